@@ -41,9 +41,9 @@ def polars_reader():
 
 
 def lab_reader():
-    import arenalab.vault.reading.arrow  # noqa: F401
+    import arenalab.data.loaders.arrow  # noqa: F401
     from arenalab.core.progress import Progress
-    from arenalab.vault.reading import ReadOptions, read_bars
+    from arenalab.data.loaders import ReadOptions, read_bars
 
     return lambda path: read_bars(path, ReadOptions("TEST"), Progress()).bars
 

@@ -9,8 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from arenalab.api.admin import Admin
 from arenalab.core.progress import Progress
-from arenalab.lab.owner import Owner
 
 PARTS = 6
 
@@ -26,14 +26,14 @@ def resident_mb():
 
 def main(minutes=30.0):
     with tempfile.TemporaryDirectory() as home:
-        Owner(home).warm_up()
+        Admin(home).warm_up()
         marks = [(0, time.process_time(), resident_mb())]
 
         def report(done, total, message):
             if done >= len(marks) / PARTS:
                 marks.append((int(message.split()[0].replace(",", "")), time.process_time(), resident_mb()))
 
-        status = Owner(home, progress=Progress(report)).research("PLANTED:1d", minutes=minutes, keep_open=True)
+        status = Admin(home, progress=Progress(report)).research("PLANTED:1d", minutes=minutes, keep_open=True)
         marks.append((status.attempts, time.process_time(), resident_mb()))
         print("| minute | attempts | per CPU second | memory, MB |\n|---|---|---|---|")
         for k in range(1, PARTS + 1):

@@ -9,7 +9,7 @@ from tests.support.needs import lacking
 # One cache of machine code for every home and child process of the run, so that only the first test compiles.
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "numba"))
 
-pytest_plugins = ["tests.support.browser"]
+pytest_plugins = ["tests.support.browser", "tests.support.script_errors", "tests.support.terminal"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

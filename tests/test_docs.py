@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from arenalab.doors.cli import build_app, main
-from arenalab.doors.clients.known import Machine
-from arenalab.doors.reference import tools_page
+from arenalab.api.csv_files import write_bars
+from arenalab.cli.main import build_app, main
+from arenalab.cli.tools_page import tools_page
+from arenalab.clients.known import Machine
 from arenalab.judge.gates import MEANINGS
-from arenalab.lab.tables import write_bars
 from tests.support import binance, mcp_servers
 from tests.support.markets import every, market
 

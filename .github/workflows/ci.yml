@@ -59,8 +59,8 @@ jobs:
         run: npm install --no-package-lock --no-audit --no-fund --ignore-scripts
       - run: uv run playwright install --with-deps chromium
       # TradingView's trade lists may not be published, so their tests have to skip here. The real clients' may not.
-      - run: uv run pytest --ignore tests/clients
-      - run: ARENALAB_TEST_ALL=1 uv run pytest tests/clients
+      - run: uv run pytest --ignore tests/clients/test_real_clients.py
+      - run: ARENALAB_TEST_ALL=1 uv run pytest tests/clients/test_real_clients.py
 
   wheel:
     runs-on: ubuntu-latest

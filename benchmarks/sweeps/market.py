@@ -12,7 +12,7 @@ import pyarrow
 import pyarrow.csv
 
 from arenalab import Lab
-from arenalab.lab.owner import Owner
+from arenalab.api.admin import Admin
 
 RULES = {path.stem.upper(): path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("rules/*.arena"))}
 COLUMNS = ("open", "high", "low", "close", "volume")
@@ -39,14 +39,14 @@ class Market:
         """The bars of a CSV file, or else `count` made-up ones."""
         home = Path(tempfile.mkdtemp(dir=folder), "home")
         file = path or write_made_up(home.with_name("bars.csv"), count)
-        dataset = Owner(home).import_data(path=str(file), symbol="BENCH", holdout=0.0, qty_step=0.0001).dataset
+        dataset = Admin(home).import_data(path=str(file), symbol="BENCH", holdout=0.0, qty_step=0.0001).dataset
         count = dataset.training_bars
         return cls(home, dataset.id, count, f"{count:,} from {path.name}" if path else f"{count:,} made up")
 
     def columns(self):
         """The bars as the Lab reads them."""
         path = self.home.with_name("training.csv")
-        Owner(self.home).export_data(dataset=self.dataset, path=str(path))
+        Admin(self.home).export_data(dataset=self.dataset, path=str(path))
         stored = pyarrow.csv.read_csv(path)
         return {name: np.array(stored[name].to_numpy(), np.float64) for name in COLUMNS}
 

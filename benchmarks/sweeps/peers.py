@@ -6,8 +6,8 @@ import statistics
 import time
 from importlib.metadata import version
 
-from arenalab.script.grid import Grid
-from arenalab.script.parser import parse
+from arenalab.ir.grid import Grid
+from arenalab.languages.arena.parser import parse
 from benchmarks.sweeps.libraries import BARE_LOOP, LOOP, PEERS
 from benchmarks.sweeps.loops import CAPITAL
 from benchmarks.sweeps.market import RULES

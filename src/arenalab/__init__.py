@@ -1,6 +1,6 @@
 """A local backtesting lab with a judge that cannot be sweet-talked."""
 
+from arenalab.api.lab import Lab
 from arenalab.core.errors import LabError
-from arenalab.lab.lab import Lab
 
 __all__ = ["Lab", "LabError"]

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from arenalab.api.lab import TOOLS
+from arenalab.clients.connect import connect
+from arenalab.clients.known import Machine
 from arenalab.core.home import Home
-from arenalab.doors.clients.connecting import connect
-from arenalab.doors.clients.known import Machine
-from arenalab.lab.lab import TOOLS
 from tests.support import mcp_servers as servers
 from tests.support.mcp_model import body_of, playing
 from tests.support.needs import lacking

@@ -16,13 +16,13 @@ from arenalab.core.bars import Costs
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
 from arenalab.core.synthetic import plain_bars
-from arenalab.engine import devices
+from arenalab.engine.backends import devices
 from arenalab.engine.run import Engine
-from arenalab.judge.basket import Basket
-from arenalab.judge.search import Search
-from arenalab.judge.trial import Trial
-from arenalab.script.grid import Grid
-from arenalab.script.parser import parse
+from arenalab.ir.grid import Grid
+from arenalab.judge.runs.sweep import GridSweep
+from arenalab.judge.training_window import TrainingWindow
+from arenalab.judge.universe import Universe
+from arenalab.languages.arena.parser import parse
 from tests.support.random_rules import TICK, random_bars
 
 ON_CARD = os.environ.get("ARENALAB_TEST_GPU") == "1"
@@ -44,7 +44,7 @@ def check(require):
 
     def run(*arguments, simulated=not ON_CARD, **environment):
         done = subprocess.run(
-            [sys.executable, "-m", "tests.engine.on_card", *map(str, arguments)],
+            [sys.executable, "-m", "tests.engine.on_gpu", *map(str, arguments)],
             cwd=Path(__file__).parents[2],
             env={**os.environ, "NUMBA_ENABLE_CUDASIM": str(int(simulated)), **environment},
             capture_output=True,
@@ -110,7 +110,7 @@ def test_auto_tries_the_gpu_only_where_it_pays(fast, slow, warm, first, monkeypa
     started = Event()
     if warm:
         started.set()
-    monkeypatch.setitem(sys.modules, "arenalab.engine.cuda", SimpleNamespace(started=started))
+    monkeypatch.setitem(sys.modules, "arenalab.engine.backends.cuda", SimpleNamespace(started=started))
     monkeypatch.setattr(devices, "find_spec", lambda package: True)
     monkeypatch.setenv("ARENALAB_THREADS", "2")
     rule = parse(CROSS.format(fast, slow))
@@ -124,9 +124,12 @@ def test_auto_starts_again_on_the_cpu_when_the_card_fails_part_way(monkeypatch):
         yield next(job.sweep(grid, 1))
         raise LabError(Code.DEVICE_UNAVAILABLE, "Out of memory.")
 
-    trial, grid = Trial(None, random_bars(random.Random(0), 300), 0, COSTS), Grid.whole(parse(CROSS.format(4, 9)))
-    expected = Search.run(Basket([trial]), grid, "score", Progress(), "cpu")
+    trial, grid = (
+        TrainingWindow(None, random_bars(random.Random(0), 300), 0, COSTS),
+        Grid.whole(parse(CROSS.format(4, 9))),
+    )
+    expected = GridSweep.run(Universe([trial]), grid, "score", Progress(), "cpu")
     monkeypatch.setattr(devices, "_gpu_pays", lambda job, grid: True)
     monkeypatch.setattr(devices, "back_end", lambda device: failing)
-    found = Search.run(Basket([trial]), grid, "score", Progress())
+    found = GridSweep.run(Universe([trial]), grid, "score", Progress())
     assert (found.known.device, found.leaders(3)) == ("cpu", expected.leaders(3))

@@ -12,10 +12,10 @@ from arenalab import Lab
 from arenalab.core.bars import Costs
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
+from arenalab.engine.fast.tiling import gathered
 from arenalab.engine.run import Engine
-from arenalab.engine.tiling import gathered
-from arenalab.script.grid import Grid
-from arenalab.script.parser import parse
+from arenalab.ir.grid import Grid
+from arenalab.languages.arena.parser import parse
 from tests.support.random_rules import TICK, random_bars, random_rule
 
 SCRIPT = """strategy "Cross"
@@ -51,7 +51,7 @@ def local_cluster(require):
 def cluster(require, monkeypatch):
     """The back end's module, set to make many small tasks."""
     require("distributed")
-    from arenalab.engine import cluster
+    from arenalab.engine.backends import cluster
 
     monkeypatch.setattr(cluster, "_TASK_VARIANTS", 20)
     return cluster

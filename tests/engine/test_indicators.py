@@ -11,8 +11,8 @@ from arenalab.core.bars import Bars
 from arenalab.core.times import Timeframe
 from arenalab.engine.run import evaluate
 from arenalab.indicators import TABLE, Role
-from arenalab.script.parser import parse
-from arenalab.script.warmup import warmups
+from arenalab.languages.arena.parser import parse
+from arenalab.passes.warmup import warmups
 from tests.support import twin
 from tests.support.random_rules import random_bars
 

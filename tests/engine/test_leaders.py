@@ -8,12 +8,12 @@ import pytest
 
 from arenalab.core.bars import Costs
 from arenalab.core.progress import Progress
-from arenalab.judge.basket import Basket
-from arenalab.judge.runs import Run
-from arenalab.judge.search import Search
-from arenalab.judge.trial import Trial
-from arenalab.script.grid import Grid
-from arenalab.script.parser import parse
+from arenalab.ir.grid import Grid
+from arenalab.judge.runs.single import run_market
+from arenalab.judge.runs.sweep import GridSweep
+from arenalab.judge.training_window import TrainingWindow
+from arenalab.judge.universe import Universe
+from arenalab.languages.arena.parser import parse
 from tests.support.random_rules import TICK, random_bars, random_rule
 
 FIGURES = {
@@ -37,14 +37,14 @@ exit:
 
 def singles(trial, grid):
     variants = map(grid.variant, range(grid.size))
-    return [Run.of(grid.rule, values, trial.bars, trial.first, trial.costs, Progress()) for values in variants]
+    return [run_market(grid.rule, values, trial.bars, trial.first, trial.costs, Progress()) for values in variants]
 
 
 def assert_ranked_as_singles(trial, grid, rng):
     """Returns how many of the leaders tied with the one before."""
     runs, ties = singles(trial, grid), 0
     for ranking, figure in FIGURES.items():
-        search, exact = Search.run(Basket([trial]), grid, ranking, Progress()), [figure(run) for run in runs]
+        search, exact = GridSweep.run(Universe([trial]), grid, ranking, Progress()), [figure(run) for run in runs]
         assert (exact <= search.known.ceilings).all(), ranking + grid.rule.text
         some = np.array([rng.random() < 0.5 for _ in runs])
         for top, among in ((1, None), (rng.choice((3, 10, 100)), None), (2, some)):
@@ -64,7 +64,7 @@ def assert_ranked_as_singles(trial, grid, rng):
 @pytest.mark.parametrize("as_long_history", [False, True])
 def test_random_rules(as_long_history, monkeypatch, seeds=range(80)):
     if as_long_history:
-        monkeypatch.setattr("arenalab.judge.search.LONG_HISTORY", 0)
+        monkeypatch.setattr("arenalab.judge.runs.sweep.LONG_HISTORY", 0)
     ties = ranked = 0
     for seed in seeds:
         rng = random.Random(seed)
@@ -72,7 +72,9 @@ def test_random_rules(as_long_history, monkeypatch, seeds=range(80)):
         if rule.variants >= 6:
             bars = random_bars(rng, rng.choice((60, 400, 1500)), seed % 2, swing=rng.choice((0.006, 0.02, 0.05)))
             costs = Costs(rng.choice((0, 5, 40)), rng.choice((0, 1)), TICK, 0.0001)
-            ties += assert_ranked_as_singles(Trial(None, bars, rng.choice((0, 20)), costs), Grid.whole(rule), rng)
+            ties += assert_ranked_as_singles(
+                TrainingWindow(None, bars, rng.choice((0, 20)), costs), Grid.whole(rule), rng
+            )
             ranked += 1
     assert ranked > len(seeds) / 3
     assert ties > 100
@@ -81,12 +83,12 @@ def test_random_rules(as_long_history, monkeypatch, seeds=range(80)):
 @pytest.mark.parametrize(("side", "fee"), [("entry", 0), ("entry", 40), ("short_entry", 5)])
 def test_ties_near_ties_and_variants_that_only_hold_the_market(side, fee):
     rng = random.Random(fee)
-    trial = Trial(None, random_bars(rng, 1200), 10, Costs(fee, 0, TICK, 0.0001))
+    trial = TrainingWindow(None, random_bars(rng, 1200), 10, Costs(fee, 0, TICK, 0.0001))
     assert assert_ranked_as_singles(trial, Grid.whole(parse(NEAR_TIES.format(side))), rng) > 0
 
 
 def test_ceilings_that_prove_too_low_are_all_raised():
-    trial = Trial(None, random_bars(random.Random(5), 500), 0, Costs(5, 0, TICK, 0.0001))
-    search = Search.run(Basket([trial]), Grid.whole(parse(NEAR_TIES.format("entry"))), "score", Progress())
+    trial = TrainingWindow(None, random_bars(random.Random(5), 500), 0, Costs(5, 0, TICK, 0.0001))
+    search = GridSweep.run(Universe([trial]), Grid.whole(parse(NEAR_TIES.format("entry"))), "score", Progress())
     wrong = search.known.figures - np.random.default_rng(0).uniform(0.5, 1, search.grid.size)
     assert replace(search, known=replace(search.known, figures=wrong, ceilings=wrong)).leaders(5) == search.leaders(5)

@@ -18,7 +18,7 @@ sys.meta_path.insert(0, Watch())
 with ThreadPoolExecutor(2) as pool:
     first = pool.submit(importlib.import_module, "numba")
     inside.wait()
-    second = pool.submit(importlib.import_module, "arenalab.engine.simulate")
+    second = pool.submit(importlib.import_module, "arenalab.engine.fast.simulate")
     assert first.result().core and second.result().trailing_zeros
 """
 

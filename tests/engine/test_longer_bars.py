@@ -8,8 +8,8 @@ import pytest
 
 from arenalab.core.times import parse_time
 from arenalab.engine.run import evaluate
-from arenalab.script.parser import parse
-from arenalab.script.warmup import warmups
+from arenalab.languages.arena.parser import parse
+from arenalab.passes.warmup import warmups
 from tests.support import twin
 from tests.support.random_rules import random_bars
 

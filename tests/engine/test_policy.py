@@ -4,7 +4,7 @@ import pytest
 
 from arenalab.core.bars import Costs
 from arenalab.engine.run import Engine
-from arenalab.script.parser import parse
+from arenalab.languages.arena.parser import parse
 from tests.support import twin
 from tests.support.bars import HOUR, candles
 

@@ -9,10 +9,10 @@ import pytest
 from arenalab.core.bars import Costs
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
-from arenalab.engine import cpu
+from arenalab.engine.backends import cpu
 from arenalab.engine.run import Engine
-from arenalab.script.grid import Grid
-from arenalab.script.parser import parse
+from arenalab.ir.grid import Grid
+from arenalab.languages.arena.parser import parse
 from tests.support.random_rules import TICK, random_bars, random_rule
 
 COSTS = Costs(5, 1, TICK, 0.0001)

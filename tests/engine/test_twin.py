@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from arenalab.core.bars import Costs
+from arenalab.engine.fast.simulate import STRETCH
 from arenalab.engine.run import Engine
-from arenalab.engine.simulate import STRETCH
-from arenalab.script.parser import parse
+from arenalab.languages.arena.parser import parse
 from tests.support import twin
 from tests.support.random_rules import TICK, random_bars, random_rule
 

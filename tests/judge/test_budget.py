@@ -94,7 +94,7 @@ def test_pbo_reads_the_markets_other_attempts_whichever_way_they_came(tmp_path):
 
 
 def test_the_engine_sees_no_sealed_bar_before_a_proof_opens_the_seal(lab, monkeypatch):
-    from arenalab.engine.signals import Signals
+    from arenalab.engine.signals.compute import Signals
 
     seal, latest, build = parse_time(bring(lab, market())["dataset"]["sealed_from"], ""), [], Signals.__init__
 

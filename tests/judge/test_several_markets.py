@@ -8,9 +8,9 @@ import pytest
 
 from arenalab import Lab
 from arenalab.calibration.markets import NULLS, moving_together
+from arenalab.cli.main import main
 from arenalab.core.synthetic import plain_bars
 from arenalab.core.times import iso
-from arenalab.doors.cli import main
 from tests.support.markets import (
     FOLLOW,
     backtest,

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from arenalab.core.synthetic import plain_bars
-from arenalab.judge.findings import Gate
 from arenalab.judge.gates import MEANINGS, verdict
+from arenalab.judge.models import Gate
 from tests.support.markets import (
     FOLLOW,
     as_file,

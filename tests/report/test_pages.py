@@ -1,11 +1,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from arenalab.judge import archive
+from arenalab.judge import store
+from arenalab.languages.arena.parser import parse
 from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
-from arenalab.report.research_page import Night, research_page
-from arenalab.script.parser import parse
+from arenalab.report.research_page import SessionSummary, research_page
 from tests.support.markets import FOLLOW, bring, market, owner, prove, script
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
@@ -63,12 +63,12 @@ def test_a_tree_of_ten_thousand_nodes_stays_readable(lab, page, tmp_path):
         root, record, evidence = (
             tree.latest(ledger, session),
             tree.session(ledger, session),
-            archive.evidence(ledger, proof.proof_id),
+            store.report_data(ledger, proof.proof_id),
         )
     nodes = [root] + [
         replace(root, number=k, parent=k // 40 or 1, score=k / 1e4, step=k, in_market=k) for k in range(2, 10_001)
     ]
-    night = Night(record, nodes[-1], nodes[-1], nodes[1::500], nodes)
+    night = SessionSummary(record, nodes[-1], nodes[-1], nodes[1::500], nodes)
     (tmp_path / "night.html").write_text(research_page(proof, evidence, parse(FOLLOW), night, ""), encoding="utf-8")
     page.goto((tmp_path / "night.html").as_uri())
     shown = page.locator(".node").count()

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from arenalab import LabError
-from arenalab.research.growing import parts_of
+from arenalab.ir.fingerprint import fingerprint
+from arenalab.judge.research import parts_of
+from arenalab.languages.arena.parser import parse
+from arenalab.languages.arena.writer import frozen, frozen_script, script_of
+from arenalab.passes.scale import absolute_comparisons
 from arenalab.research.ideas import ideas_for
 from arenalab.research.mutations import Mutator
 from arenalab.research.survey import survey
-from arenalab.research.writer import frozen, frozen_script, script_of
-from arenalab.script.canonical import fingerprint
-from arenalab.script.parser import parse
-from arenalab.script.units import absolute_comparisons
 from tests.support.markets import market, script
 from tests.support.random_rules import random_rule
 

@@ -10,13 +10,13 @@ import pytest
 from arenalab import Lab
 from arenalab.core.progress import Progress
 from arenalab.core.synthetic import plain_bars
+from arenalab.ir.grid import Grid
+from arenalab.judge.research import NodeScorer
+from arenalab.languages.arena.parser import parse
 from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Node
-from arenalab.research import jobs
-from arenalab.research.growing import Grower
-from arenalab.script.grid import Grid
-from arenalab.script.parser import parse
+from arenalab.research import background
 from tests.support.markets import (
     FOLLOW,
     backtest,
@@ -198,9 +198,9 @@ def test_the_labs_own_search_keeps_no_roundabout_way_to_trade_a_weekday(lab, sho
     bring(lab, market("weekday", 6300))
     key = lab.start_autoresearch("X").session_id
     with Ledger.open(lab.home) as ledger:
-        grower = Grower(ledger, tree.session(ledger, key), Progress())
+        scorer = NodeScorer(ledger, tree.session(ledger, key), Progress())
         grid = Grid.whole(parse(script(None, short, "timeout: 6", params="day: min=1 max=7")))
-        node = grower.grow(grid, None, "", step=0).node
+        node = scorer.grow(grid, None, "", step=0).node
     assert (node.score > 4, node.validation > 0, node.kept) == (True, True, False)
 
 
@@ -225,5 +225,5 @@ def test_a_search_obeys_minutes_and_finishing_stops_one(lab, session):
     lab.run_autoresearch(session, minutes=60)
     wait_until(lambda: lab.get_autoresearch(session).best)
     proof = lab.finish_autoresearch(session)
-    with jobs.lock(lab.home, session).acquire(timeout=120):
+    with background.lock(lab.home, session).acquire(timeout=120):
         assert listed(lab)["attempts"] == proof.attempts.total

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from arenalab.vault.fetching import web
+from arenalab.data.sources import web
 
 LISTED = 1_700_006_400
 NOW = LISTED + 2500 * 3600 + 60

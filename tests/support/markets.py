@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from arenalab import Lab, LabError
+from arenalab.api.admin import Admin
+from arenalab.api.csv_files import write_bars
 from arenalab.calibration.markets import EDGES, NULLS
 from arenalab.calibration.rules import sides
 from arenalab.core.bars import Bars
 from arenalab.core.times import Timeframe
-from arenalab.lab.owner import Owner
-from arenalab.lab.tables import write_bars
 
 PRICES = ("open", "high", "low", "close")
 _files = itertools.count()
@@ -73,7 +73,7 @@ def call_in(home, tool, arguments):
 
 
 def owner(lab):
-    return Owner(lab.home.root)
+    return Admin(lab.home.root)
 
 
 def prove(lab, text, dataset="X", **more):

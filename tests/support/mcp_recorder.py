@@ -5,8 +5,8 @@ import json
 import sys
 
 from arenalab import Lab, LabError
+from arenalab.cli.main import main
 from arenalab.core.home import Home
-from arenalab.doors.cli import main
 
 
 def note(**event):

@@ -15,7 +15,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from arenalab.core.home import Home
-from arenalab.doors import access
+from arenalab.server import access
 
 RECORDER = ["-P", str(Path(__file__).with_name("mcp_recorder.py"))]
 PATH = [

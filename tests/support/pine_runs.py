@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from arenalab.core.bars import Bars, Costs
 from arenalab.core.trades import Trade
 from arenalab.engine.run import Engine
-from arenalab.pine.export import pine_source
-from arenalab.pine.spec import ExportSpec
-from arenalab.script.canonical import fingerprint
-from arenalab.script.parser import parse
+from arenalab.ir.fingerprint import fingerprint
+from arenalab.languages.arena.parser import parse
+from arenalab.tradingview.export.source import pine_source
+from arenalab.tradingview.export.spec import ExportSpec
 from tests.support.pine_rules import faults
 from tests.support.pine_runtime import Runtime
 from tests.support.random_rules import TICK, random_bars, random_rule

@@ -10,14 +10,14 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from arenalab.calibration.cells import Cell, Kind, Outcome
+from arenalab.api.lab import Lab
+from arenalab.api.operation import operation
+from arenalab.api.results import Result
 from arenalab.calibration.markets import EDGES, NULLS
+from arenalab.calibration.scenarios import Kind, MarketOutcome, Scenario
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.home import Home
 from arenalab.core.progress import Progress
-from arenalab.lab.lab import Lab
-from arenalab.lab.operation import operation
-from arenalab.lab.results import Result
 from arenalab.stats.binomial import rate_bounds
 
 NULL_BARS, EDGE_BARS = 6300, (2520, 6300, 14_000)
@@ -26,7 +26,7 @@ _POOLED = ("weak_trend", "dip_1.5", "dip")
 _ATTACKED = ("random_walk", "ends_at_seal")
 
 
-class Row(BaseModel, frozen=True):
+class CalibrationRow(BaseModel, frozen=True):
     """Counts of markets, or of lists of ten. `low` and `high` are the exact 95% interval of the rate of `survives`.
 
     `believed` counts the searches in which a rule was kept and later bettered.
@@ -47,7 +47,7 @@ class Row(BaseModel, frozen=True):
 class Calibration(Result, frozen=True):
     seed: int
     seconds: float
-    rows: list[Row]
+    rows: list[CalibrationRow]
 
 
 class Calibrator:
@@ -78,7 +78,7 @@ class Calibrator:
         pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare, (str(self.home.root),))
         try:
             every = [(cell, seed, number) for cell in cells for number in range(markets)]
-            outcomes: list[Outcome] = []
+            outcomes: list[MarketOutcome] = []
             for outcome in pool.map(judge_market, *zip(*every, strict=True), chunksize=1 if kind == "research" else 4):
                 self._progress.step(len(outcomes), len(every), f"Judging {every[len(outcomes)][0].family}")
                 outcomes.append(outcome)
@@ -103,13 +103,13 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _cells(kind: str, family: str | None) -> list[Cell]:
-    cells = [Cell("null", name, NULL_BARS) for name in NULLS]
-    cells += [Cell("adversary", name, NULL_BARS) for name in _ATTACKED]
-    cells += [Cell("edge", name, bars) for name in EDGES for bars in EDGE_BARS]
+def _cells(kind: str, family: str | None) -> list[Scenario]:
+    cells = [Scenario("null", name, NULL_BARS) for name in NULLS]
+    cells += [Scenario("adversary", name, NULL_BARS) for name in _ATTACKED]
+    cells += [Scenario("edge", name, bars) for name in EDGES for bars in EDGE_BARS]
     cells = [cell for cell in cells if kind in ("judge", cell.kind)]
-    cells += [Cell("research", name, NULL_BARS) for name in (*NULLS, *_SEARCHED) if kind == "research"]
-    cells += [Cell("pooled", name, EDGE_BARS[0]) for name in (*NULLS, *_POOLED) if kind == "pooled"]
+    cells += [Scenario("research", name, NULL_BARS) for name in (*NULLS, *_SEARCHED) if kind == "research"]
+    cells += [Scenario("pooled", name, EDGE_BARS[0]) for name in (*NULLS, *_POOLED) if kind == "pooled"]
     names = list(dict.fromkeys(cell.family for cell in cells))
     if family is not None and family not in names:
         message = f"There is no family {quoted(family)}.{did_you_mean(family, names)}"
@@ -117,10 +117,10 @@ def _cells(kind: str, family: str | None) -> list[Cell]:
     return [cell for cell in cells if family in (None, cell.family)]
 
 
-def _row(cell: Cell, outcomes: list[Outcome]) -> Row:
+def _row(cell: Scenario, outcomes: list[MarketOutcome]) -> CalibrationRow:
     survives = sum(outcome.survived for outcome in outcomes)
     low, high = rate_bounds(survives, len(outcomes))
-    return Row(
+    return CalibrationRow(
         **vars(cell),
         markets=len(outcomes),
         survives=survives,
@@ -132,7 +132,7 @@ def _row(cell: Cell, outcomes: list[Outcome]) -> Row:
     )
 
 
-def _summary(rows: list[Row]) -> str:
+def _summary(rows: list[CalibrationRow]) -> str:
     said = []
     for families, markets in ((NULLS, "with nothing to find"), (EDGES, "with an edge")):
         if own := [row for row in rows if row.family in families]:

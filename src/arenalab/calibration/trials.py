@@ -6,27 +6,27 @@ from typing import Any
 
 import numpy as np
 
+from arenalab.api.admin import Admin
 from arenalab.calibration import adversary, rules
-from arenalab.calibration.cells import Cell, Outcome
 from arenalab.calibration.markets import EDGES, NULLS, moving_together
+from arenalab.calibration.scenarios import MarketOutcome, Scenario
 from arenalab.core.bars import Bars
 from arenalab.core.progress import Progress
-from arenalab.judge import explore
-from arenalab.judge.basket import Basket
-from arenalab.judge.trial import Window
-from arenalab.lab.owner import Owner
+from arenalab.data import datasets, importing, seal
+from arenalab.data.settings import Settings
+from arenalab.ir.grid import Grid
+from arenalab.judge import backtest
+from arenalab.judge.training_window import DateRange
+from arenalab.judge.universe import Universe
+from arenalab.languages.arena.parser import parse
 from arenalab.ledger import documents
 from arenalab.ledger.database import Ledger
-from arenalab.script.grid import Grid
-from arenalab.script.parser import parse
-from arenalab.vault import datasets, importing, sealing
-from arenalab.vault.settings import Settings
 
 EDGE_FEE_BPS, RESEARCH_ATTEMPTS = 10.0, 20_000
 POOLED_MARKETS, POOLED_CORRELATION = 10, 0.7
 
 
-def _draw(cell: Cell, seed: int, number: int) -> list[Bars]:
+def _draw(cell: Scenario, seed: int, number: int) -> list[Bars]:
     """Every kind meets the same markets. In a list, nulls move together and edges are independent."""
     rng = np.random.default_rng([seed, zlib.crc32(cell.family.encode()), cell.bars, number])
     family, count = (EDGES | NULLS)[cell.family], POOLED_MARKETS if cell.kind == "pooled" else 1
@@ -35,15 +35,15 @@ def _draw(cell: Cell, seed: int, number: int) -> list[Bars]:
     return [family.draw(rng, cell.bars) for _ in range(count)]
 
 
-def judge_market(cell: Cell, seed: int, number: int) -> Outcome:
+def judge_market(cell: Scenario, seed: int, number: int) -> MarketOutcome:
     """Nulls pay no fee, which helps a false survivor; edges pay 10 bps a side."""
     markets = {f"MARKET{k}": bars for k, bars in enumerate(_draw(cell, seed, number))}
     terms, names = Settings(fee_bps=EDGE_FEE_BPS if cell.family in EDGES else 0.0, qty_step=1e-6), list(markets)
     with tempfile.TemporaryDirectory(prefix="arenalab-calibration-") as home:
-        lab, proofs = Owner(home, reports=False), list[dict[str, Any]]()
+        lab, proofs = Admin(home, reports=False), list[dict[str, Any]]()
         with Ledger.open(lab.home) as ledger:  # held open, so that SQLite does not fold its log after every call
             for name, bars in markets.items():
-                importing.store(ledger, importing.Arrival(name, bars, "calibration", chosen=terms))
+                importing.store(ledger, importing.NewBars(name, bars, "calibration", chosen=terms))
 
             def prove(script: str) -> dict[str, Any]:
                 proofs.append(lab.call("prove_sandbox_script", {"script": script, "datasets": names}))
@@ -62,7 +62,7 @@ def judge_market(cell: Cell, seed: int, number: int) -> Outcome:
                         break
             survived = any(proof["verdict"] == "survives" for proof in proofs)
             opened = any(proof["seal_opened"] for proof in proofs)
-            return Outcome(survived, opened, _plain_split(ledger, names, proofs), improvements)
+            return MarketOutcome(survived, opened, _plain_split(ledger, names, proofs), improvements)
 
 
 def _plain_split(ledger: Ledger, names: list[str], proofs: list[dict[str, Any]]) -> bool:
@@ -72,11 +72,11 @@ def _plain_split(ledger: Ledger, names: list[str], proofs: list[dict[str, Any]])
         return True
     sealed = [datasets.find(ledger, name) for name in names]
     for dataset in sealed:
-        sealing.unseal(ledger, dataset)
+        seal.unseal(ledger, dataset)
     listed = [(datasets.find(ledger, dataset.id), dataset.version.costs) for dataset in sealed]
-    basket = Basket.of(ledger, listed, Window(sealed[0].market.sealed_from))
+    universe = Universe.of(ledger, listed, DateRange(sealed[0].market.sealed_from))
     for proof in (each for each in hopeful if not each["sealed"]):
         single = Grid.single(parse(documents.fetch(ledger, "script", proof["script_id"])), proof["params"])
-        if explore.backtest(ledger, basket, single, Progress())[0].metrics.net_return > 0:
+        if backtest.backtest(ledger, universe, single, Progress())[0].metrics.net_return > 0:
             return True
     return False

@@ -1,1 +1,1 @@
-"""MCP and the command line: translation, no decisions."""
+"""Keeps the entry point of older installations working. The command line is in `arenalab.cli`."""

@@ -6,7 +6,8 @@ from functools import cache
 from threading import Lock
 
 from arenalab.core.compiler import compiled
-from arenalab.engine import bitwise, simulate
+from arenalab.engine.fast import simulate
+from arenalab.engine.signals import bitwise
 from arenalab.indicators import TABLE, Indicator, Role
 
 Kernel = Callable[..., None]

@@ -8,22 +8,22 @@ import numpy as np
 from arenalab.core.arrays import Bools, Floats
 from arenalab.core.bars import Bars
 from arenalab.core.progress import Progress
-from arenalab.engine import cpu, devices
-from arenalab.engine import simulate as sim
-from arenalab.engine.job import Job
-from arenalab.engine.plan import Plan, oriented
-from arenalab.engine.results import Replay, Sums
-from arenalab.engine.signals import Signals, row_bytes
-from arenalab.engine.tiling import Box
-from arenalab.script.arithmetic import Values
-from arenalab.script.expand import as_series, expand
-from arenalab.script.expr import Expr, Kind
-from arenalab.script.grid import Grid
+from arenalab.engine.backends import cpu, devices
+from arenalab.engine.fast import simulate as sim
+from arenalab.engine.fast.results import Replay, Sums
+from arenalab.engine.fast.task import SweepTask
+from arenalab.engine.fast.tiling import Box
+from arenalab.engine.signals.compute import Signals, row_bytes
+from arenalab.engine.signals.plan import Plan, oriented
+from arenalab.ir.arithmetic import Values
+from arenalab.ir.expr import Expr, Kind
+from arenalab.ir.grid import Grid
+from arenalab.passes.expand import as_series, expand
 
 _REPLAY_BYTES, _REPLAY_BATCH = 32 << 20, 16
 
 
-class Engine(Job):
+class Engine(SweepTask):
     """One rule on one window. Results never depend on tiles, threads or the device."""
 
     @cached_property

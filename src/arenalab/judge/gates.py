@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arenalab.judge.choice import WANTED_EVENTS, Choice
-from arenalab.judge.findings import Gate, Verdict
-from arenalab.judge.runs import Outcome
-from arenalab.script.expr import Kind, walk
-from arenalab.script.rule import Rule
-from arenalab.script.units import absolute_comparisons
+from arenalab.ir.expr import Kind, walk
+from arenalab.ir.rule import Rule
+from arenalab.judge.models import Gate, Verdict
+from arenalab.judge.results import BacktestResult
+from arenalab.judge.runs.selection import Selection
+from arenalab.judge.thresholds import WANTED_EVENTS
+from arenalab.passes.scale import absolute_comparisons
 from arenalab.stats.metrics import compounded, sharpe_per_bar
 
 THRESHOLDS = (3.2, 3.8, 4.3, 4.7, 5.1)
@@ -67,7 +68,7 @@ def _gates(*rows: tuple[str, bool | None, float | None, float | None]) -> dict[s
     }
 
 
-def training_gates(choice: Choice, researched: bool) -> dict[str, Gate]:
+def training_gates(choice: Selection, researched: bool) -> dict[str, Gate]:
     run, fit = choice.run, choice.overfitting
     found = _gates(
         ("expected_events", choice.expected_events >= EXPECTED_EVENTS, choice.expected_events, EXPECTED_EVENTS),
@@ -82,12 +83,12 @@ def training_gates(choice: Choice, researched: bool) -> dict[str, Gate]:
     return found
 
 
-def folds(sealed: Outcome) -> list[float]:
+def folds(sealed: BacktestResult) -> list[float]:
     """The gain in each equal block of the sealed period."""
     return [compounded(block) for block in np.array_split(sealed.returns.x, FOLDS)]
 
 
-def sealed_gates(trained: Outcome, sealed: Outcome | None, budget: Budget) -> dict[str, Gate]:
+def sealed_gates(trained: BacktestResult, sealed: BacktestResult | None, budget: Budget) -> dict[str, Gate]:
     """The sealed gates, or only their thresholds if the seal stayed shut."""
     z = budget.z_needed
     thresholds = {"significance": z, "not_one_event": z, "fills_at_close": z, "profitable": 0.0, "ambiguous_exits": 0.0}
@@ -125,7 +126,7 @@ def numbers_in(rule: Rule) -> int:
     return sum(arg.kind is Kind.CONSTANT for node in varying for arg in node.args)
 
 
-def _could_remember(run: Outcome) -> bool:
+def _could_remember(run: BacktestResult) -> bool:
     """Whether the rule could name particular bars, by their prices or by listing them."""
     return bool(absolute_comparisons(run.rule, values=run.values)) or numbers_in(run.rule) > MOST_NUMBERS
 

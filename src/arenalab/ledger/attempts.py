@@ -38,7 +38,7 @@ class Pool:
 
 
 @dataclass(frozen=True)
-class Scope:
+class AttemptScope:
     """Whose attempts these are: the symbol that was run, its whole market, the context, and the span of its bars."""
 
     symbol: str
@@ -48,7 +48,7 @@ class Scope:
     until: int
 
 
-def count(ledger: Ledger, scope: Scope, shape: str, hashes: Words, sample: Pool) -> int:
+def count(ledger: Ledger, scope: AttemptScope, shape: str, hashes: Words, sample: Pool) -> int:
     """Record the variants that the market has not seen in this context, and return how many they are."""
     fresh = np.sort(hashes)
     fresh = fresh[np.append(True, fresh[1:] != fresh[:-1])]
@@ -62,7 +62,7 @@ def count(ledger: Ledger, scope: Scope, shape: str, hashes: Words, sample: Pool)
     return len(fresh)
 
 
-def declare(ledger: Ledger, scope: Scope, request: str, declared: int) -> int:
+def declare(ledger: Ledger, scope: AttemptScope, request: str, declared: int) -> int:
     """Add work done elsewhere. One request adds its largest declaration once, however often it is sent."""
     with ledger.transaction():
         more = declared - sum(
@@ -73,14 +73,14 @@ def declare(ledger: Ledger, scope: Scope, request: str, declared: int) -> int:
     return max(more, 0)
 
 
-def glance(ledger: Ledger, scope: Scope) -> None:
+def record_view(ledger: Ledger, scope: AttemptScope) -> None:
     """Record that these bars have been shown, at the cost of no attempt: no seal may later claim them as unseen."""
     with ledger.transaction():
         if not ledger.rows(Batch, shape=_SHOWN, context=scope.context, symbol=scope.symbols):
             _append(ledger, scope, _SHOWN, 0, Pool.empty().hashes, Pool.empty())
 
 
-def pool(ledger: Ledger, scope: Scope) -> Pool:
+def pool(ledger: Ledger, scope: AttemptScope) -> Pool:
     """The market's attempts in this context: all of them, or the lowest hashes."""
     query = f"SELECT pool FROM attempts WHERE context = ? AND symbol IN ({marks(scope.symbols)}) AND length(pool) > 0"
     pooled = np.frombuffer(
@@ -101,7 +101,7 @@ def explored(ledger: Ledger, symbols: Collection[str], after: int | None = None)
     return None if until is None else (max(since, floor), until)
 
 
-def _append(ledger: Ledger, scope: Scope, shape: str, new: int, hashes: Words, sample: Pool) -> None:
+def _append(ledger: Ledger, scope: AttemptScope, shape: str, new: int, hashes: Words, sample: Pool) -> None:
     in_context = new + _latest(ledger, "in_context", "context = ? AND symbol = ?", scope.context, scope.symbol)
     kept = _among(sample.hashes, hashes) & (sample.hashes / 2.0**64 <= _POOL_ROOM / max(in_context, 1))
     pooled = np.empty(np.count_nonzero(kept), _POOLED)

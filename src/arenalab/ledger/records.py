@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 from arenalab.core.bars import Bars, Costs
 
 State = Literal["open", "running", "finished", "abandoned"]
-Outcome = Literal["kept", "few_events", "no_edge", "failed_validation", "no_better"]
+NodeOutcome = Literal["kept", "few_events", "no_edge", "failed_validation", "no_better"]
 Change = Literal["builtin", "import", "update", "set", "replace", "remove"]
 
 
@@ -115,7 +115,7 @@ class Opening(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Look(Record):
+class RecheckView(Record):
     """Bars that a recheck has seen without an opening."""
 
     table = "looks"
@@ -199,7 +199,7 @@ class Node(Record):
     parts: int
     validation: float
     expected_events: float
-    outcome: Outcome
+    outcome: NodeOutcome
     in_session: int
     in_market: int
 

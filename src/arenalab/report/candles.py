@@ -8,7 +8,7 @@ from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars
 from arenalab.core.times import iso
 from arenalab.core.trades import Trade
-from arenalab.judge.scenes import Pane, Scene
+from arenalab.judge.charts.data import ChartData, Pane
 
 COLOURS = {
     "back": "#11161f",
@@ -45,7 +45,7 @@ class Candles:
     marks: Ints
 
     @classmethod
-    def of(cls, scene: Scene, most: int, last: int | None = None) -> "Candles":
+    def of(cls, scene: ChartData, most: int, last: int | None = None) -> "Candles":
         """The whole scene, or its `last` bars, in `most` candles or fewer."""
         source = scene.bars
         first = max(0, len(source) - (last or len(source)))

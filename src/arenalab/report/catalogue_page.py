@@ -3,7 +3,7 @@
 from collections import Counter
 
 from arenalab.core.notices import DISCLAIMER
-from arenalab.judge.findings import Proof
+from arenalab.judge.models import Proof
 from arenalab.report.pages import templates
 
 GENERATOR = "arenalab catalogue"

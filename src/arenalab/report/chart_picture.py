@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from arenalab.core.arrays import Floats
-from arenalab.judge.scenes import Pane
+from arenalab.judge.charts.data import Pane
 from arenalab.report.candles import COLOURS, LINE_COLOURS, Candles
 
 WIDTH, HEIGHT, _DPI = 1280, 760, 100

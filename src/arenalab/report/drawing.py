@@ -8,7 +8,7 @@ import numpy as np
 
 from arenalab.core.bars import plain
 from arenalab.core.times import DAY, iso
-from arenalab.judge.findings import Evidence, Heat
+from arenalab.judge.models import ReportData, ScoreGrid
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 940, 360, 64, 930, 12, 326
 _RUIN = 1e-3  # a log scale cannot show an empty account, so it is drawn at this multiple
@@ -28,7 +28,7 @@ class EquityChart:
     y_ticks: Ticks
 
 
-def equity_chart(evidence: Evidence, has_seal: bool) -> EquityChart:
+def equity_chart(evidence: ReportData, has_seal: bool) -> EquityChart:
     """Each period starts again at 1, as its run does, on one logarithmic scale."""
     curves = [curve for curve in (evidence.training, evidence.sealed) if curve]
     first, last = curves[0].time[0], curves[-1].time[-1]
@@ -85,7 +85,7 @@ class HeatMap:
     limit: float
 
 
-def heat_map(heat: Heat, chosen: Mapping[str, float]) -> HeatMap:
+def heat_map(heat: ScoreGrid, chosen: Mapping[str, float]) -> HeatMap:
     scores = np.array(heat.scores).T
     limit = max(3.0, math.ceil(np.abs(scores).max()))
 

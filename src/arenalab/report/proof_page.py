@@ -1,11 +1,11 @@
 """A proof as one HTML file that opens offline."""
 
 from arenalab.core.notices import DISCLAIMER, EXECUTION_POLICY
-from arenalab.judge.findings import Evidence, Proof
+from arenalab.ir.rule import Rule
+from arenalab.judge.models import Proof, ReportData
+from arenalab.languages.arena.readback import read_back
 from arenalab.report import drawing
 from arenalab.report.pages import templates
-from arenalab.script.readback import read_back
-from arenalab.script.rule import Rule
 from arenalab.stats.deflated import best_of_luck
 
 
@@ -24,7 +24,7 @@ def headline(proof: Proof) -> str:
     )
 
 
-def proof_page(proof: Proof, evidence: Evidence, rule: Rule, template: str = "proof.html", **more: object) -> str:
+def proof_page(proof: Proof, evidence: ReportData, rule: Rule, template: str = "proof.html", **more: object) -> str:
     """The page, from `proof.html` or from a template that extends it and reads `more`."""
     return (
         templates()

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from arenalab.core.bars import plain
-from arenalab.judge.findings import Evidence, Proof
+from arenalab.ir.rule import Rule
+from arenalab.judge.models import Proof, ReportData
 from arenalab.ledger.records import Node, Session
 from arenalab.report.drawing import BOTTOM, LEFT, RIGHT, TOP, Ticks
 from arenalab.report.proof_page import proof_page
-from arenalab.script.rule import Rule
 from arenalab.stats.deflated import best_of_luck
 
 MOST_NODES = 20_000
@@ -27,7 +27,7 @@ _OUTCOMES = {
 
 
 @dataclass(frozen=True)
-class Night:
+class SessionSummary:
     """`nodes` are all of the session's, or the `MOST_NODES` highest. `last` is the final one."""
 
     session: Session
@@ -45,7 +45,7 @@ class _Race:
     y_ticks: Ticks
 
 
-def _race(night: Night) -> _Race:
+def _race(night: SessionSummary) -> _Race:
     """The best score so far and luck's best, over the market's attempts on a logarithmic scale."""
     end = max(night.last.in_market, 10)
     steps = [(node.in_market, node.score) for node in night.improvements]
@@ -91,7 +91,7 @@ def _row(node: Node) -> dict[str, Any]:
     }
 
 
-def research_page(proof: Proof, evidence: Evidence, rule: Rule, night: Night, pine: str) -> str:
+def research_page(proof: Proof, evidence: ReportData, rule: Rule, night: SessionSummary, pine: str) -> str:
     z = next(gate.value for gate in proof.gates if gate.name == "significance")
     rows = [_row(node) for node in night.nodes]
     return proof_page(proof, evidence, rule, "research.html", night=night, race=_race(night), rows=rows, pine=pine, z=z)

@@ -7,9 +7,9 @@ import numpy as np
 
 from arenalab.core.bars import Bars
 from arenalab.core.times import DAY, Timeframe, day_of_week
-from arenalab.script.expand import formula_body
-from arenalab.script.expr import Expr
-from arenalab.script.rule import Param
+from arenalab.ir.expr import Expr
+from arenalab.ir.rule import Param
+from arenalab.passes.expand import formula_body
 
 Range = tuple[float, float, int]
 """The lowest value, the step, and how many values there are."""

@@ -8,18 +8,18 @@ import numpy as np
 
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
+from arenalab.ir.grid import Grid
+from arenalab.ir.rule import Rule
+from arenalab.judge.research import NodeScorer
+from arenalab.languages.arena.parser import parse
+from arenalab.languages.arena.writer import frozen, script_of
 from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Node, Session
-from arenalab.research import jobs
-from arenalab.research.growing import Grower
+from arenalab.research import background
 from arenalab.research.ideas import ideas_for, typical_move
 from arenalab.research.mutations import Mutator
 from arenalab.research.survey import survey
-from arenalab.research.writer import frozen, script_of
-from arenalab.script.grid import Grid
-from arenalab.script.parser import parse
-from arenalab.script.rule import Rule
 
 _LINES = (0.5, 0.25, 0.15)  # how often each of the three best lines is mutated; else a fresh idea is
 _AI_TURN = 8  # one step in so many goes to the AI's latest kept script
@@ -45,8 +45,8 @@ class _Beam:
 
 
 class _Proposer:
-    def __init__(self, grower: Grower, survey_seed: int) -> None:
-        bars = max((trial.bars for trial in grower.basket.trials), key=lambda each: (each.timeframe, len(each)))
+    def __init__(self, scorer: NodeScorer, survey_seed: int) -> None:
+        bars = max((trial.bars for trial in scorer.universe.trials), key=lambda each: (each.timeframe, len(each)))
         self.ideas, self.move = ideas_for(bars), typical_move(bars)
         rules = survey(self.ideas)
         self.survey = [rules[k] for k in np.random.default_rng(survey_seed).permutation(len(rules))]
@@ -85,13 +85,13 @@ def search(ledger: Ledger, run: Session, progress: Progress) -> Exception | None
         problem = f"The search stopped early: {type(error).__name__}. See {ledger.home.log_error('research', error)}."
         return error
     finally:
-        jobs.end(ledger, run, problem)
+        background.end(ledger, run, problem)
     return None
 
 
 def _search(ledger: Ledger, run: Session, progress: Progress) -> None:
-    grower, beam = Grower(ledger, run, Progress(cancelled=progress.cancelled)), _Beam()
-    proposer = _Proposer(grower, ledger.rows(Session, key=run.key, state="running")[0].seed or 0)
+    scorer, beam = NodeScorer(ledger, run, Progress(cancelled=progress.cancelled)), _Beam()
+    proposer = _Proposer(scorer, ledger.rows(Session, key=run.key, state="running")[0].seed or 0)
     began, before = time.time(), tree.attempts(ledger, run.key)
     step = idle_from = tree.next_step(ledger, run.key)
     while step - idle_from < _PATIENCE:
@@ -106,8 +106,8 @@ def _search(ledger: Ledger, run: Session, progress: Progress) -> None:
         progress.step(max(shares), 1, f"{done:,} attempts, {leader}")
 
         rule, parent, note = proposer.propose(run.seed or 0, step, beam, step - idle_from)
-        if (grid := _grid(rule, room)) and not grower.basket.refusal(grid.rule) and not grower.knows(grid):
-            grower.grow(grid, parent, note, step)
+        if (grid := _grid(rule, room)) and not scorer.universe.refusal(grid.rule) and not scorer.knows(grid):
+            scorer.grow(grid, parent, note, step)
             idle_from = step + 1
         step += 1
 

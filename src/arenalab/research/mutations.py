@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 from numpy.random import Generator
 
 from arenalab.indicators import TABLE, Role
+from arenalab.ir.expr import CLOCK, MIRRORED, Expr, Kind, Op, joined, operands, rewrite, walk
+from arenalab.ir.rule import Amount, Measure, Rule, Side
+from arenalab.passes.expand import formula_body
 from arenalab.research.ideas import Idea, Range, param, rounded
 from arenalab.research.survey import ALL_IN, HOLD
-from arenalab.script.expand import formula_body
-from arenalab.script.expr import CLOCK, MIRRORED, Expr, Kind, Op, joined, operands, rewrite, walk
-from arenalab.script.rule import Amount, Measure, Rule, Side
 
 Item = TypeVar("Item")
 _GRID = 400  # about how many variants one step tries

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from arenalab.ir.expr import Expr, Op, number
+from arenalab.ir.rule import Amount, Measure, Rule, Side
 from arenalab.research.ideas import Idea, param
-from arenalab.script.expr import Expr, Op, number
-from arenalab.script.rule import Amount, Measure, Rule, Side
 
 ALL_IN = Amount(number(100), Measure.PERCENT)
 HOLD = Expr(Op.PARAM, name="hold")

@@ -10,14 +10,14 @@ from arenalab.core.home import Home, write_text
 from arenalab.core.progress import Progress
 from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
-from arenalab.research import jobs
+from arenalab.research import background
 
 _PATIENCE = 5  # seconds: the lock is also held briefly by whoever checks on the job
 
 
 def work(home: Home, key: str) -> None:
     compiler.cache_in(home.cache)
-    with jobs.lock(home, key).acquire(timeout=_PATIENCE), Ledger.open(home) as ledger:
+    with background.lock(home, key).acquire(timeout=_PATIENCE), Ledger.open(home) as ledger:
         (home.jobs / f"{key}.starting").unlink(missing_ok=True)
         write_text(home.jobs / f"{key}.pid", str(os.getpid()))  # for a user who wants to find the process
         from arenalab.research.loop import search

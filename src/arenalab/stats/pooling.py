@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
-from arenalab.stats.skill import Hedge, Returns, Skill, dot, z_of
+from arenalab.stats.skill import Hedge, HedgedTests, Returns, dot, z_of
 
 
-class PooledReturns(Skill):
+class PooledReturns(HedgedTests):
     """Each market's returns, with the step of a shared calendar that each of them falls in.
 
     Every market is hedged against itself: holding one that rises and shorting one that falls is no skill. The means

@@ -36,7 +36,7 @@ class Hedge(Enum):
     RUNNING = auto()  # the running mean position, which removes a bias toward slow contrarian rules
 
 
-class Skill(ABC):
+class HedgedTests(ABC):
     """The tests of a run's returns `x` beside the market's `r`."""
 
     x: Floats
@@ -88,7 +88,7 @@ class Skill(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Returns(Skill):
+class Returns(HedgedTests):
     """A rule's returns beside one market's, bar by bar."""
 
     x: Floats

@@ -1,0 +1,1 @@
+"""One file for each feature: its arguments, its results and its handler."""

@@ -1,0 +1,224 @@
+"""Research sessions: the fence around their tools, and the operations that run no rule."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from arenalab.api.context import Context, Target
+from arenalab.api.results import Call, Result
+from arenalab.core.errors import Code, LabError, Note
+from arenalab.core.home import Home
+from arenalab.core.times import iso
+from arenalab.data import builtin
+from arenalab.data.datasets import label
+from arenalab.data.markets import Market, most_attempts
+from arenalab.judge import store
+from arenalab.judge.models import Attempts, Params
+from arenalab.judge.training_window import DateRange
+from arenalab.judge.universe import Universe, refuse_unfair
+from arenalab.languages.arena.parser import parse
+from arenalab.languages.arena.writer import frozen_script
+from arenalab.ledger import documents, tree
+from arenalab.ledger.database import Ledger
+from arenalab.ledger.records import Node, Session, State
+from arenalab.research import background
+from arenalab.stats.deflated import best_of_luck
+
+_WINDOW = ("start", "end", "holdout")
+_BAND = ("dataset", "datasets", "timeframe", "fee_bps", "slippage_ticks", "costs")
+
+
+class Best(BaseModel, frozen=True):
+    """`script` has the values written in. `score` is after the penalty for complexity."""
+
+    node_id: str
+    score: float
+    validation_score: float
+    expected_events: float
+    params: Params
+    script: str
+
+
+class Status(Result, frozen=True):
+    """`attempts` is the market's total. `luck_score` is the best score that worthless rules reach in that many."""
+
+    session_id: str
+    state: State
+    dataset: str
+    goal: str
+    fee_bps: float
+    slippage_ticks: int
+    attempts: int
+    session_attempts: int
+    nodes: int
+    best: Best | None
+    improvements: int
+    luck_score: float
+    sealed_bars_read: int
+    runs_until: str | None
+    proof_id: str | None
+    warnings: list[Note]
+
+
+class Submitted(Result, frozen=True):
+    bulk = ("warnings",)
+    node_id: str
+    score: float
+    kept: bool
+    duplicate: bool
+    reason: str
+    params: Params
+    penalty: float
+    validation_score: float
+    expected_events: float
+    attempts: Attempts
+    best: Best | None
+    luck_score: float
+    warnings: list[Note]
+
+
+def _refuse(arguments: Mapping[str, Any], band: tuple[str, ...]) -> None:
+    if named := [name for name in _WINDOW if name in arguments]:
+        message = f"A session always runs on all training bars and never on sealed ones, so it takes no {named[0]}."
+        raise LabError(Code.TEST_PERIOD_SEALED, message, "Leave it out. finish_autoresearch runs the one sealed test.")
+    if named := [name for name in band if name in arguments]:
+        message = (
+            f"A session's dataset, timeframe and costs are fixed when it starts, so this call takes no {named[0]}."
+        )
+        raise LabError(Code.BAND_FIXED, message, "Leave it out, or abandon the session and start another.")
+
+
+def guard_start(home: Home, arguments: Mapping[str, Any]) -> None:
+    _refuse(arguments, ("timeframe",))
+
+
+def guard_any(home: Home, arguments: Mapping[str, Any]) -> None:
+    _refuse(arguments, _BAND)
+
+
+def guard_open(home: Home, arguments: Mapping[str, Any]) -> None:
+    guard_any(home, arguments)
+    key = arguments.get("session_id")
+    if isinstance(key, str) and key.isascii():
+        with Ledger.open(home) as ledger:
+            if ledger.last(Session, key=key):
+                tree.live_session(ledger, key)
+
+
+def start(context: Context, target: Target, goal: str | None) -> Status:
+    """Open a session, or return the one that is open on the same terms."""
+    ledger, found = context.ledger, context.find(target, None)
+    refuse_unfair(found.listed)
+    Universe.of(ledger, found.listed, DateRange()).sealed_bars(
+        ledger
+    )  # refuses data that is damaged or cannot be tested
+    with ledger.transaction():
+        live = (Market.of(ledger, dataset.version.symbol).session(ledger) for dataset, _ in found.listed)
+        session = next(filter(None, live), None) or ledger.append(
+            Session(
+                key=documents.key_of("session", found.ids, len(tree.sessions(ledger))),
+                datasets=" ".join(found.ids),
+                goal=goal or "",
+                fee_bps=min(costs.fee_bps for _, costs in found.listed),
+                slippage_ticks=min(costs.slippage_ticks for _, costs in found.listed),
+                state="open",
+            )
+        )
+    same_costs = target.fee_bps in (None, session.fee_bps) and target.slippage_ticks in (None, session.slippage_ticks)
+    if set(session.ids) != set(found.ids) or not same_costs:
+        message = f"The session {session.key} is open on this market, with {label(session.ids)} and its own costs."
+        raise LabError(Code.BAND_FIXED, message, "Use that session, or abandon it first.", session_id=session.key)
+    opened = status(context, session)
+    return opened.model_copy(update={"warnings": [*found.notes[:10], *opened.warnings]})
+
+
+def run(context: Context, key: str, minutes: float | None, max_attempts: int | None, seed: int) -> Status:
+    session = background.begin(context.ledger, key, minutes, max_attempts, seed)
+    background.ensure_working(context.ledger, session)
+    return status(context, session)
+
+
+def get(context: Context, key: str | None) -> Status:
+    every = tree.sessions(context.ledger)
+    if key is None and not every:
+        raise LabError(Code.NOT_FOUND, "This home has no research session yet.", "start_autoresearch opens one.")
+    session = every[-1] if key is None else tree.session(context.ledger, key)
+    background.ensure_working(context.ledger, session)
+    with context.ledger.transaction(write=False):
+        return status(context, tree.session(context.ledger, session.key))
+
+
+def resume(context: Context) -> None:
+    for session in tree.sessions(context.ledger):
+        background.ensure_working(context.ledger, session)
+
+
+def abandon(context: Context, key: str) -> Status:
+    with context.ledger.transaction():
+        session = context.ledger.append(replace(tree.live_session(context.ledger, key), state="abandoned"))
+    return status(context, session)
+
+
+def node_id(node: Node) -> str:
+    return f"node_{node.number}"
+
+
+def best_of(improvements: list[Node]) -> Best | None:
+    if not improvements:
+        return None
+    node = improvements[-1]
+    params = json.loads(node.params)
+    script = frozen_script(parse(node.script), params)
+    return Best(
+        node_id=node_id(node),
+        score=node.score,
+        validation_score=node.validation,
+        expected_events=node.expected_events,
+        params=params,
+        script=script if len(json.dumps(script)) < 3000 else "(too long to show)",
+    )
+
+
+def status(context: Context, session: Session) -> Status:
+    ledger, key = context.ledger, session.key
+    total, last = most_attempts(ledger, session.symbols), tree.latest(ledger, key)
+    improvements = tree.improvements(ledger, key)
+    best, luck = best_of(improvements), best_of_luck(total)
+    proof_record = store.stored(ledger, store.id_of(key))
+    found = (
+        f"its best score is {best.score:.2f}, where luck alone reaches {luck:.2f}" if best else "no rule is kept yet"
+    )
+    return Status(
+        summary=f"The session on {label(session.ids)} is {session.state} at {total:,} attempts; {found}.",
+        session_id=key,
+        state=session.state,
+        dataset=label(session.ids),
+        goal=session.goal[:300],
+        fee_bps=session.fee_bps,
+        slippage_ticks=session.slippage_ticks,
+        attempts=total,
+        session_attempts=last.in_session if last else 0,
+        nodes=last.number if last else 0,
+        best=best,
+        improvements=len(improvements),
+        luck_score=luck,
+        sealed_bars_read=proof_record.proof.sealed_bars_read if proof_record else 0,
+        runs_until=iso(int(session.deadline)) if session.deadline and session.state == "running" else None,
+        proof_id=proof_record.proof.proof_id if proof_record else None,
+        warnings=[Note("autoresearch.stopped_early", session.problem)] if session.problem else [],
+        next=_next(session, last is not None),
+    )
+
+
+def _next(session: Session, tried: bool) -> list[Call]:
+    """On the user's data, following along never finishes a session, which could spend an opening."""
+    if session.state == "running":
+        return [Call.to("get_autoresearch", session_id=session.key)]
+    finish = Call.to("finish_autoresearch", session_id=session.key)
+    if not session.live:
+        return [finish if session.state == "finished" else Call.to("list_sandbox_datasets")]
+    more = Call.to("run_autoresearch", session_id=session.key, max_attempts=background.DEFAULT_ATTEMPTS)
+    return [finish, more] if tried and all(symbol in builtin.SYMBOLS for symbol in session.symbols) else [more]

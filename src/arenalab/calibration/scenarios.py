@@ -1,0 +1,25 @@
+"""What calibration runs, and what it learns from one market."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["null", "edge", "adversary", "research", "pooled"]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """One row of the results: a family at one length, and how it is attacked."""
+
+    kind: Kind
+    family: str
+    bars: int
+
+
+@dataclass(frozen=True)
+class MarketOutcome:
+    """Whether any proof survived, whether any opened the seal, and whether a plain split would have passed any."""
+
+    survived: bool
+    opened: bool
+    plain_split: bool
+    improvements: int = 0

@@ -1,0 +1,1 @@
+"""The command line: parses commands, and prints results for people."""

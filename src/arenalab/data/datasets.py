@@ -1,0 +1,137 @@
+"""Finds datasets and hands out their training bars. No function here returns a sealed bar."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from arenalab.core.arrays import Ints
+from arenalab.core.bars import Bars, Costs
+from arenalab.core.errors import Code, LabError, Note, did_you_mean, quoted
+from arenalab.core.times import Timeframe, iso
+from arenalab.data import builtin, files
+from arenalab.data.markets import Market
+from arenalab.ledger.database import Ledger
+from arenalab.ledger.records import Version
+
+_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A version of a dataset, with its market as it is now."""
+
+    version: Version
+    market: Market
+
+    @classmethod
+    def of(cls, ledger: Ledger, version: Version) -> "Dataset":
+        return cls(version, Market.of(ledger, version.symbol))
+
+    @property
+    def id(self) -> str:
+        return self.version.dataset
+
+    @property
+    def builtin(self) -> bool:
+        return self.version.symbol in builtin.SYMBOLS
+
+    @property
+    def synthetic(self) -> bool:
+        return self.version.symbol in builtin.SYNTHETIC
+
+    def refuse_lower_costs(self, costs: Costs) -> None:
+        version = self.version
+        if costs.fee_bps < version.fee_bps or costs.slippage_ticks < version.slippage_ticks:
+            raise LabError(
+                Code.COSTS_TOO_LOW,
+                f"{self.id} costs {version.fee_bps:g} bps a side and {version.slippage_ticks} ticks of slippage. "
+                "A proof may raise those, never lower them.",
+                "Leave out fee_bps and slippage_ticks. The user can change them with `arenalab data set`.",
+            )
+
+    def times(self, ledger: Ledger) -> Ints:
+        """The open times of all its bars, sealed ones too. A time reveals no price."""
+        return files.read_times(ledger.home, self.version)
+
+    def sealed_times(self, ledger: Ledger, later_seal: int | None = None) -> Ints:
+        times, seal = self.times(ledger), self.market.sealed_from if later_seal is None else later_seal
+        return times[:0] if seal is None else times[Timeframe.parse(self.version.timeframe).ends(times) > seal]
+
+    def sealed_bars(self, ledger: Ledger) -> int:
+        return len(self.sealed_times(ledger))
+
+    def first_sealed(self, ledger: Ledger) -> int | None:
+        """The seal, or the open of the bar that straddles it."""
+        seal = self.market.sealed_from
+        return None if seal is None else int(self.sealed_times(ledger).min(initial=seal))
+
+    def training(self, ledger: Ledger) -> Bars:
+        """A copy of the bars that are over before the seal."""
+        bars, seal = files.read(ledger.home, self.version), self.market.sealed_from
+        if seal is not None:
+            bars = bars.before(seal)
+            if len(bars) < 2:
+                message = f"All of {self.id} lies in its market's sealed period, which begins {iso(seal)}."
+                raise LabError(Code.PERIOD_SEALED, message, "Import a history that reaches further back.")
+        return bars
+
+
+def current(ledger: Ledger) -> dict[str, Version]:
+    """The latest version of each dataset by id, removed ones included."""
+    return {version.dataset: version for version in ledger.rows(Version)}
+
+
+def listed(ledger: Ledger) -> list[Dataset]:
+    """The user's datasets by id, then the built-in ones."""
+    builtin.install(ledger)
+    found = [Dataset.of(ledger, version) for version in current(ledger).values() if version.change != "remove"]
+    return sorted(found, key=lambda dataset: (dataset.builtin, dataset.id))
+
+
+def find(ledger: Ledger, name: str) -> Dataset:
+    """The dataset with this id in any letter case, or the only one with this symbol."""
+    symbol, _, timeframe = name.strip().rpartition(":")
+    try:
+        symbol, timeframe = symbol.upper(), str(Timeframe.parse(timeframe)) if symbol else ""
+    except LabError:
+        timeframe = ""
+    symbol = symbol if timeframe else name.strip().upper()
+    if symbol in builtin.SYMBOLS:
+        builtin.install(ledger)
+    stored = {version.timeframe: version for version in ledger.rows(Version, symbol=symbol)}
+    matches = [each for key, each in stored.items() if each.change != "remove" and timeframe in ("", key)]
+    if len(matches) == 1:
+        return Dataset.of(ledger, matches[0])
+    ids = [dataset.id for dataset in listed(ledger)]
+    if matches:
+        message = f"{symbol} has several timeframes: {', '.join(each.dataset for each in matches)}."
+        raise LabError(Code.INVALID_ARGUMENT, message, "Pass one of those as dataset.")
+    hint = "list_sandbox_datasets shows the ids, and import_sandbox_dataset adds one."
+    message = f"There is no dataset {quoted(name)}.{did_you_mean(name, ids)}"
+    raise LabError(Code.DATA_NOT_FOUND, message, hint, datasets=ids[:20])
+
+
+def distinct(found: Sequence[Dataset]) -> tuple[list[Dataset], list[Note]]:
+    """The first dataset of each market, and a note for each other one: twins count once."""
+    firsts: dict[frozenset[str], Dataset] = {}
+    notes = []
+    for dataset in found:
+        if (first := firsts.setdefault(dataset.market.symbols, dataset)) is not dataset:
+            message = f"{dataset.id} is the same market as {first.id}, so it counts once and only {first.id} is run."
+            notes.append(Note("data.twin", message))
+    return list(firsts.values()), list(dict.fromkeys(notes))
+
+
+def label(ids: Sequence[str]) -> str:
+    """One dataset's id, or a few words for several."""
+    return ", ".join(ids) if len(ids) <= _NAMED + 1 else f"{', '.join(ids[:_NAMED])} and {len(ids) - _NAMED} more"
+
+
+def file_faults(ledger: Ledger) -> list[str]:
+    """The bar files that are missing or changed, older versions included."""
+    faults = []
+    for version in {version.fingerprint: version for version in ledger.rows(Version)}.values():
+        try:
+            files.read(ledger.home, version)
+        except LabError as error:
+            faults.append(error.message)
+    return faults

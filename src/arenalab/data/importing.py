@@ -1,0 +1,197 @@
+"""Takes bars into the vault. The dataset, its twins and its seal reach the ledger together or not at all."""
+
+import math
+import re
+from dataclasses import asdict, dataclass, field, replace
+
+from filelock import FileLock
+
+from arenalab.core.bars import MAX_BARS, Bars, Costs
+from arenalab.core.errors import Code, LabError, Note, quoted
+from arenalab.core.times import DAY, iso
+from arenalab.data import builtin, files
+from arenalab.data.datasets import Dataset, current
+from arenalab.data.markets import Market
+from arenalab.data.seal import place_seal
+from arenalab.data.settings import Settings, inferred_costs
+from arenalab.data.twins import twin_lag
+from arenalab.data.updates import extended
+from arenalab.ledger.database import Ledger
+from arenalab.ledger.records import Seal, Twin, Version
+
+FEWEST_BARS = 10
+_SYMBOL = re.compile(r"[\w^][\w.^=!&+:/-]{0,39}")
+
+
+@dataclass(frozen=True)
+class NewBars:
+    """Bars to store. `suggested` are a source's own terms; the fields after it are the command line's alone."""
+
+    symbol: str
+    bars: Bars
+    origin: str
+    names_zone: bool = False
+    suggested: Settings = field(default_factory=Settings)
+    chosen: Settings = field(default_factory=Settings)
+    holdout: float | None = None
+    replace: bool = False
+
+
+def clean_symbol(text: str) -> str:
+    """The symbol as it is stored. It never becomes part of a path."""
+    symbol = text.strip().upper()
+    if not _SYMBOL.fullmatch(symbol) or ".." in symbol:
+        hint = "Use up to 40 letters, digits and . _ - / : = ^ ! & +, such as BTCUSDT or BRK.B."
+        raise LabError(Code.INVALID_ARGUMENT, f"{quoted(text)} is not a symbol.", hint)
+    if symbol in builtin.SYMBOLS:
+        raise LabError(Code.INVALID_ARGUMENT, f"{symbol} is a built-in market.", "Choose another symbol.")
+    return symbol
+
+
+def store(ledger: Ledger, arrival: NewBars) -> tuple[Dataset, list[Note]]:
+    """Add a dataset, or extend or replace the one with this id."""
+    symbol, name = arrival.symbol, f"{arrival.symbol}:{arrival.bars.timeframe}"
+    with FileLock(ledger.home.root / "import.lock"):  # or two twins that arrive together would miss each other
+        earlier = current(ledger).get(name)
+        stored = earlier if earlier and earlier.change != "remove" else None
+        bars, notes = _whole_history(ledger, arrival, stored)
+        twins = _twins(ledger, arrival, bars, stored)
+        with ledger.transaction():
+            seal = place_seal(ledger, symbol, bars, twins, arrival.holdout)
+            market = Market.of(ledger, symbol, *twins)
+            training = _training(name, bars, seal.sealed_from if seal else market.sealed_from)
+            if stored and not arrival.replace:
+                costs = stored.costs
+            else:
+                costs = _no_cheaper(ledger, market, arrival.suggested.over(inferred_costs(training)), training)
+                costs = replace(costs, qty_step=stored.qty_step) if stored else costs
+            version = _version(arrival, stored, bars, arrival.chosen.over(costs))
+            files.write(ledger.home, bars)
+            if stored and replace(version, id=stored.id, created=stored.created, change=stored.change) == stored:
+                version = stored
+            else:
+                version = ledger.append(version)
+            for twin in twins:
+                ledger.append(Twin(symbol=symbol, twin=twin))
+            if seal:
+                ledger.append(seal)
+    return Dataset.of(ledger, version), notes + _market_notes(arrival, twins, market, seal)
+
+
+def change_settings(ledger: Ledger, dataset: Dataset, settings: Settings, timezone: str | None) -> Dataset:
+    """Store new costs or a new clock. Bars, seal, count and proofs stay."""
+    with FileLock(ledger.home.root / "import.lock"):
+        old = current(ledger)[dataset.id]
+        changed = replace(old, timezone=timezone or old.timezone, **asdict(settings.over(old.costs)))
+        return Dataset.of(ledger, old if changed == old else ledger.append(replace(changed, change="set")))
+
+
+def remove(ledger: Ledger, dataset: Dataset) -> None:
+    """Hide a dataset. Its bars stay on disk: proofs replay them, and they identify the market if it comes back."""
+    with FileLock(ledger.home.root / "import.lock"):
+        ledger.append(replace(current(ledger)[dataset.id], change="remove"))
+
+
+def _whole_history(ledger: Ledger, arrival: NewBars, stored: Version | None) -> tuple[Bars, list[Note]]:
+    bars, notes = arrival.bars, list[Note]()
+    if stored and not arrival.replace:
+        if arrival.names_zone and bars.timezone != stored.timezone:
+            raise LabError(
+                Code.CONFLICT,
+                f"{stored.dataset} keeps its clock in {stored.timezone}, not {bars.timezone}.",
+                "Leave timezone out, or change it with `arenalab data set` or `arenalab data import --replace`.",
+            )
+        sealed_from = Market.of(ledger, stored.symbol).sealed_from
+        bars, notes = extended(stored.dataset, files.read(ledger.home, stored), bars, sealed_from)
+    if len(bars) < (fewest := 2 if arrival.holdout == 0 else FEWEST_BARS):
+        message = f"A dataset needs {fewest} bars at least, and this has {len(bars)}."
+        raise LabError(Code.TOO_SHORT, message, "Import a longer history. A proof needs thousands of bars.")
+    if len(bars) > MAX_BARS:
+        message = f"A dataset holds {MAX_BARS:,} bars at most, and this would have {len(bars):,}."
+        raise LabError(Code.REQUEST_TOO_LARGE, message, "Use a longer timeframe or a shorter history.")
+    return bars, notes
+
+
+def _twins(ledger: Ledger, arrival: NewBars, bars: Bars, stored: Version | None) -> list[str]:
+    """Other symbols whose bars these track, even bars that were replaced or removed since."""
+    own, latest = Market.of(ledger, arrival.symbol).symbols, current(ledger)
+    histories: dict[tuple[str, int], Version] = {}
+    begun: dict[str, int] = {}
+    for version in ledger.rows(Version):
+        if version.change in ("import", "replace"):
+            begun[version.dataset] = version.id
+        if version.symbol not in builtin.SYMBOLS and not (stored and version.symbol in own):
+            histories[version.dataset, begun[version.dataset]] = version
+    twins = []
+    for version in histories.values():
+        lag = twin_lag(files.read(ledger.home, version), bars)
+        if lag and not arrival.replace and version == latest[version.dataset]:
+            raise _shifted(version, lag)
+        if lag is not None and version.symbol not in own:
+            twins.append(version.symbol)
+    return list(dict.fromkeys(twins))
+
+
+def _shifted(version: Version, lag: int) -> LabError:
+    """The seal is a point in time, so a shifted copy would slide out from under it."""
+    shift = f"{abs(lag) / DAY:g} days" if abs(lag) >= DAY else f"{abs(lag) / 3600:g} hours"
+    return LabError(
+        Code.CONFLICT,
+        f"These are the bars of {version.dataset}, but {shift} {'later' if lag > 0 else 'earlier'}.",
+        "One of the two has the wrong times: check timezone and stamp. If these are the right ones, "
+        "import them with `arenalab data import --replace`.",
+    )
+
+
+def _training(name: str, bars: Bars, sealed_from: int | None) -> Bars:
+    training = bars if sealed_from is None else bars.before(sealed_from)
+    if sealed_from is not None and len(training) < 2:
+        raise LabError(
+            Code.PERIOD_SEALED,
+            f"All of {name} would be sealed: its market is sealed from {iso(sealed_from)}, under any name "
+            "or timeframe.",
+            "Import a history that reaches further back. Nothing was stored.",
+        )
+    return training
+
+
+def _no_cheaper(ledger: Ledger, market: Market, costs: Costs, training: Bars) -> Costs:
+    """The highest costs that the market has under any name, so that a second import cannot lower them."""
+    others = [version for version in current(ledger).values() if version.symbol in market.symbols]
+    slippage = 0
+    for other in (each for each in others if each.slippage_ticks):
+        bars = files.read(ledger.home, other)
+        time = training.time[-1]  # compare the two price scales at one time, on training bars
+        at = max(bars.count_before(int(time) + training.timeframe.seconds) - 1, 0)
+        scale = (
+            training.close[max(training.count_before(bars.timeframe.end(int(bars.time[at]))) - 1, 0)] / bars.close[at]
+        )
+        slippage = max(slippage, math.ceil(other.slippage_ticks * other.tick * scale / costs.tick * 0.99))
+    fee = max((other.fee_bps for other in others), default=costs.fee_bps)
+    return replace(costs, fee_bps=fee, slippage_ticks=slippage)
+
+
+def _version(arrival: NewBars, stored: Version | None, bars: Bars, costs: Costs) -> Version:
+    if not stored or arrival.replace:
+        return Version.of(arrival.symbol, "replace" if stored else "import", bars, costs, arrival.origin)
+    grown = bars.fingerprint != stored.fingerprint
+    origin = f"{stored.origin.partition('; ')[0]}; extended, last from {arrival.origin}" if grown else stored.origin
+    return Version.of(arrival.symbol, "update", bars, costs, origin)
+
+
+def _market_notes(arrival: NewBars, twins: list[str], before: Market, seal: Seal | None) -> list[Note]:
+    notes = []
+    if twins:
+        names = ", ".join(twins[:10])
+        notes.append(Note("data.twin", f"These bars track {names}: one market, with one seal, count and budget."))
+    if arrival.holdout is not None and before.sealed_from is not None:
+        notes.append(Note("data.seal_kept", "The market has a seal already, and it wins over the holdout asked for."))
+    if seal and seal.sealed_from is not None and before.seals and seal.sealed_from != before.sealed_from:
+        notes.append(Note("data.seal_moved", f"The market's seal now begins {iso(seal.sealed_from)}."))
+    if seal and seal.breach_since is not None and seal.breach_until is not None:
+        message = (
+            f"Bars from {iso(seal.breach_since)} to {iso(seal.breach_until)} were explored and belong to the sealed "
+            "period. No proof that rests on them can survive; `arenalab data reseal` moves the seal past them."
+        )
+        notes.append(Note("data.seal_breached", message))
+    return notes

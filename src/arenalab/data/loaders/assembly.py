@@ -1,0 +1,102 @@
+"""From parsed rows to checked bars. Files and fetched pages both pass through here."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from arenalab.core.arrays import Ints
+from arenalab.core.bars import Bars
+from arenalab.core.errors import Code, LabError, Note
+from arenalab.core.times import Timeframe, zone_name
+from arenalab.data.loaders.checks import count, in_order, sound_rows
+from arenalab.data.loaders.layout import no_rows
+from arenalab.data.loaders.names import PRICES
+from arenalab.data.loaders.opens import open_times
+from arenalab.data.loaders.options import Reading, ReadOptions
+from arenalab.data.loaders.remarks import remarks
+from arenalab.data.loaders.rows import Rows
+from arenalab.data.loaders.spacing import find_timeframe
+from arenalab.data.loaders.stamps import read_stamps
+from arenalab.data.loaders.symbols import pick
+
+
+def assemble(rows: Rows, options: ReadOptions) -> Reading:
+    """The bars of the market that `options` names."""
+    rows, notes = _filled(rows, options.bad_rows == "drop")
+    rows = _of_symbol(rows, options.symbol)
+    stamps = read_stamps(rows, options)
+    dated = ~np.isnan(stamps.clock)
+    if not dated.all():
+        message = f"Left out: {count(np.count_nonzero(~dated), 'row')} whose time cannot be read."
+        notes.append(Note("data.bad_rows_dropped", message))
+        rows, stamps = rows.take(dated), replace(stamps, clock=stamps.clock[dated], offset=stamps.offset[dated])
+    times = stamps.clock.astype(np.int64)
+    if (zoned := np.abs(stamps.offset) > 0).any():
+        times -= np.where(zoned, stamps.offset, 0).astype(np.int64)
+    timeframe = _timeframe(rows, times, options.timeframe)
+    if timeframe.intraday and not stamps.timed:
+        message = f"timeframe is {timeframe}, but the file has dates and no times of day."
+        raise LabError(Code.MIXED_TIMEFRAMES, message, "Leave timeframe out, or export the file with its times.")
+    times, timing = open_times(rows, stamps, times, timeframe, options)
+    rows, volumes = _with_volume(rows)
+    rows, keep, repairs = sound_rows(rows, options.bad_rows == "drop")
+    rows, times, repeats = in_order(rows.take(keep), times if keep.all() else times[keep])
+    opens, high, low, close, volume = (np.ascontiguousarray(rows[name]) for name in (*PRICES, "volume"))
+    bars = Bars(times, opens, high, low, close, volume, timeframe, zone_name(options.timezone or "UTC"))
+    return Reading(bars, (*notes, *timing, *volumes, *repairs, *repeats, *remarks(bars)))
+
+
+def _of_symbol(rows: Rows, symbol: str) -> Rows:
+    if len(rows.symbols) < 2:
+        return rows
+    codes = np.unique(rows["symbol"][~np.isnan(rows["symbol"])]).astype(int)
+    names = [rows.symbols[code] for code in codes if rows.symbols[code]]
+    return rows.take(rows["symbol"] == rows.symbols.index(pick(names, symbol))) if len(names) > 1 else rows
+
+
+def _filled(rows: Rows, drop: bool) -> tuple[Rows, list[Note]]:
+    """The rows that have prices in their places, with notes on all that was left out."""
+    keep = ~np.isnan(rows["open"])
+    if not keep.all():
+        keep = np.logical_or.reduce([~np.isnan(rows[name]) for name in PRICES])
+    empty = rows.skipped["empty"] + int(np.count_nonzero(~keep))
+    ragged = keep & ~np.isnan(rows["ragged"])
+    if ragged.any() and (not drop or ragged.mean() > 0.5):
+        hint = "A comma inside a number needs quotation marks around it. Correct the line, or give bad_rows=drop."
+        raise rows.error(int(ragged.argmax()), Code.UNREADABLE, "has more or fewer cells than the others.", hint)
+    if not (keep & ~ragged).any():
+        raise no_rows()
+    left_out = {
+        "data.empty_rows_dropped": (empty, "without prices"),
+        "data.text_rows_dropped": (rows.skipped["text"], "of text or totals"),
+        "data.cut_row_dropped": (rows.skipped["cut"], "cut short at the end of the file"),
+        "data.bad_rows_dropped": (int(np.count_nonzero(ragged)), "with the wrong number of cells"),
+    }
+    notes = [Note(code, f"Left out: {count(n, 'row')} {what}.") for code, (n, what) in left_out.items() if n]
+    return rows.take(keep & ~ragged), notes
+
+
+def _timeframe(rows: Rows, times: Ints, given: Timeframe | None) -> Timeframe:
+    def refuse(time: int, problem: str, hint: str) -> LabError:
+        return rows.error(int(np.argmax(times == time)), Code.MIXED_TIMEFRAMES, problem, hint)
+
+    if (times[1:] > times[:-1]).all():
+        return find_timeframe(times, given, refuse)
+    ordered = np.sort(times)
+    return find_timeframe(ordered[np.r_[True, ordered[1:] != ordered[:-1]]], given, refuse)
+
+
+def _with_volume(rows: Rows) -> tuple[Rows, list[Note]]:
+    volume, notes = rows["volume"], []
+    if "ticks" in rows and not (np.abs(volume) > 0).any():
+        volume = rows["ticks"]
+        notes.append(
+            Note("data.tick_volume", "There is no traded volume, so the count of price changes stands for it.")
+        )
+    if (missing := np.isnan(volume)).any():
+        volume = np.where(missing, 0.0, volume)
+        if volume.any():
+            notes.append(
+                Note("data.volume_missing", f"The volume of {count(missing.sum(), 'bar')} is empty, and is 0.")
+            )
+    return replace(rows, columns={name: rows[name] for name in ("line", *PRICES)} | {"volume": volume}), notes

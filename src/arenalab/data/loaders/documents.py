@@ -1,0 +1,106 @@
+"""Finds the bars in a JSON document: rows, records, columns, or any of those inside an API's answer."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from arenalab.core.bars import MAX_BARS
+from arenalab.core.errors import Code, LabError
+from arenalab.data.loaders.cells import typed_table
+from arenalab.data.loaders.layout import not_market_data
+from arenalab.data.loaders.rows import Table, too_many_rows
+from arenalab.data.loaders.unpacking import Member
+
+_DEEPEST = 5
+_MOST_KEYS = 200
+
+
+def json_tables(member: Member, encoding: str, symbol: str) -> list[Table]:
+    """Every table of bars in the document, each named by its key."""
+    content = member.whole()
+    if max(content.count(b"["), content.count(b"{")) > MAX_BARS + 1:
+        raise too_many_rows()
+    document = _load(content.decode(encoding, "replace").lstrip("\ufeff"))
+    tables, refusals = [], []
+    for name, records, has_header in _candidates(document, member.name, 0):
+        try:
+            tables.append(typed_table(name, records, symbol, first_line=0 if has_header else 1))
+        except LabError as refusal:
+            refusals.append(refusal)
+    if not tables:
+        raise next((each for each in refusals if each.code != Code.UNREADABLE), not_market_data())
+    return tables
+
+
+def _load(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            with suppress(ValueError, RecursionError):  # one value to a line
+                return [json.loads(line) for line in text.splitlines() if line.strip()]
+        message = f"The JSON is broken or cut short at line {error.lineno}, column {error.colno}."
+        hint = "Export it again. JSON allows no comments, and no comma after the last item."
+        raise LabError(Code.UNREADABLE, message, hint, line=error.lineno) from None
+    except (ValueError, RecursionError):
+        raise not_market_data() from None
+
+
+def _candidates(node: Any, name: str, depth: int) -> Iterator[tuple[str, list[Any], bool]]:
+    """Each part that has the shape of a table: its name, its rows, and whether the first was made of keys."""
+    if depth > _DEEPEST:
+        return
+    if isinstance(node, list):
+        if all(isinstance(item, list) for item in node):
+            yield name, node, False
+        elif all(isinstance(item, dict) for item in node):
+            yield name, _from_records(node), True
+            if len(node) == 1:
+                yield from _candidates(node[0], name, depth + 1)
+    elif isinstance(node, dict):
+        if table := _from_columns(node):
+            yield name, table, True
+            return
+        for key, child in list(node.items())[: _MOST_KEYS * 25]:
+            yield from _candidates(child, key, depth + 1)
+
+
+def _from_records(records: list[dict[str, Any]]) -> list[Any]:
+    if any(isinstance(value, dict) for value in records[0].values()):
+        records = list(map(_flat, records))
+    keys = list(dict.fromkeys(key for record in records for key in record))[:_MOST_KEYS]
+    return [keys, *([record.get(key) for key in keys] for record in records)]
+
+
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    """`{"mid": {"open": 1}}` as `{"mid open": 1}`."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        flat |= {f"{key} {inner}": each for inner, each in value.items()} if isinstance(value, dict) else {key: value}
+    return flat
+
+
+def _from_columns(node: dict[str, Any]) -> list[Any]:
+    """The rows of an object that holds a table by columns, by time, or as names beside data."""
+    names, data = node.get("columns"), node.get("data")
+    if isinstance(names, list) and isinstance(data, list) and all(isinstance(row, list) for row in data):
+        index = node.get("index")
+        if isinstance(index, list) and len(index) == len(data):
+            return [["", *names], *([label, *row] for label, row in zip(index, data, strict=True))]
+        return [names, *data]
+    lists = {key: each for key, each in node.items() if isinstance(each, list) and each and _is_value(each[0])}
+    if len(lists) >= 4 and len(set(map(len, lists.values()))) == 1:
+        return [list(lists), *zip(*lists.values(), strict=True)]
+    if not node or not all(isinstance(each, dict) and all(map(_is_value, each.values())) for each in node.values()):
+        return []
+    if re.match(r"-?\d", next(iter(node))):
+        return _from_records([{"": label, **record} for label, record in node.items()])
+    labels = next(iter(node.values()))
+    columns = dict(list(node.items())[:_MOST_KEYS])
+    return [["", *columns], *([label, *(each.get(label) for each in columns.values())] for label in labels)]
+
+
+def _is_value(node: Any) -> bool:
+    return not isinstance(node, list | dict)

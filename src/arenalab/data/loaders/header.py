@@ -1,0 +1,62 @@
+"""Maps a header's names to the price and volume columns of one market."""
+
+from collections.abc import Sequence
+
+from arenalab.core.errors import Note
+from arenalab.data.loaders.names import PRICES, is_volume_unit, qualified, role, words
+from arenalab.data.loaders.symbols import matching, pick
+
+_QUOTE_ASSETS = ("USD", "USDT", "USDC", "BUSD", "EUR", "QUOTE", "CURRENCY", "TO")
+
+
+def price_roles(row: Sequence[str]) -> set[str]:
+    """The prices that a row names, if it is a header."""
+    roles = {qualified(cell)[0] for cell in row if cell}
+    return {"close" if each in ("last", "adjusted") else each for each in roles} & set(PRICES)
+
+
+def named_columns(header: list[str], beside: list[list[str]], symbol: str) -> tuple[dict[str, int], list[Note]]:
+    """The column of each role that the header has. `beside` are the rows next to it, which may name tickers."""
+    groups: dict[str, dict[str, int]] = {}
+    names = _with_tickers(header, beside) or [qualified(cell) for cell in header]
+    for column in sorted(range(len(names)), key=lambda at: words(header[at]) != [names[at][0]]):  # `Low` before `Min`
+        part, qualifier = names[column]
+        groups.setdefault(qualifier, {}).setdefault(part, column)
+    for group in groups.values():
+        if "last" in group:
+            group.setdefault("close", group["last"])
+    whole = [name for name, group in groups.items() if group.keys() >= set(PRICES)]
+    notes, chosen = [], ""
+    if whole and "" not in whole:
+        sides = [side for side in ("MID", "BID") if side in whole and not matching(whole, symbol)]
+        chosen = sides[0] if sides else pick(whole, symbol)
+        if sides:
+            notes.append(Note("data.side_chosen", f"The {chosen.lower()} prices were read."))
+    found = groups.get("", {}) | groups.get(chosen, {})
+    if "volume" not in found:
+        units = [name for name, group in groups.items() if "volume" in group and name not in whole]
+        if units := sorted(filter(is_volume_unit, units), key=_QUOTE_ASSETS.__contains__):
+            found["volume"] = groups[units[0]]["volume"]
+        elif "turnover" in found:
+            found["volume"] = found["turnover"]
+    if "adjusted" in found:
+        message = "Close was read and Adj Close was not, so dividends are left out of every return."
+        notes.append(Note("data.adj_close_ignored", message))
+    return {part: found[part] for part in (*PRICES, "volume", "ticks", "symbol") if part in found}, notes
+
+
+def _with_tickers(header: list[str], beside: list[list[str]]) -> list[tuple[str, str]]:
+    """Each column's role and ticker, if a second header row gives a set of prices to each of several tickers."""
+    for row in beside:
+        names = list(zip(map(role, _spread(header)), _spread(row + [""] * (len(header) - len(row))), strict=False))
+        if len({ticker for part, ticker in names if part == "open"}) > 1:
+            return names
+    return []
+
+
+def _spread(row: list[str]) -> list[str]:
+    """A merged cell holds its text in its first column only."""
+    cells = [cell.strip() for cell in row]
+    for column in range(1, len(cells)):
+        cells[column] = cells[column] or cells[column - 1]
+    return cells

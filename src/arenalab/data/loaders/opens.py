@@ -1,0 +1,91 @@
+"""Names each bar by its open: in UTC within the day, and by its trading date for a day or more."""
+
+import numpy as np
+
+from arenalab.core.arrays import Bools, Ints
+from arenalab.core.errors import Note
+from arenalab.core.times import DAY, Timeframe, day_of_week, zone_name
+from arenalab.data.loaders.options import ReadOptions
+from arenalab.data.loaders.rows import Rows
+from arenalab.data.loaders.stamps import Stamps
+from arenalab.data.loaders.zones import to_local, to_utc
+
+_SUNDAY, _FRIDAY = 1, 6
+_HOUR = 3600
+
+
+def open_times(
+    rows: Rows, stamps: Stamps, times: Ints, timeframe: Timeframe, options: ReadOptions
+) -> tuple[Ints, list[Note]]:
+    """Each row's open. `times` are the stamps in UTC, with those that name no zone taken as they are."""
+    if not timeframe.intraday:
+        return _trading_dates(stamps, times, timeframe, options)
+    notes = []
+    naive = np.isnan(stamps.offset)
+    if naive.any() and options.timezone is None:
+        message = (
+            "The times name no zone and were read as UTC; if that is wrong, give timezone. MetaTrader uses its "
+            "broker's clock, often Europe/Athens. HistData uses -05:00 all year. NinjaTrader is in UTC but stamps "
+            "each bar's end: give stamp=close."
+        )
+        notes.append(Note("data.timezone_assumed", message))
+    elif naive.any() and options.timezone and zone_name(options.timezone) != "UTC":
+        times = times.copy()
+        times[naive] = to_utc(times[naive], options.timezone, rows["open"][naive], rows["close"][naive])
+    if options.stamp == "close":
+        last_second = timeframe.seconds >= 60 and bool((times % 60 == 59).all())
+        times = _before_ends(times + last_second, timeframe.seconds)
+    return times, notes
+
+
+def _before_ends(ends: Ints, length: int) -> Ints:
+    """A session's last bar may be a short one: it opens when the bar before it ends."""
+    distinct = np.unique(ends)
+    earlier = np.r_[distinct[0] - length, distinct[:-1]]
+    opens: Ints = np.maximum(distinct - length, earlier)[np.searchsorted(distinct, ends)]
+    return opens
+
+
+def _trading_dates(stamps: Stamps, times: Ints, timeframe: Timeframe, options: ReadOptions) -> tuple[Ints, list[Note]]:
+    local, in_utc = stamps.clock.astype(np.int64), stamps.offset == 0
+    if np.mean(times % DAY == 0) > 0.9:  # a day of UTC is that day on any clock
+        local = times
+    elif options.timezone and in_utc.all():
+        local = to_local(times, options.timezone)
+        in_utc = local == times
+    time = local % DAY
+    days, notes = local - time, list[Note]()
+    if options.stamp == "close":
+        midnight = (time == 0) & stamps.timed
+        if not _sunday_to_thursday(days - DAY, midnight):
+            days = days - DAY * midnight
+        return _first_days(days, timeframe), notes
+    late = time >= np.where(in_utc, 11 * _HOUR, 16 * _HOUR)
+    if _sunday_to_thursday(days, late):
+        days = days + DAY * late
+        message = "The bars open on the eve of their trading day, from Sunday to Thursday. Each is dated the next day."
+        notes.append(Note("data.dates_moved", message))
+    elif (time >= 15 * _HOUR).any():
+        message = (
+            "The bars are stamped late in the day and keep that date. If they open on the eve of their trading day, "
+            "give the timezone in which that day has begun."
+        )
+        notes.append(Note("data.dates_assumed", message))
+    return days, notes
+
+
+def _sunday_to_thursday(days: Ints, chosen: Bools) -> bool:
+    """Whether the chosen days are a trading week that has slipped back by one day."""
+    weekdays = day_of_week(days[chosen])
+    sundays = np.count_nonzero(weekdays == _SUNDAY)
+    return bool(sundays > len(weekdays) / 20 and np.count_nonzero(weekdays >= _FRIDAY) <= sundays / 10)
+
+
+def _first_days(last_days: Ints, timeframe: Timeframe) -> Ints:
+    """The date on which each bar begins, from the last date that it covers."""
+    if timeframe.months:
+        months = last_days.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64) - (timeframe.months - 1)
+        return months.astype("datetime64[M]").astype("datetime64[s]").astype(np.int64)
+    if timeframe.seconds % (7 * DAY):
+        return last_days - (timeframe.seconds - DAY)
+    return last_days - (day_of_week(last_days) - 2) % 7 * DAY - (timeframe.seconds - 7 * DAY)

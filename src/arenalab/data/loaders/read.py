@@ -1,0 +1,89 @@
+"""The way from a path to checked bars."""
+
+import lzma
+import stat
+import struct
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from arenalab.core.errors import Code, LabError, quoted
+from arenalab.core.progress import Progress
+from arenalab.core.times import zone_name
+from arenalab.data.loaders.assembly import assemble
+from arenalab.data.loaders.options import Reading, ReadOptions
+from arenalab.data.loaders.rows import PART, Rows, Table, joined
+from arenalab.data.loaders.tables import find_tables
+
+_DAMAGE = (
+    OSError,
+    EOFError,
+    NotImplementedError,
+    UnicodeError,
+    OverflowError,
+    struct.error,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
+
+
+def read_bars(path: Path, options: ReadOptions, progress: Progress) -> Reading:
+    """The bars in a file of any supported layout, or a `LabError` that says what to do about it."""
+    zone_name(options.timezone or "UTC")  # a wrong zone is refused before a long read
+    _check_regular(path)
+    try:
+        with ExitStack() as stack:
+            tables = find_tables(path, options.symbol, stack, progress)
+            rows = joined(_blocks(tables, progress))
+    except PermissionError:
+        raise _forbidden(path) from None
+    except _damage():
+        message = "The file is damaged or cut short, or is packed in a way that cannot be read."
+        raise LabError(Code.UNREADABLE, message, "Download it again, or unpack it and import what it holds.") from None
+    progress.check()
+    if any(table.layout.stamps_end for table in tables):
+        options = replace(options, stamp="close")
+    reading = assemble(replace(rows, parts=tuple(table.name for table in tables), unit=tables[0].unit), options)
+    layout_notes = dict.fromkeys(note for table in tables for note in table.layout.notes)
+    return replace(reading, notes=(*layout_notes, *reading.notes))
+
+
+def _damage() -> tuple[type[Exception], ...]:
+    """What the libraries raise on a damaged file. Arrow's error counts only once something has loaded it."""
+    arrow = sys.modules.get("pyarrow")
+    return (*_DAMAGE, arrow.ArrowException) if arrow else _DAMAGE
+
+
+def _forbidden(path: Path) -> LabError:
+    hint = "Close the program that has it open, or copy it to a folder of your own."
+    return LabError(Code.UNREADABLE, f"{quoted(path.absolute(), 500)} may not be read.", hint)
+
+
+def _check_regular(path: Path) -> None:
+    """Opening a pipe or a device could wait for ever."""
+    shown = quoted(path.absolute(), 500)
+    try:
+        mode = path.stat().st_mode
+    except PermissionError:
+        raise _forbidden(path) from None
+    except (OSError, ValueError):
+        raise LabError(Code.DATA_NOT_FOUND, f"There is no file at {shown}.", "Give the file's full path.") from None
+    if not stat.S_ISREG(mode):
+        kind = "a folder" if stat.S_ISDIR(mode) else "not a regular file"
+        raise LabError(Code.UNREADABLE, f"{shown} is {kind}.", "Give the path of one file of bars.")
+
+
+def _blocks(tables: list[Table], progress: Progress) -> Iterator[Rows]:
+    for part, table in enumerate(tables):
+        for block in table.blocks(progress):
+            block.columns["line"] += part * PART
+            if table.layout.offset is not None:
+                block.columns["offset"] = np.where(np.isnan(block["offset"]), table.layout.offset, block["offset"])
+            yield block

@@ -1,0 +1,120 @@
+"""What a user should know about sound bars: gaps, jumps and opens that are not real. No note gives a price."""
+
+import numpy as np
+
+from arenalab.core.arrays import Bools, Ints
+from arenalab.core.bars import Bars
+from arenalab.core.errors import Note
+from arenalab.core.times import DAY, WEEK, day_of_week, iso
+from arenalab.data.loaders.checks import count
+
+_HOUR = 3600
+_LONG_WEEKEND = 4.5 * DAY
+_SATURDAY = 7
+_JUMP = 1.5
+
+
+def remarks(bars: Bars) -> list[Note]:
+    """The notes that the bars themselves call for."""
+    steps = np.diff(bars.time)
+    breaks = np.flatnonzero(steps > bars.timeframe.seconds)
+    closed = _closed_within_days(bars, breaks) if bars.timeframe.intraday else _closed_days(bars, breaks)
+    found = [_gaps(bars, breaks[~closed]), _overlaps(bars, steps), _jump(bars), _swapped(bars)]
+    if closed.any() and bars.timeframe.seconds <= DAY:
+        found.append(_stale(bars, breaks[closed] if bars.timeframe.intraday else np.arange(len(steps))))
+    if not bars.volume.any():
+        found.append(Note("data.no_volume", "There is no volume, so rules that use volume cannot run on these bars."))
+    return [note for note in found if note]
+
+
+def _closed_days(bars: Bars, breaks: Ints) -> Bools:
+    """Which breaks between bars of a day or more are weekends, or holidays of up to two trading days."""
+    starts, ends = bars.time[breaks], bars.time[breaks + 1]
+    if bars.timeframe.seconds > DAY:
+        return ends - starts < bars.timeframe.seconds + min(max(bars.timeframe.seconds * 0.5, 4 * DAY), 2 * WEEK)
+    weekdays = np.bincount((day_of_week(bars.time) - 2) % 7, minlength=7)
+    traded = weekdays > weekdays.max() / 4
+    first, last = ((each // DAY).astype("datetime64[D]") for each in (starts + DAY, ends))
+    missed = np.busday_count(first, last, traded)
+    closed: Bools = missed <= (0 if traded.all() else 2)
+    return closed
+
+
+def _closed_within_days(bars: Bars, breaks: Ints) -> Bools:
+    """Which breaks between intraday bars are weekends, nights, or pauses that come back day after day."""
+    if not len(breaks):
+        return np.zeros(0, dtype=bool)
+    starts, ends = bars.time[breaks] + bars.timeframe.seconds, bars.time[breaks + 1]
+    lengths, dates = ends - starts, bars.time // DAY
+    days = np.count_nonzero(dates[1:] != dates[:-1]) + 1
+    saturdays = np.arange(bars.time[0] // WEEK, bars.time[-1] // WEEK + 1) * WEEK + (_SATURDAY - 5) * DAY
+    on_saturday = np.searchsorted(bars.time, saturdays + 20 * _HOUR) - np.searchsorted(bars.time, saturdays + 8 * _HOUR)
+    rests = on_saturday.sum() < len(bars) / 100
+    longest = _LONG_WEEKEND if rests else DAY
+    over_saturday = (ends - 2.5 * DAY) // WEEK > (starts - 2.5 * DAY) // WEEK  # Saturday noon is 2.5 days into a week
+    nights = (lengths >= 4 * _HOUR) & (lengths <= longest)
+    _, kinds, repeats = np.unique(lengths * DAY + starts % DAY, return_inverse=True, return_counts=True)
+    closed: Bools = (repeats[kinds] >= max(days / 8, 2)) & (lengths < DAY)
+    _, kinds, repeats = np.unique(ends[nights] % DAY, return_inverse=True, return_counts=True)
+    if len(kinds) >= 10:  # a session may close early, but it opens at its usual time
+        nights[nights] = repeats[kinds] >= max(len(kinds) / 20, 2)
+    closed |= nights & (rests & over_saturday | (np.count_nonzero(nights) >= (days - 1) / 2 > 0))
+    return closed
+
+
+def _gaps(bars: Bars, gaps: Ints) -> Note | None:
+    if not len(gaps):
+        return None
+    longest = gaps[np.argmax(bars.time[gaps + 1] - bars.time[gaps])]
+    message = (
+        f"Bars are missing in {count(len(gaps), 'place')}, for longest between {iso(bars.time[longest])} and "
+        f"{iso(bars.time[longest + 1])}. They were not filled in."
+    )
+    return Note("data.gaps", message)
+
+
+def _overlaps(bars: Bars, steps: Ints) -> Note | None:
+    early = np.flatnonzero(steps < bars.timeframe.seconds * (1 if bars.timeframe.intraday else 0.7))
+    if not len(early):
+        return None
+    message = (
+        f"In {count(len(early), 'place')}, first at {iso(bars.time[early[0]])}, a bar lasts less than "
+        f"{bars.timeframe}. That is usual at a session's edge or a clock change; a last bar may be unfinished."
+    )
+    return Note("data.short_bars", message)
+
+
+def _jump(bars: Bars) -> Note | None:
+    with np.errstate(over="ignore", under="ignore"):
+        ratios = bars.open[1:] / bars.close[:-1]
+    jumps = np.flatnonzero((ratios >= _JUMP) | (ratios <= 1 / _JUMP)) + 1
+    if not len(jumps):
+        return None
+    first = int(bars.time[jumps[0]])
+    early = jumps[0] < len(bars) / 2 and first < (bars.time[0] + bars.time[-1]) / 2
+    message = (
+        f"The price jumps between two bars{f' at {iso(first)}' if early else ''}: perhaps a split, or pence for "
+        "pounds. It was not repaired, and a backtest takes it for a real move. If it is not, import adjusted prices."
+    )
+    return Note("data.price_jump", message)
+
+
+def _swapped(bars: Bars) -> Note | None:
+    """A bar opens near the last close. If it closes near the last open instead, the two columns look swapped."""
+    opens, closes = (np.log(each[: min(len(bars) // 2, 5000)]) for each in (bars.open, bars.close))
+    if len(opens) < 25 or np.abs(closes[1:] - opens[:-1]).mean() >= np.abs(opens[1:] - closes[:-1]).mean() / 3:
+        return None
+    return Note("data.columns_suspect", "Bars close where the one before opened: open and close may be swapped.")
+
+
+def _stale(bars: Bars, breaks: Ints) -> Note | None:
+    """Whether, for a year or for the whole file, most sessions open at the very price at which the last one closed."""
+    repeats = np.r_[0, np.cumsum(bars.open[breaks + 1] == bars.close[breaks])]
+    window = min(len(breaks), 250)
+    if window < 10 or (repeats[window:] - repeats[:-window]).max() < 0.7 * window:
+        return None
+    message = (
+        "For long stretches each session opens at the last one's close, so these opens were probably never traded. "
+        "A fill at the next open is then at the signal's own price, which flatters a rule."
+    )
+    return Note("data.stale_opens", message)

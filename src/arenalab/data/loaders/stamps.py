@@ -1,0 +1,139 @@
+"""Settles what only a whole column shows: which part of a date is the day, and what a bare number counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from arenalab.core.arrays import Floats
+from arenalab.core.errors import Code, LabError
+from arenalab.core.times import DAY
+from arenalab.data.loaders.dates import midnight
+from arenalab.data.loaders.options import ReadOptions
+from arenalab.data.loaders.rows import Rows
+
+_SERIAL_1970 = 25_569
+_FORMS = "Write dates as 2025-04-01 or 2025-04-01T00:15:00Z, or as unix time."
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """`clock` is each row's time as written, or NaN. `offset` is its distance from UTC, or NaN where it names none."""
+
+    clock: Floats
+    offset: Floats
+    timed: bool
+    unix: bool
+
+
+def read_stamps(rows: Rows, options: ReadOptions) -> Stamps:
+    """The rows' times. One that cannot be read is refused, unless `bad_rows` drops it and it is one of a few."""
+    clock, offset, unix = _dates(rows, options), rows["offset"], False
+    timed = "time" in rows
+    if "number" in rows:
+        counted, unix = _counted(rows["number"])
+        timed = timed or unix or bool((counted % DAY > 0).any())
+        clock = np.where(np.isnan(clock), counted, clock) if "date" in rows else counted
+        if unix:
+            offset = np.where(np.isnan(rows["number"]), offset, 0.0) if "date" in rows else np.zeros(len(rows))
+    if "time" in rows:
+        time = np.where(np.isnan(rows["time"]), _time_of_day(rows["clock"]) if "clock" in rows else 0, rows["time"])
+        clock = clock + time
+    unread = np.isnan(clock)
+    if unread.any() and (options.bad_rows == "refuse" or unread.mean() > 0.05):
+        raise rows.error(int(unread.argmax()), Code.UNREADABLE, "has a date or time that cannot be read.", _FORMS)
+    if "short_year" in rows or ("swapped" in rows and np.isnan(rows["swapped"]).any()):
+        _check_order(rows, clock[~unread])
+    return Stamps(clock, offset, timed, unix)
+
+
+def _dates(rows: Rows, options: ReadOptions) -> Floats:
+    day_first, month_first = rows["date"], rows["swapped"]
+    if "swapped" not in rows:
+        return day_first
+    open_to_both = ~np.isnan(rows["either"])
+    month_first = np.where(open_to_both, month_first, day_first)
+    only = {"dmy": np.isnan(month_first) & ~np.isnan(day_first), "mdy": np.isnan(day_first) & ~np.isnan(month_first)}
+    order = options.date_order or ("dmy" if only["dmy"].sum() >= only["mdy"].sum() else "mdy")
+    if not (options.date_order or only[order].any() or np.array_equal(day_first, month_first, equal_nan=True)):
+        raise LabError(
+            Code.AMBIGUOUS_DATES,
+            "No date in the file shows whether the day or the month comes first.",
+            "Give date_order: dmy if 01/02 is 1 February, mdy if it is January 2.",
+        )
+    other = "mdy" if order == "dmy" else "dmy"
+    if only[other].any():
+        problem = f"has a date that cannot be read with the {'day' if order == 'dmy' else 'month'} first."
+        hint = f"The file mixes both orders. {_FORMS}" if only[order].any() else f"Give date_order={other}."
+        raise rows.error(int(only[other].argmax()), Code.UNREADABLE, problem, hint)
+    return day_first if order == "dmy" else month_first
+
+
+def _check_order(rows: Rows, clock: Floats) -> None:
+    """Dates such as 24-01-02, and columns that a spreadsheet has half converted, are trusted only when in order."""
+    doubtful = "short_year" in rows or np.isnan(rows["either"]).any()
+    steps = np.diff(clock)
+    against = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
+    yearly = len(steps) > 0 and np.median(np.abs(steps)) > 360 * DAY
+    if doubtful and (yearly or against > max(1, np.count_nonzero(np.abs(steps) >= DAY / 2) / 50)):
+        message = "The dates jump back and forth or by whole years, so their day, month and year are in doubt."
+        raise LabError(Code.AMBIGUOUS_DATES, message, _FORMS)
+
+
+def _counted(numbers: Floats) -> tuple[Floats, bool]:
+    """Numbers as times, and whether they are unix times. They may also be 20240102 or a spreadsheet's day numbers."""
+    known = numbers[:: max(len(numbers) // 1000, 1)]
+    known = known[~np.isnan(known)] if not np.isnan(known).all() else numbers[~np.isnan(numbers)]
+    if not len(known):
+        return numbers, False
+    for digits in (0, 2, 4, 6):
+        if np.mean(~np.isnan(_compact(known, digits))) > 0.9:
+            return _compact(numbers, digits), False
+    whole_minutes = bool((known % 60 == 0).all())
+    if np.mean((known > 1000) & (known < 100_000)) > 0.9 and not (whole_minutes and len(known) > 1):
+        serials = np.where((numbers > 1000) & (numbers < 100_000), numbers, np.nan)
+        seconds = (serials - _SERIAL_1970) * DAY
+        minutes = np.rint(seconds / 60) * 60  # five decimals of a day miss the minute by up to half a second
+        return (minutes if np.nanmax(np.abs(seconds - minutes)) < 0.9 else np.rint(seconds)), False
+    if np.abs(known).max() < 1e8 and not whole_minutes:
+        return np.full(len(numbers), np.nan), False
+    return _unix(numbers), True
+
+
+def _compact(numbers: Floats, digits: int) -> Floats:
+    """YYYYMMDD followed by `digits` digits of HHMMSS."""
+    plausible = (numbers >= 1.8e7 * 10**digits) & (numbers < (3e7 if not digits else 2.2e7) * 10**digits)
+    date, time = np.divmod(np.where(plausible & (numbers % 1 == 0), numbers, 0).astype(np.int64), 10**digits)
+    return midnight(date // 10_000, date // 100 % 100, date % 100) + _from_digits(time * 10.0 ** (6 - digits))
+
+
+def _unix(numbers: Floats) -> Floats:
+    """Seconds, milliseconds, microseconds or nanoseconds, told apart row by row."""
+    size = np.abs(numbers)
+    least, most = np.nanmin(size), np.nanmax(size)
+    limits = np.array([1e11, 1e14, 1e17, 1e20])
+    units = np.array([1, 1e3, 1e6, 1e9, np.nan])
+    if least < 1e11 <= most and ((size > 2e10) & (size < 1e11)).any():  # milliseconds that pass through 1970
+        units[0] = 1e3
+    first, last = np.searchsorted(limits, [least, most], side="right")
+    seconds: Floats = np.rint(
+        numbers / (units[first] if first == last else units[np.searchsorted(limits, size, "right")])
+    )
+    if least < 1e8 and not ((np.abs(seconds) >= 1e8) & (np.abs(seconds) < 2e8)).any() and np.nanmedian(seconds) > 2e8:
+        seconds[np.abs(seconds) < 1e8] = np.nan  # a stray small number, decades from all the others
+    seconds[seconds < -1e10] = np.nan
+    return seconds
+
+
+def _time_of_day(numbers: Floats) -> Floats:
+    """93000, 930, 9 or a fraction of a day, as seconds. NaN, for a row with no time of day, gives 0."""
+    numbers = np.nan_to_num(numbers)
+    most = numbers.max()
+    if most < 1:
+        return np.where(numbers < 0, np.nan, np.rint(numbers * DAY))
+    return _from_digits(np.minimum(numbers, 1e6) * (1 if most > 2400 else 100 if most > 24 else 10_000))
+
+
+def _from_digits(hhmmss: Floats) -> Floats:
+    hour, minute, second = hhmmss // 10_000, hhmmss // 100 % 100, hhmmss % 100
+    valid = (hhmmss >= 0) & (hhmmss <= 240_000) & (minute < 60) & (second < 60) & (hhmmss % 1 == 0)
+    return np.where(valid, hour * 3600 + minute * 60 + second, np.nan)

@@ -1,0 +1,92 @@
+"""Finds the tables of bars in a file, by its content and never by its name."""
+
+import re
+import zipfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from arenalab.core.errors import Code, LabError
+from arenalab.core.progress import Progress
+from arenalab.data.loaders import unpacking
+from arenalab.data.loaders.delimited import HEAD_BYTES, delimited_table, encodings
+from arenalab.data.loaders.documents import json_tables
+from arenalab.data.loaders.layout import no_rows
+from arenalab.data.loaders.rows import Table
+from arenalab.data.loaders.symbols import matching, several
+from arenalab.data.loaders.unpacking import MAX_BYTES, Member
+from arenalab.data.loaders.workbooks import is_workbook, workbook_tables
+
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
+
+
+def find_tables(path: Path, symbol: str, stack: ExitStack, progress: Progress) -> list[Table]:
+    """The tables that together hold the history of `symbol`. They can be read until `stack` closes."""
+    member = unpacking.plain(path)
+    if (member.size or 0) > MAX_BYTES:
+        raise unpacking.too_large(MAX_BYTES)
+    if member.path is None or not member.head(4).startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _one_market(_tables(member, symbol), symbol)
+    archive = stack.enter_context(zipfile.ZipFile(path))
+    if is_workbook(archive):
+        return _one_market(workbook_tables(member.whole(), symbol), symbol)
+    tables: list[Table] = []
+    refusals: dict[str, LabError] = {}
+    for each in unpacking.members(archive, symbol):
+        progress.check()
+        try:
+            tables += _tables(each, symbol)
+        except LabError as refusal:
+            if refusal.code == Code.REQUEST_TOO_LARGE:
+                raise
+            refusals[each.name] = refusal
+    if not tables:
+        raise next(iter(refusals.values()), no_rows())
+    for name, refused in refusals.items():  # a report beside the data may go unread, but not one month of many
+        sibling = any(_series(name) == _series(table.name) for table in tables)
+        if sibling and refused.code != Code.TOO_SHORT and all(name != table.name for table in tables):
+            raise refused
+    return _one_market(tables, symbol)
+
+
+def _series(name: str) -> str:
+    """A name without its dates and numbers."""
+    return re.sub(r"(?<![A-Za-z0-9])\d+|\d+(?![A-Za-z0-9])", "", name).lower()
+
+
+def _one_market(tables: list[Table], symbol: str) -> list[Table]:
+    """The table that `symbol` names, or all if their names differ only by a date or a number."""
+    names = [table.name for table in tables]
+    if named := matching(names, symbol):
+        return [table for table in tables if table.name in named]
+    if len(set(map(_series, names))) > 1:
+        raise several(names)
+    return tables
+
+
+def _tables(member: Member, symbol: str) -> list[Table]:
+    head = member.head(HEAD_BYTES)
+    if head.startswith((b"PAR1", b"ARROW1")):
+        return [_columnar(member, head.startswith(b"PAR1"), symbol)]
+    if head.startswith(_OLD_EXCEL) or (head.startswith(b"PK") and b"xl/" in head):
+        return workbook_tables(member.whole(), symbol)
+    if head.startswith(_ARCHIVES) or head[257:262] == b"ustar":
+        message = "The file is an archive of another kind than zip, or one archive inside another."
+        raise LabError(Code.UNREADABLE, message, "Unpack it, and import the file inside.")
+    encoding = encodings(head)[0]
+    start = head[:2048].decode(encoding, "replace").lstrip("\ufeff \t\r\n").lower()
+    if re.match(r"<(?:!doctype|html|head|body|\?xml|script|table|meta|!--)", start):
+        hint = "The site sent a page in place of the data. Download the file in a browser, and check that it opens."
+        raise LabError(Code.UNREADABLE, "The file is a web page, not a table of price bars.", hint)
+    if re.match(r'(?://.*\s*)?(?:\[\s*[\[{\]]|\{\s*["}]|\[\s*"?\d[^\]]*,)', start):
+        return json_tables(member, encoding, symbol)
+    return [delimited_table(member, head, symbol)]
+
+
+def _columnar(member: Member, parquet: bool, symbol: str) -> Table:
+    try:
+        from arenalab.data.loaders.arrow import columnar_table
+    except ImportError:
+        message = "Parquet and feather files need pyarrow, which is missing from this installation."
+        raise LabError(Code.UNREADABLE, message, "Run `pip install pyarrow`, or save the bars as CSV.") from None
+    return columnar_table(member, parquet, symbol)

@@ -1,0 +1,86 @@
+"""A market: a symbol in all its timeframes, with its twins. The seal, the count and the openings belong to it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from arenalab.core.errors import Code, LabError
+from arenalab.ledger import attempts
+from arenalab.ledger.database import Ledger
+from arenalab.ledger.records import Opening, RecheckView, Seal, Session, Twin
+
+
+@dataclass(frozen=True)
+class Market:
+    """A market as the ledger shows it now. `seals` is its seal's whole history, which is empty for a new one."""
+
+    symbols: frozenset[str]
+    seals: tuple[Seal, ...]
+
+    @classmethod
+    def of(cls, ledger: Ledger, *symbols: str) -> "Market":
+        joined = _connected(symbols, ledger.rows(Twin))
+        return cls(joined, tuple(ledger.rows(Seal, symbol=joined)))
+
+    @property
+    def sealed_from(self) -> int | None:
+        return self.seals[-1].sealed_from if self.seals else None
+
+    def attempts(self, ledger: Ledger) -> int:
+        return attempts.total(ledger, self.symbols)
+
+    def openings(self, ledger: Ledger) -> int:
+        """The openings that saw a bar which is sealed now, so the budget starts again when the seal passes them."""
+        opened = ledger.rows(Opening, symbol=self.symbols)
+        return sum(self.sealed_from is None or opening.until > self.sealed_from for opening in opened)
+
+    def session(self, ledger: Ledger) -> Session | None:
+        """The research session that is open or running on it."""
+        latest = {row.key: row for row in ledger.rows(Session)}
+        return next((row for row in latest.values() if row.live and self.symbols.intersection(row.symbols)), None)
+
+    def refuse_if_researched(self, ledger: Ledger) -> None:
+        """While a session is open, nothing may show its sealed period: the loop could learn from it."""
+        if session := self.session(ledger):
+            raise LabError(
+                Code.TEST_PERIOD_SEALED,
+                f"The research session {session.key} is open on {min(self.symbols)}, and holds its sealed period.",
+                "Call finish_autoresearch for its one proof, or abandon_autoresearch.",
+                session_id=session.key,
+            )
+
+    def rechecked(self, ledger: Ledger) -> bool:
+        """Whether a recheck has seen a bar which is sealed now."""
+        looks = ledger.rows(RecheckView, symbol=self.symbols)
+        return any(self.sealed_from is not None and look.until > self.sealed_from for look in looks)
+
+    def seen_until(self, ledger: Ledger) -> int | None:
+        """The end of the last bar that any attempt, opening or recheck has seen."""
+        explored = attempts.explored(ledger, self.symbols)
+        ends = [row.until for row in ledger.rows(Opening, symbol=self.symbols)]
+        ends += [row.until for row in ledger.rows(RecheckView, symbol=self.symbols)]
+        return max([*ends, explored[1]] if explored else ends, default=None)
+
+    def breach(self, seal: int, sealed_from: int | None, first: int, last: int) -> tuple[int, int] | None:
+        """The breach that a proof rests on, given the id and time of its seal and the span of its bars.
+
+        A proof made after a reseal has moved past the breach uses those bars for training only, which is sound.
+        """
+        for row in self.seals:
+            if row.breach_since is None or row.breach_until is None:
+                continue
+            overlaps = first < row.breach_until and row.breach_since <= last
+            if overlaps and (seal < row.id or sealed_from is None or sealed_from < row.breach_until):
+                return row.breach_since, row.breach_until
+        return None
+
+
+def most_attempts(ledger: Ledger, symbols: Iterable[str]) -> int:
+    """The count of a list of markets: that of the one with the most."""
+    return max(Market.of(ledger, symbol).attempts(ledger) for symbol in symbols)
+
+
+def _connected(symbols: Iterable[str], twins: list[Twin]) -> frozenset[str]:
+    found = set(symbols)
+    while more := {name for row in twins if {row.symbol, row.twin} & found for name in (row.symbol, row.twin)} - found:
+        found |= more
+    return frozenset(found)

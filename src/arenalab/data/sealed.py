@@ -1,0 +1,58 @@
+"""The only way to a sealed bar. Each look is in the ledger before a bar is read, so a crash cannot hide one."""
+
+from collections.abc import Sequence
+
+from arenalab.core.bars import Bars
+from arenalab.core.errors import Code, LabError
+from arenalab.core.times import Timeframe
+from arenalab.data import files
+from arenalab.data.datasets import Dataset
+from arenalab.data.markets import Market
+from arenalab.ledger.database import Ledger
+from arenalab.ledger.records import Opening, RecheckView, Version
+
+
+def open_seals(ledger: Ledger, choices: Sequence[tuple[Dataset, str]]) -> list[tuple[Opening, Bars]]:
+    """Spend an opening of every market, or of none, and return all the datasets' bars.
+
+    Each comes with the key of the frozen choice on it. The same choice spends no second opening.
+    """
+    with ledger.transaction():
+        openings = [ledger.last(Opening, choice=key) or _spend(ledger, dataset, key) for dataset, key in choices]
+    return [
+        (row, files.read(ledger.home, dataset.version)) for row, (dataset, _) in zip(openings, choices, strict=True)
+    ]
+
+
+def _spend(ledger: Ledger, dataset: Dataset, choice: str) -> Opening:
+    version, market = dataset.version, Market.of(ledger, dataset.version.symbol)
+    market.refuse_if_researched(ledger)
+    if market.sealed_from is None or market.sealed_from != dataset.market.sealed_from:
+        raise LabError(Code.HOME_BUSY, "The market's seal moved while this proof ran.", "Send the call again.")
+    return ledger.append(
+        Opening(
+            symbol=version.symbol,
+            choice=choice,
+            number=market.openings(ledger) + 1,
+            version=version.id,
+            since=market.sealed_from,
+            until=Timeframe.parse(version.timeframe).end(version.last),
+        )
+    )
+
+
+def opened_bars(ledger: Ledger, opening: int) -> Bars:
+    """The bars that an opening has seen, to replay its frozen choice."""
+    (row,) = ledger.rows(Opening, id=opening)
+    (version,) = ledger.rows(Version, id=row.version)
+    return files.read(ledger.home, version)
+
+
+def newest_bars(ledger: Ledger, dataset: Dataset) -> Bars:
+    """All the dataset's bars for a recheck, which are then seen: no later seal may count them as fresh."""
+    until = Timeframe.parse(dataset.version.timeframe).end(dataset.version.last)
+    with ledger.transaction():
+        dataset.market.refuse_if_researched(ledger)
+        if until > (dataset.market.seen_until(ledger) or until - 1):
+            ledger.append(RecheckView(symbol=dataset.version.symbol, until=until))
+    return files.read(ledger.home, dataset.version)

@@ -1,0 +1,93 @@
+"""Other exchanges, through the ccxt extra."""
+
+import re
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from arenalab.core.errors import Code, LabError, Note, did_you_mean, quoted
+from arenalab.data.sources.paging import all_pages
+from arenalab.data.sources.source import Answer, Busy, Request, extra, failed, interval, patiently, positive
+
+_FIRST_EXCHANGES = 1_293_840_000  # 2011
+_DEFAULT_BARS = 20_000
+_SMALL_PAGE = 100
+
+
+def fetch(name: str, request: Request) -> Answer:
+    """The market's candles, with the exchange's tick, lot size and taker fee."""
+    ccxt = extra("ccxt", f"{quoted(name)} is not binance or yahoo, and any other source")
+    if name not in ccxt.exchanges:
+        message = f"{quoted(name)} is not a source.{did_you_mean(name, ['yahoo', *ccxt.exchanges])}"
+        raise LabError(Code.INVALID_ARGUMENT, message, "Use binance, yahoo, or an exchange's name in ccxt.")
+    exchange = getattr(ccxt, name)()  # one object for the whole fetch, since it holds the rate limiter
+    if not exchange.has.get("fetchOHLCV"):
+        raise failed(f"{name} does not serve candles.", "Choose another exchange, or import a file.")
+    length = interval(request.timeframe, exchange.timeframes or (), name)
+    start = request.start(_DEFAULT_BARS, _FIRST_EXCHANGES)
+
+    def call(method: Callable[..., Any], *arguments: object) -> Any:
+        return patiently(lambda: _translated(ccxt, name, lambda: method(*arguments)), request.progress)
+
+    market = _market(call(exchange.load_markets), request.symbol, name)
+    limit = _page_size(exchange, market)
+    span = limit * request.timeframe.seconds
+    candles = all_pages(
+        request, start, lambda at: call(exchange.fetch_ohlcv, market["symbol"], length, at * 1000, limit), span
+    )
+    tick, qty_step = (_step(ccxt, exchange, (market.get("precision") or {}).get(part)) for part in ("price", "amount"))
+    fee = positive(market.get("taker"))
+    latest = Note("data.source_limit", "Kraken serves only its latest 720 bars. For more, import its OHLCVT files.")
+    return Answer(
+        candles,
+        f"{name} {market['symbol']}, through ccxt",
+        request.now,
+        tick=tick,
+        qty_step=None if market.get("contract") else qty_step,  # a contract's step counts contracts, not coins
+        fee_bps=fee and round(fee * 10_000, 6),
+        notes=(latest,) if name == "kraken" else (),
+    )
+
+
+def _translated(ccxt: ModuleType, name: str, call: Callable[[], Any]) -> Any:
+    try:
+        return call()
+    except Exception as error:  # an odd answer can raise anything inside an exchange's parser
+        kind = type(error).__name__
+        if isinstance(error, ccxt.RestrictedLocation) or re.search(
+            r" 451 |restricted location|your country", str(error)
+        ):
+            raise failed(f"{name} does not serve this country or region.", "Choose another exchange.") from None
+        if isinstance(error, ccxt.NetworkError):
+            raise Busy(f"{name} is busy or cannot be reached ({kind}).") from None
+        if isinstance(error, ccxt.AuthenticationError):
+            raise failed(f"{name} serves candles only with a key.", "Choose another exchange.") from None
+        hint = "It may not keep bars that far back: give a later since, or choose another exchange."
+        raise failed(f"{name} refused the request ({kind}).", hint) from None
+
+
+def _market(markets: dict[str, Any], symbol: str, name: str) -> Any:
+    """The market by ccxt's name, else by any spelling of that or of the exchange's own, with spot first."""
+
+    def bare(text: object) -> str:
+        return re.sub(r"[\W_]", "", str(text).upper())
+
+    if symbol in markets:
+        return markets[symbol]
+    found = [each for each in markets.values() if bare(symbol) in (bare(each["symbol"]), bare(each.get("id")))]
+    if not found:
+        message = f"{name} has no market {quoted(symbol)}.{did_you_mean(symbol, markets)}"
+        raise failed(message, "Write a spot market as BTC/USD, and a perpetual as BTC/USDT:USDT.")
+    return min(found, key=lambda each: not each.get("spot"))
+
+
+def _page_size(exchange: Any, market: Any) -> int:
+    features = (exchange.features or {}).get(market.get("type")) or {}
+    features = features.get(market.get("subType")) or features
+    return min(int(positive((features.get("fetchOHLCV") or {}).get("limit")) or _SMALL_PAGE), 1000)
+
+
+def _step(ccxt: ModuleType, exchange: Any, precision: Any) -> float | None:
+    if exchange.precisionMode == ccxt.DECIMAL_PLACES and precision is not None:
+        return float(f"1e{-int(precision)}")
+    return positive(precision) if exchange.precisionMode == ccxt.TICK_SIZE else None

@@ -1,0 +1,71 @@
+"""Shares, funds, indices and currencies from Yahoo, through the yfinance extra."""
+
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from arenalab.core.errors import Note, quoted
+from arenalab.core.times import DAY, moment
+from arenalab.data.sources.source import Answer, Busy, Request, extra, failed, interval, patiently
+
+# For each timeframe: Yahoo's name, how many days back it reaches, and how many days one request may span.
+_ALL = 99 * 365
+_INTERVALS = {
+    "1m": ("1m", 29, 7),
+    "2m": ("2m", 59, 59),
+    "5m": ("5m", 59, 59),
+    "15m": ("15m", 59, 59),
+    "30m": ("30m", 59, 59),
+    "1h": ("1h", 729, 729),
+    "1d": ("1d", _ALL, _ALL),
+    "1w": ("1wk", _ALL, _ALL),
+    "1M": ("1mo", _ALL, _ALL),
+}
+_COLUMNS = ("Open", "High", "Low", "Close", "Volume")
+_DIVIDENDS = Note(
+    "data.dividends_left_out", "Prices are adjusted for splits but not for dividends, so returns leave those out."
+)
+
+
+def fetch(request: Request) -> Answer:
+    """The market's candles, on its own clock."""
+    name, back, span = _INTERVALS[interval(request.timeframe, _INTERVALS, "Yahoo")]
+    yfinance = extra("yfinance", "Yahoo")
+    yfinance.config.debug.hide_exceptions = False  # or a rate limit would look like a market with no bars
+    earliest = request.now - back * DAY
+    start = earliest if request.since is None else max(request.since, earliest)
+    ticker, pages, zone = yfinance.Ticker(request.symbol), [np.empty((0, 6))], "UTC"
+    for begin in range(start, request.now, span * DAY):
+        request.reached(begin, start)
+        end = min(begin + span * DAY, request.now)
+        frame = patiently(partial(_history, yfinance, ticker, request.symbol, name, begin, end), request.progress)
+        if frame is not None and len(frame):
+            zone = str(frame.index.tz or "UTC")
+            page = np.column_stack([[each.timestamp() for each in frame.index], *(frame[each] for each in _COLUMNS)])
+            pages.append(page[page[:, 0] > np.concatenate(pages)[:, 0].max(initial=-np.inf)])
+    notes = [_DIVIDENDS]
+    if back < _ALL and start == earliest:
+        notes.append(Note("data.source_limit", f"Yahoo keeps {request.timeframe} bars for about {back + 1} days."))
+    origin = f"Yahoo {request.symbol}, through yfinance"
+    return Answer(np.concatenate(pages), origin, request.now, zone, notes=tuple(notes))
+
+
+def _history(yfinance: ModuleType, ticker: Any, symbol: str, name: str, begin: int, end: int) -> Any:
+    """One request's bars, or None. Adjusting for dividends would rewrite all older prices at each new dividend."""
+    try:
+        return ticker.history(
+            interval=name, start=moment(begin), end=moment(end), auto_adjust=False, actions=False, repair=False
+        )
+    except yfinance.exceptions.YFPricesMissingError as error:
+        if "status_code" in str(error):
+            raise Busy("Yahoo has a fault of its own.") from None
+        return None
+    except yfinance.exceptions.YFTickerMissingError:
+        hint = "Check the network, and use Yahoo's own symbol, such as AAPL, SAP.DE, ^GSPC or EURUSD=X."
+        raise failed(f"Yahoo gave no market for {quoted(symbol)}.", hint) from None
+    except yfinance.exceptions.YFRateLimitError:
+        raise Busy("Yahoo's rate limit was reached.", 10) from None
+    except Exception as error:  # yfinance passes on whatever its HTTP client and its parser raise
+        raise Busy(f"Yahoo could not be reached, or sent no market data ({type(error).__name__}).") from None

@@ -1,0 +1,73 @@
+"""Joins newly arrived bars to the stored ones. Stored bars never change, and overlapping ones must agree."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from arenalab.core.arrays import Floats
+from arenalab.core.bars import COLUMNS, Bars
+from arenalab.core.errors import Code, LabError, Note
+from arenalab.core.times import iso
+from arenalab.data.twins import twin_lag
+
+_AGREE = 1e-6  # relative: wide enough for prices that passed through float32
+_JUMP = 1.5
+
+
+def extended(name: str, stored: Bars, arrived: Bars, sealed_from: int | None) -> tuple[Bars, list[Note]]:
+    """The stored bars, with the arrived ones that lie before or after them."""
+    _check_overlap(name, stored, arrived, sealed_from)
+    older, newer = slice(arrived.count_before(int(stored.time[0]))), slice(arrived.index_of(stored.until), None)
+    if not arrived.timeframe.intraday or stored.time[-1] in arrived.time:  # a session's last bar may be a short one
+        newer = slice(arrived.index_of(int(stored.time[-1]) + 1), None)
+    columns: dict[str, Any] = {
+        column: np.concatenate(
+            [getattr(arrived, column)[older], getattr(stored, column), getattr(arrived, column)[newer]]
+        )
+        for column in COLUMNS
+    }
+    bars = replace(stored, **columns)
+    before = len(arrived.time[older])
+    after = len(bars) - len(stored) - before
+    notes = [Note("data.updated", f"{name} was there already: {after:,} newer and {before:,} older bars were added.")]
+    seams = [at for at in (before, before + len(stored)) if 0 < at < len(bars)]
+    if any(not 1 / _JUMP < bars.open[at] / bars.close[at - 1] < _JUMP for at in seams):
+        notes.append(
+            Note("data.price_jump", "The price jumps where the new bars meet the stored ones: perhaps a split.")
+        )
+    return bars, notes
+
+
+def _check_overlap(name: str, stored: Bars, arrived: Bars, sealed_from: int | None) -> None:
+    times, ours, theirs = np.intersect1d(stored.time, arrived.time, assume_unique=True, return_indices=True)
+    inside = np.count_nonzero((arrived.time >= stored.time[0]) & (arrived.time <= stored.time[-1]))
+    ratios = np.stack([getattr(arrived, each)[theirs] / getattr(stored, each)[ours] for each in COLUMNS[1:5]])
+    differs = (np.abs(ratios - 1) > _AGREE).any(axis=0)
+    if not differs.any() and (len(times) or not inside):
+        return
+    if not len(times) or twin_lag(stored, arrived):
+        cause = "The times are shifted: the file is in another time zone, or stamps each bar's end"
+    elif np.count_nonzero(differs) == 1 and ours[differs][0] == len(stored) - 1:
+        cause = "Only the last stored bar differs, so it was probably unfinished when it was saved"
+    else:
+        cause = _cause(ratios[:, differs])
+    first = int(times[differs][0]) if differs.any() else None
+    where = f", first at {iso(first)}" if first is not None and (sealed_from is None or first < sealed_from) else ""
+    raise LabError(
+        Code.CONFLICT,
+        f"These bars disagree with those stored as {name}{where}. {cause}.",
+        "Check timezone and stamp. To swap the stored bars for these, run `arenalab data import --replace` "
+        "(the seal, the count and the proofs stay); to keep both, import under another symbol.",
+    )
+
+
+def _cause(ratios: Floats) -> str:
+    """Why prices differ, from their ratios on the bars that do."""
+    factors = ratios[3]
+    rescaled = np.median(np.abs(ratios / factors - 1)) < 2e-4 and len(factors) > 1
+    if not rescaled or np.median(np.abs(np.diff(np.log(factors)))) > 2e-4 or np.abs(np.median(factors) - 1) < 5e-4:
+        return "They look like another feed, or another market"
+    if np.abs(np.log(factors[-1])) > np.log(1.2):
+        return "Whole bars are rescaled by a large factor, as after a split"
+    return "Whole bars are rescaled by a small factor, as after a dividend adjustment"

@@ -1,0 +1,1 @@
+"""Where a sweep runs: CPU threads, a CUDA GPU or a Dask cluster."""

@@ -1,0 +1,1 @@
+"""The simulator: turns entry and exit signals into trades and returns."""

@@ -1,0 +1,1 @@
+"""Computes a rule's indicators and conditions on every bar."""

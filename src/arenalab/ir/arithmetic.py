@@ -1,0 +1,63 @@
+"""What each arithmetic operation means, for constants and series alike. NaN is the undefined value."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from arenalab.core.arrays import EQUAL, Floats
+from arenalab.ir.expr import Expr, Kind, Op, walk
+
+Values = Mapping[str, float | Floats]
+"""A value for each param. Arrays along different axes stand for a whole grid."""
+
+
+def _divide(a: Floats, b: Floats, out: Floats | None = None) -> Any:
+    return np.divide(a, np.where(np.abs(b) > EQUAL, b, np.nan), out=out)
+
+
+def _sqrt(x: Floats, out: Floats | None = None) -> Any:
+    return np.sqrt(np.where(x >= -EQUAL, np.maximum(x, 0.0), np.nan), out=out)
+
+
+def _log(x: Floats, out: Floats | None = None) -> Any:
+    return np.log(np.where(x > EQUAL, x, np.nan), out=out)
+
+
+OPERATIONS: dict[Op, Callable[..., Any]] = {
+    Op.NEGATE: np.negative,
+    Op.ADD: np.add,
+    Op.SUBTRACT: np.subtract,
+    Op.MULTIPLY: np.multiply,
+    Op.DIVIDE: _divide,
+    Op.ABS: np.abs,
+    Op.MIN: np.minimum,
+    Op.MAX: np.maximum,
+    Op.SQRT: _sqrt,
+    Op.LOG: _log,
+    Op.FLOOR: np.floor,
+}
+
+
+def constant_step(node: Expr, args: list[Floats], values: Values) -> Floats:
+    """The value of a constant node, given those of its arguments."""
+    if node.op is Op.NUMBER:
+        return np.asarray(node.value)
+    if node.op is Op.PARAM:
+        return np.asarray(values[node.name], np.float64)
+    with np.errstate(all="ignore"):
+        return np.asarray(OPERATIONS[node.op](*args))
+
+
+def constants(roots: Iterable[Expr], values: Values) -> dict[Expr, Floats]:
+    """The value of every constant node in some expressions."""
+    found: dict[Expr, Floats] = {}
+    for node in walk(roots):
+        if node.kind is Kind.CONSTANT:
+            found[node] = constant_step(node, [found[arg] for arg in node.args], values)
+    return found
+
+
+def constant(expr: Expr, values: Values) -> Floats:
+    """The value of a constant expression."""
+    return constants([expr], values)[expr]

@@ -1,0 +1,1 @@
+"""Patterns and chart data, on training bars."""

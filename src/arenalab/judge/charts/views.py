@@ -1,0 +1,141 @@
+"""Measures patterns and lays out charts, on training bars. Each is counted before it leaves this module."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arenalab.core.arrays import Bools
+from arenalab.core.errors import Code, LabError
+from arenalab.core.progress import Progress
+from arenalab.core.trades import Trade
+from arenalab.engine.fast import simulate as sim
+from arenalab.engine.run import evaluate
+from arenalab.ir.fingerprint import variant_hashes
+from arenalab.ir.grid import Grid
+from arenalab.ir.rule import Rule
+from arenalab.judge.charts.data import ChartData, Pane
+from arenalab.judge.charts.overlays import plots
+from arenalab.judge.charts.patterns import Pattern
+from arenalab.judge.models import Attempts
+from arenalab.judge.results import MarketRun
+from arenalab.judge.runs.single import run_market
+from arenalab.judge.startup import load_engine
+from arenalab.judge.training_window import TrainingWindow
+from arenalab.judge.universe import Universe
+from arenalab.ledger.attempts import Pool
+from arenalab.ledger.database import Ledger
+from arenalab.passes.warmup import warmups
+from arenalab.stats.events import Horizon, Study
+
+MOST_TRADES = 2000
+_WINDOWS = 5  # the bars must hold this many windows of the longest horizon
+
+
+@dataclass(frozen=True)
+class PatternStudy:
+    """`first` is the position of the first bar studied, after the condition's warm-up."""
+
+    first: int
+    events: int
+    horizons: list[Horizon]
+    scene: ChartData
+    attempts: Attempts
+
+
+@dataclass(frozen=True)
+class ChartView:
+    """`events` and `run` cover the whole window, however little of it the scene holds."""
+
+    scene: ChartData
+    run: MarketRun | None
+    events: int | None
+    attempts: Attempts
+
+
+def measure(ledger: Ledger, trial: TrainingWindow, pattern: Pattern, shown: int, progress: Progress) -> PatternStudy:
+    """The scene holds the last `shown` bars."""
+    trial.admit(pattern.rule)
+    bars, first = trial.bars, int(warmups([pattern.condition], {}, trial.bars))
+    if (longest := (len(bars) - first) // _WINDOWS) < pattern.horizons[-1]:
+        raise LabError(
+            Code.TOO_SHORT,
+            f"{trial.dataset.id} has {len(bars):,} training bars and the condition needs {first:,} to warm up, "
+            f"which leaves too few for a horizon of {pattern.horizons[-1]:,}.",
+            f"Keep horizons at {longest:,} or less." if longest > 0 else "Use shorter lengths, or import more bars.",
+        )
+    held = _held(trial, pattern, progress)
+    study, horizons = Study(bars.open[first:], bars.close[first:], held[first:]), list[Horizon]()
+    for each in pattern.horizons:
+        progress.step(len(horizons), len(pattern.horizons), f"Measuring {each:,} bars ahead")
+        horizons.append(study.at(each))
+    scene = _scene(trial, [(pattern.rule, {})], None, held, shown)
+    progress.check()
+    return PatternStudy(first, int(held.sum()), horizons, scene, _count(ledger, trial, pattern))
+
+
+def view(
+    ledger: Ledger, trial: TrainingWindow, single: Grid | None, pattern: Pattern | None, shown: int, progress: Progress
+) -> ChartView:
+    """A script counts as its backtest does, and marks as their pattern does. Bare candles are no attempt."""
+    run, held, rules = None, None, list[tuple[Rule, Mapping[str, float]]]()
+    if single:
+        trial.admit(single.rule)
+        load_engine(progress)
+        run = run_market(single.rule, single.variant(0), trial.bars, trial.first, trial.costs, progress)
+        rules.append((run.rule, run.values))
+    if pattern:
+        held = _held(trial, pattern, progress)
+        rules.append((pattern.rule, {}))
+    scene = _scene(trial, rules, run, held, shown)
+    progress.check()
+    with ledger.transaction():
+        counts = [trial.show(ledger)]
+        if single and run:
+            hashes = variant_hashes(single)
+            counts.append(Universe([trial]).count(ledger, single.rule, hashes, Pool(hashes, run.blocks)))
+        if pattern:
+            counts.append(_count(ledger, trial, pattern))
+    attempts = Attempts(new=sum(each.new for each in counts), total=counts[-1].total)
+    return ChartView(scene, run, None if held is None else int(held[trial.first :].sum()), attempts)
+
+
+def _held(trial: TrainingWindow, pattern: Pattern, progress: Progress) -> Bools:
+    """Where the condition holds. During its warm-up it never does, even under a `not`."""
+    trial.admit(pattern.rule)
+    load_engine(progress)
+    held = evaluate([pattern.condition], {}, trial.bars)[0].astype(np.bool_)
+    held[: int(warmups([pattern.condition], {}, trial.bars))] = False
+    return held
+
+
+def _count(ledger: Ledger, trial: TrainingWindow, pattern: Pattern) -> Attempts:
+    """A pattern has no equity curve, so it adds nothing to the pool that PBO reads."""
+    return Universe([trial]).count(ledger, pattern.rule, variant_hashes(Grid.single(pattern.rule)), Pool.empty())
+
+
+def _scene(
+    trial: TrainingWindow,
+    rules: list[tuple[Rule, Mapping[str, float]]],
+    run: MarketRun | None,
+    held: Bools | None,
+    shown: int,
+) -> ChartData:
+    first = max(trial.first, len(trial.bars) - shown)
+    chosen, no_room = plots(rules)
+    panes = []
+    for plot in chosen:
+        series = evaluate(list(plot.series), {}, trial.bars) if plot.series else []
+        lines = [
+            (name, line[first:].astype(np.float64)) for name, line in zip(plot.series.values(), series, strict=True)
+        ]
+        panes.append(Pane(lines, plot.levels))
+    trades, earlier = _trades(run, first) if run else ([], 0)
+    marks = None if held is None else held[first:]
+    return ChartData(trial.bars.take(slice(first, None)), panes, trades, marks, no_room, earlier)
+
+
+def _trades(run: MarketRun, first: int) -> tuple[list[Trade], int]:
+    """The latest trades that end on bar `first` or later, and how many more there are."""
+    log = run.replay.log[run.replay.log[:, sim.EXIT_BAR] >= first]
+    return replace(run.replay, log=log[-MOST_TRADES:]).trades(), max(0, len(log) - MOST_TRADES)

@@ -1,0 +1,98 @@
+"""Runs a frozen rule: for its verdict, again for an export, and on newer bars. Only this module reaches sealed bars."""
+
+from dataclasses import replace
+
+from arenalab.core.bars import Bars
+from arenalab.core.errors import Code, LabError
+from arenalab.core.progress import Progress
+from arenalab.data import datasets, sealed
+from arenalab.data.datasets import Dataset
+from arenalab.judge.models import FrozenRun, ProofRecord
+from arenalab.judge.results import BacktestResult, MarketRun
+from arenalab.judge.runs.pooling import run_on, together
+from arenalab.judge.runs.single import run_market
+from arenalab.judge.training_window import DateRange, TrainingWindow
+from arenalab.judge.universe import Universe
+from arenalab.languages.arena.parser import parse
+from arenalab.ledger import documents
+from arenalab.ledger.database import Ledger
+from arenalab.ledger.records import Opening, Version
+
+
+def open_and_run(
+    ledger: Ledger, universe: Universe, trained: BacktestResult, keys: list[str]
+) -> tuple[list[Opening], BacktestResult]:
+    """Spend an opening of each market, and run the chosen variant from flat on the bars past the latest seal."""
+    opened = sealed.open_seals(ledger, list(zip(universe.datasets, keys, strict=True)))
+    seal = max(row.since for row, _ in opened)
+    windows = [
+        (bars, bars.count_before(seal), trial.costs) for (_, bars), trial in zip(opened, universe.trials, strict=True)
+    ]
+    return [row for row, _ in opened], run_on(trained.rule, trained.values, windows, Progress())
+
+
+def freeze(script_id: str, run: MarketRun, version: Version, opened: int | None) -> FrozenRun:
+    """What `replay` needs to give this run again."""
+    first, start, last = (int(run.bars.time[at]) for at in (0, run.first, -1))
+    return FrozenRun(
+        script_id=script_id,
+        params=dict(run.values),
+        costs=run.replay.costs,
+        capital=run.rule.capital,
+        version=version.id,
+        opening=opened,
+        first=first,
+        start=start,
+        last=last,
+    )
+
+
+def dataset_of(ledger: Ledger, frozen: FrozenRun) -> Dataset:
+    """The dataset as it stood for this run, even if it has been replaced or removed since."""
+    return Dataset.of(ledger, ledger.rows(Version, id=frozen.version)[0])
+
+
+def replay(ledger: Ledger, frozen: FrozenRun, progress: Progress, window: DateRange | None = None) -> MarketRun:
+    """Run a counted variant again, on training bars or on those of its own opening. `window` moves its beginning."""
+    start, first = (window.start, window.first) if window else (frozen.start, frozen.first)
+    window = DateRange(frozen.start if start is None else start, frozen.last, first)
+    if frozen.opening is None:
+        trial = TrainingWindow.of(ledger, dataset_of(ledger, frozen), window, frozen.costs)
+        return _run(ledger, frozen, trial.bars, trial.first, progress)
+    return _run(ledger, frozen, *window.cut(sealed.opened_bars(ledger, frozen.opening)), progress)
+
+
+def on_less_history(run: MarketRun, most_bars: int, progress: Progress) -> MarketRun:
+    """The run on its last `most_bars` bars if that gives the very same trades, or else the run itself.
+
+    Only warm-up bars are dropped and no other trades are ever returned, so this is no new attempt.
+    """
+    dropped = len(run.bars) - most_bars
+    if not 0 < dropped <= run.first:
+        return run
+    bars = run.bars.take(slice(dropped, None))
+    shorter = run_market(run.rule, run.values, bars, run.first - dropped, run.replay.costs, progress)
+    return shorter if shorter.trades == run.trades else run
+
+
+def recheck(ledger: Ledger, proof_record: ProofRecord, progress: Progress) -> tuple[int, BacktestResult | None]:
+    """How many bars have arrived since the proof, and its frozen rule's run from flat on the markets that have some."""
+    if not proof_record.proof.seal_opened:
+        message = "This proof never opened the seal, so its rule has no right to sealed bars."
+        raise LabError(Code.NOT_OPENED, message, "Recheck a proof whose seal_opened is true.")
+    found = [(leg.frozen, datasets.find(ledger, leg.dataset)) for leg in proof_record.legs]
+    fresh = [int((dataset.times(ledger) > frozen.last).sum()) for frozen, dataset in found]
+    runs = []
+    for (frozen, dataset), count in zip(found, fresh, strict=True):
+        if count >= 2:
+            bars = sealed.newest_bars(ledger, dataset)
+            runs.append(_run(ledger, frozen, bars, len(bars) - count, progress))
+    if not runs:
+        return max(fresh), None
+    run = together(replace(runs[0].rule, capital=sum(each.rule.capital for each in runs)), runs)
+    return len(run.times), run
+
+
+def _run(ledger: Ledger, frozen: FrozenRun, bars: Bars, first: int, progress: Progress) -> MarketRun:
+    rule = replace(parse(documents.fetch(ledger, "script", frozen.script_id)), capital=frozen.capital)
+    return run_market(rule, frozen.params, bars, first, frozen.costs, progress)

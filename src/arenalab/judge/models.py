@@ -1,0 +1,159 @@
+"""What the judge finds. These models are a stored format, so a new field needs a default. They load no compiler."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from arenalab.core.bars import Costs
+from arenalab.core.trades import Trade
+from arenalab.stats.metrics import Metrics, Performance
+
+Params = dict[str, int | float]
+Verdict = Literal["survives", "mirage", "inconclusive"]
+Ranking = Literal["score", "sharpe", "net_return"]
+
+
+class Attempts(BaseModel, frozen=True):
+    """What this call added to the market's count, and the count."""
+
+    new: int
+    total: int
+
+
+class Period(BaseModel, frozen=True):
+    """A window, by the opens of its first and last bars."""
+
+    start: str
+    end: str
+    bars: int
+    bars_per_year: float
+
+
+class Gate(BaseModel, frozen=True):
+    """`passed` is null for a sealed gate when the seal stayed shut."""
+
+    name: str
+    passed: bool | None
+    value: float | None
+    threshold: float | None
+    meaning: str
+
+
+class PeriodWithBenchmark(Period, frozen=True):
+    """The training or the sealed period, with what holding the market made in it."""
+
+    buy_and_hold: Performance
+
+
+class MarketResult(BaseModel, frozen=True):
+    """One market's part of a run, on its share of the capital."""
+
+    id: str
+    metrics: Metrics
+    trades_file: str | None = None
+
+
+class TrainingResult(BaseModel, frozen=True):
+    """The choice on training, which is all that a dry run shows.
+
+    With several markets, `dataset` is a label and `costs` are the first one's. `markets` then has each one's sealed
+    run, or its training run while the seal is shut.
+    """
+
+    dataset: str
+    markets: list[MarketResult] | None
+    script_id: str
+    params: Params
+    variants: int
+    attempts: Attempts
+    score: float
+    deflated_sharpe: float
+    pbo: float | None
+    loss_share: float | None
+    gates: list[Gate]
+    reasons: list[str]
+    training: Metrics
+    training_period: PeriodWithBenchmark
+    costs: Costs
+    seal_opened: bool = False
+    sealed_bars_read: int = 0
+    z_needed: float
+    openings_left: int
+    script_fingerprint: str
+    data_fingerprint: str
+
+
+class Proof(TrainingResult, frozen=True):
+    """A verdict with all that it rests on. `home_openings` counts every market's, since each is a new chance."""
+
+    proof_id: str
+    verdict: Verdict
+    name: str
+    data_origin: str
+    sealed_from: str | None
+    synthetic: bool
+    sealed: Metrics | None = None
+    sealed_period: PeriodWithBenchmark | None = None
+    folds: list[float] | None = None
+    opening: int | None = None
+    blind: bool | None = None
+    more_bars: int | None = None
+    home_openings: int
+
+
+class FrozenRun(BaseModel, frozen=True):
+    """All that replays one run: a rule with its values and costs, on a dataset's version. Times are bars' opens."""
+
+    script_id: str
+    params: Params
+    costs: Costs
+    capital: float
+    version: int
+    opening: int | None
+    first: int
+    start: int
+    last: int
+
+
+class ProofMarket(BaseModel, frozen=True):
+    """A proof's run on one dataset, with the ledger's id and the time of the seal that it was made under."""
+
+    dataset: str
+    frozen: FrozenRun
+    seal: int
+    sealed_from: int | None
+
+    @property
+    def symbol(self) -> str:
+        return self.dataset.rpartition(":")[0]
+
+
+class ProofRecord(BaseModel, frozen=True):
+    proof: Proof
+    legs: list[ProofMarket]
+
+
+class Curve(BaseModel, frozen=True):
+    """Equity and the market as multiples of their first value, thinned for drawing."""
+
+    time: list[int]
+    equity: list[float]
+    market: list[float]
+
+
+class ScoreGrid(BaseModel, frozen=True):
+    """Estimated scores over the two params with the most values; the other params stay at their chosen values."""
+
+    names: list[str]
+    values: list[list[float]]
+    scores: list[list[float]]
+
+
+class ReportData(BaseModel, frozen=True):
+    """What the report draws, and each market's trades and costs."""
+
+    training: Curve
+    sealed: Curve | None
+    heat: ScoreGrid | None
+    trades: list[list[Trade]]
+    costs: list[Costs]

@@ -1,0 +1,89 @@
+"""What a reader must know before trusting a run's figures, and why a run made no trade."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from arenalab.core.bars import plain
+from arenalab.core.errors import Note, quoted
+from arenalab.engine.run import evaluate
+from arenalab.ir.expr import Op, operands
+from arenalab.judge.results import BacktestResult, MarketRun
+from arenalab.languages.arena.readback import describe, let_names
+from arenalab.passes.warmup import warmups
+
+FEW_TRADES = 30
+_NAMED = 4
+
+
+def run_warnings(run: BacktestResult, ids: Sequence[str] = ()) -> list[Note]:
+    """On several markets, each kind of warning is given once, for the first of their `ids` that has it."""
+    if len(run.legs) == 1:
+        return _warnings(run.legs[0])
+    kinds: dict[str, list[str]] = defaultdict(list)
+    for name, leg in zip(ids, run.legs, strict=True):
+        for note in _warnings(leg):
+            if note.code != "run.few_trades" or run.metrics.trades < FEW_TRADES:
+                kinds[note.code].append(f"{name}: {note.message}")
+    return [
+        Note(code, first + f" The like holds on {len(others)} more." * bool(others))
+        for code, (first, *others) in kinds.items()
+    ]
+
+
+def _warnings(run: MarketRun) -> list[Note]:
+    replay, found = run.replay, []
+    if not len(replay.pnl):
+        found.append(Note("run.no_trades", f"No trades. {' '.join(_why_no_trades(run))}"))
+    else:
+        if replay.closed < FEW_TRADES:
+            message = (
+                f"Only {replay.closed} closed trades: with fewer than {FEW_TRADES}, these figures are mostly luck."
+            )
+            found.append(Note("run.few_trades", message))
+        if dropped := _dropped(run):
+            found.append(Note("run.signals_dropped", " ".join(dropped)))
+    if replay.ambiguous:
+        message = (
+            f"{replay.ambiguous} of {replay.closed} exits touched both the stop and the target in one bar. "
+            "The figures assume TradingView's path inside the bar; a proof prices those exits at the stop."
+        )
+        found.append(Note("run.ambiguous_exits", message))
+    if replay.ruined:
+        found.append(Note("run.ruined", "Equity fell to 0 or less, so the position was closed and trading stopped."))
+    return found
+
+
+def _dropped(run: MarketRun) -> list[str]:
+    sums, said = run.replay.sums, []
+    if count := int(sums.no_size[0]):
+        step = plain(run.replay.costs.qty_step)
+        said.append(f"{count} signals were dropped for a quantity under one step of {step}: raise capital or size.")
+    if count := int(sums.no_distance[0]):
+        said.append(f"{count} signals were dropped because a stop or target distance was undefined or not above 0.")
+    return said
+
+
+def _why_no_trades(run: MarketRun) -> list[str]:
+    names, said, signals = let_names(run.rule), [], []
+    for direction, side in run.rule.sides.items():
+        parts = operands(Op.AND, side.entry)
+        held = [truths[run.first :] for truths in evaluate(parts, run.values, run.bars)]
+        counts = {
+            quoted(describe(part, names), 120): int(truths.sum()) for part, truths in zip(parts, held, strict=True)
+        }
+        signals.append(np.all(held, axis=0))
+        if never := [text for text, count in counts.items() if not count]:
+            said.append(f"In the {direction} entry, {' and '.join(never[:_NAMED])} never held.")
+        elif not signals[-1].any():
+            each = "; ".join(f"{text} on {count} bars" for text, count in list(counts.items())[:_NAMED])
+            said.append(f"The parts of the {direction} entry never held on the same bar ({each}).")
+    if len(signals) == 2 and (both := np.count_nonzero(signals[0] & signals[1])):
+        said.append(f"{both} signals were dropped because long and short fired on the same bar and cancelled.")
+    said += _dropped(run)
+    if any(truths[-1] for truths in signals):
+        said.append("A signal on the window's last bar cannot fill.")
+    if (warmup := int(warmups(run.rule.expressions(), run.values, run.bars))) >= len(run.bars) - 1:
+        said.append(f"The rule needs {warmup} bars to warm up, and there are only {len(run.bars)}.")
+    return said

@@ -1,0 +1,141 @@
+"""Text to a rule, or to one error that names every problem."""
+
+import re
+from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
+
+from arenalab.core.errors import Code, LabError, did_you_mean, quoted
+from arenalab.core.times import Timeframe
+from arenalab.indicators import TABLE
+from arenalab.ir.expr import Expr, Op
+from arenalab.ir.grid import unmet_constraints
+from arenalab.ir.problems import Problem, script_error
+from arenalab.ir.rule import DEFAULT_CAPITAL, Param, Rule, SourceLine
+from arenalab.languages.arena.expressions import INVALID, MAX_NUMBER, Scope, parse_expression
+from arenalab.languages.arena.layout import ROOT, ROOT_FIELDS, SECTIONS, Field, Layout, read_layout
+from arenalab.languages.arena.names import LONGEST_NAME, RESERVED, Names
+from arenalab.languages.arena.params import MAX_PARAMS, bind_literals, read_param
+from arenalab.languages.arena.sides import read_sides
+from arenalab.languages.arena.tokens import NUMBER
+
+MAX_BYTES = 64 * 1024
+MAX_TOKENS = 15_000
+MAX_LETS = 1000
+_CYCLES = 20  # each one found costs a sort of all the lets
+
+
+def parse(text: str) -> Rule:
+    """Check a script and return its rule. Nothing in it is ever run as Python."""
+    if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
+        message = f"A script may be {MAX_BYTES // 1024} KB at most. Shorten it."
+        raise script_error([Problem(1, 1, Code.SCRIPT_TOO_LARGE, message)])
+    return _parse(text.encode(errors="replace").decode())
+
+
+@lru_cache(maxsize=64)
+def _parse(text: str) -> Rule:
+    layout = read_layout(text)
+    if sum(len(field.tokens) for field in layout.fields if field.section != ROOT) > MAX_TOKENS:
+        message = f"A rule may have {MAX_TOKENS:,} words, numbers and symbols at most. Shorten it."
+        raise script_error([Problem(1, 1, Code.SCRIPT_TOO_LARGE, message)])
+    scope = Scope(problems=layout.problems, unread=layout.unread)
+    asset, timeframe, capital = _root(layout)
+    named = _distinct_names(layout, scope)
+    params = _params([field for field in named if field.section == "params"], layout, scope)
+    lets = _lets({field.key: field for field in named if field.section == "let"}, scope)
+    long, short = read_sides(layout, scope)
+    if problems := scope.problems + unmet_constraints(scope.constraints, params):
+        raise script_error(problems)
+    lines = tuple(SourceLine(field.section, field.key, field.text) for field in layout.fields)
+    constraints, notes = tuple(scope.constraints), tuple(layout.notes)
+    return Rule(layout.name, long, short, capital, params, lets, asset, timeframe, text, lines, constraints, notes)
+
+
+def _root(layout: Layout) -> tuple[str | None, str | None, float]:
+    """The asset, the timeframe and the capital."""
+    given: dict[str, str] = {}
+    for field in layout.section(ROOT):
+        key, value = field.key.lower(), field.text.strip("\"'")
+        if key not in ROOT_FIELDS:
+            offer = did_you_mean(key, ROOT_FIELDS) or " Put it under a section, such as 'entry:' or 'exit:'."
+            message = f"{quoted(field.key)} is not a field of the strategy itself.{offer}"
+            layout.problems.append(field.problem(message, Code.UNKNOWN_NAME))
+            if key == "condition" or "=" in value:  # it may be the entry, or a param, without its section
+                layout.unread.add(key)
+        elif key in given:
+            layout.problems.append(field.problem(f"{key} is given twice. Keep one."))
+        elif key == "capital" and not _is_capital(value):
+            layout.problems.append(field.problem("capital is a plain number above 0, such as 10000.", Code.TYPE))
+        else:
+            try:
+                given[key] = str(Timeframe.parse(value)) if key == "timeframe" else value
+            except LabError as error:
+                layout.problems.append(field.problem(f"{error.message} {error.hint}"))
+    return given.get("asset") or None, given.get("timeframe"), float(given.get("capital", DEFAULT_CAPITAL))
+
+
+def _is_capital(text: str) -> bool:
+    return len(text) <= 40 and bool(re.fullmatch(NUMBER, text)) and 1e-6 <= float(text) <= MAX_NUMBER
+
+
+def _distinct_names(layout: Layout, scope: Scope) -> list[Field]:
+    """The params and lets whose names are free to use."""
+    taken: dict[str, Field] = {}
+    for section, most in (("params", MAX_PARAMS), ("let", MAX_LETS)):
+        fields = layout.section(section)
+        if len(fields) > most:
+            message = f"The {section} section may have {most:,} names at most. Write some of them out."
+            raise script_error([fields[most].problem(message, Code.SCRIPT_TOO_LARGE)])
+        for field in fields:
+            if field.key.lower() in RESERVED or len(field.key) > LONGEST_NAME:
+                fault = "is a word of the language" if len(field.key) <= LONGEST_NAME else "is too long"
+                layout.problems.append(field.problem(f"{quoted(field.key)} {fault}. Pick another name."))
+                scope.names[field.key] = INVALID
+            elif field.key in taken:
+                layout.problems.append(field.problem(f"{quoted(field.key)} is defined twice. Keep one."))
+            else:
+                taken[field.key] = field
+    scope.declared = Names([*taken, *scope.names])
+    return list(taken.values())
+
+
+def _params(fields: list[Field], layout: Layout, scope: Scope) -> tuple[Param, ...]:
+    declared = []
+    for field in fields:
+        param = read_param(field, layout)
+        scope.names[field.key] = Expr(Op.PARAM, name=field.key) if param else INVALID
+        if param:
+            declared.append((field, param))
+    if not layout.unread:  # a line that was not read may be the one that names a param
+        users = [field for field in layout.fields if field.section in SECTIONS[1:]]
+        bind_literals(declared, users, scope.declared, layout)
+    return tuple(param for _, param in declared)
+
+
+def _lets(fields: dict[str, Field], scope: Scope) -> dict[str, Expr]:
+    """Parse each `let` after those that it reads, whatever their order in the script."""
+    reads = {name: _lets_read(field, fields, scope) for name, field in fields.items()}
+    for _ in range(_CYCLES):
+        try:
+            order = list(TopologicalSorter(reads).static_order())
+            break
+        except CycleError as cycle:
+            for name in cycle.args[1]:
+                reads[name], scope.names[name] = [], INVALID
+            first = min((fields[name] for name in cycle.args[1]), key=lambda field: field.line)
+            scope.problems.append(first.problem(f"{quoted(first.key)} is defined through itself.", Code.TYPE))
+    else:
+        raise script_error(scope.problems)
+    for name in order:
+        if not fields[name].tokens:
+            scope.problems.append(fields[name].problem(f"{quoted(name)} has no value."))
+            scope.names[name] = INVALID
+        elif name not in scope.names:
+            scope.names[name] = parse_expression(fields[name].tokens, scope)
+    return {name: scope.names[name] for name in order}
+
+
+def _lets_read(field: Field, lets: dict[str, Field], scope: Scope) -> list[str]:
+    """The lets in a definition. Its own name there may mean a function, as in `obv: obv`."""
+    function = field.key if field.key.upper() in TABLE else None
+    return [name for name in dict.fromkeys(scope.declared.read(field.tokens)) if name in lets and name != function]

@@ -1,0 +1,62 @@
+"""Writes a rule back as ArenaScript, so that every rule of the search is a script that anyone can read and run."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from arenalab.core.bars import plain
+from arenalab.ir.expr import Op, operands
+from arenalab.ir.fingerprint import bind
+from arenalab.ir.rule import DEFAULT_CAPITAL, Amount, Measure, Rule, Side
+from arenalab.languages.arena.readback import describe
+
+
+def frozen(rule: Rule, values: Mapping[str, float]) -> Rule:
+    """One variant as a rule of its own, with no params."""
+    return replace(rule.map(lambda expr: bind(expr, values)), params=(), lets={})
+
+
+def frozen_script(rule: Rule, values: Mapping[str, float]) -> str:
+    return script_of(frozen(rule, values))
+
+
+def script_of(rule: Rule) -> str:
+    name = "".join(char for char in rule.name[:80] if char.isprintable() and char not in '"\\')
+    lines = [f'strategy "{name}"']
+    if rule.capital != DEFAULT_CAPITAL:
+        lines.append(f"capital: {plain(rule.capital)}")
+    sections: dict[str, list[str]] = {
+        "params": [f"{p.name}: min={plain(p.low)} max={plain(p.high)} step={plain(p.step)}" for p in rule.params]
+    }
+    for section, side in (("entry", rule.long), ("short_entry", rule.short)):
+        if side:
+            size = _amount(side.size)
+            sections[section] = [f"condition: {describe(part)}" for part in operands(Op.AND, side.entry)]
+            sections[section] += [f"size: {size}"] * (size != "100%")
+    first, *other = (list(_exits(side)) for side in rule.sides.values())
+    sections |= {"exit": first, "short_exit": other[0] if other and other[0] != first else []}
+    for section, fields in sections.items():
+        lines += [f"{section}:", *(f"    {field}" for field in fields)] if fields else []
+    return "\n".join(lines) + "\n"
+
+
+def _amount(amount: Amount) -> str:
+    text = describe(amount.value)
+    if amount.measure is Measure.PRICE:
+        return text
+    form = {Measure.PERCENT: "{}%", Measure.RISK: "risk {}%"}.get(amount.measure, f"{{}} {amount.measure}")
+    return form.format(f"({text})" if amount.value.args else text)
+
+
+def _exits(side: Side) -> Iterator[str]:
+    if side.exit:
+        yield from (f"condition: {describe(part)}" for part in operands(Op.OR, side.exit))
+    yield from (f"{name}: {_amount(distance)}" for name, distance in side.distances.items())
+    yield from (
+        f"{name}: {describe(bars)} bars"
+        for name, bars in (("timeout", side.timeout), ("cooldown", side.cooldown))
+        if bars
+    )
+    if side.arm_next_bar:
+        yield "arm: next_bar"
+    if side.signal_exit or not (side.exit or side.distances or side.timeout):
+        yield f"signal_exit: {'on_entry_failure' if side.signal_exit else 'off'}"

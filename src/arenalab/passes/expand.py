@@ -1,0 +1,91 @@
+"""Writes formulas out, until only columns, arithmetic, comparisons and the table's loops remain."""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+from arenalab.indicators import TABLE, Role
+from arenalab.ir.expr import BLENDS, REGIMES, Expr, Kind, Op, column, fold, number, record, rewrite, walk
+from arenalab.ir.rule import Rule
+from arenalab.languages.arena.expressions import Scope, parse_expression
+from arenalab.languages.arena.tokens import tokenize
+
+
+@cache
+def formula_body(text: str, arguments: tuple[str, ...] = ()) -> Expr:
+    """A formula's body, with a stand-in for each argument."""
+    stand_ins = {name: Expr(Op.COLUMN if name == "source" else Op.PARAM, name=name) for name in arguments}
+    scope = Scope(stand_ins, formula=True)
+    body = parse_expression(tokenize(text), scope)
+    if scope.problems:
+        raise ValueError(f"the formula {text!r} is wrong: {scope.problems}")
+    return body
+
+
+def as_series(expr: Expr) -> Expr:
+    """The expression with a value on every bar, even if it is a constant."""
+    if expr.kind is not Kind.CONSTANT:
+        return expr
+    return Expr(Op.ADD, (Expr(Op.MULTIPLY, (number(0), column("close"))), expr))
+
+
+def held(source: Expr) -> Expr:
+    """A function's source: one that can turn undefined keeps its last defined value."""
+    if source.name == "hold" and source.op is Op.CALL:
+        return source
+    source = as_series(source)
+    return Expr(Op.CALL, (source,), "hold") if source.has_holes else source
+
+
+def definition(node: Expr) -> Expr | None:
+    """What a formula call, a blend of prices or a regime stands for, one level down. None for any other node."""
+    return _filled_in(node, lambda part: part)
+
+
+def _filled_in(node: Expr, change: Callable[[Expr], Expr]) -> Expr | None:
+    """The node's formula around its arguments, with `change` applied to the formula's own parts alone."""
+    names: tuple[str, ...] = ()
+    if node.op is Op.CALL:
+        text, names = TABLE[node.name].formula, tuple(argument.name for argument in TABLE[node.name].arguments)
+    else:
+        text = {Op.COLUMN: BLENDS, Op.REGIME: REGIMES}.get(node.op, {}).get(node.name)
+    if not text:
+        return None
+    body, given = formula_body(text, names), dict(zip(names, node.args, strict=True))
+
+    def filled(part: Expr, args: list[Expr]) -> Expr:
+        stands_in = part.op in (Op.PARAM, Op.COLUMN) and part.name in given
+        return given[part.name] if stands_in else change(part.with_args(args))
+
+    return fold([body], filled)[body]
+
+
+def _on_longer_bars(inner: Expr, timeframe: str) -> Expr:
+    """The expression over the columns of longer bars, brought back. A condition comes back as a number."""
+    longer = rewrite(inner, lambda node: Expr(Op.LONGER, (node,), timeframe) if node.op is Op.COLUMN else node)
+    if inner.kind is not Kind.CONDITION:
+        return Expr(Op.CLOSED, (longer,), timeframe)
+    truth = Expr(Op.CHOOSE, (longer, number(1), number(0)))
+    return Expr(Op.ABOVE, (Expr(Op.CLOSED, (truth,), timeframe), number(0)))
+
+
+@lru_cache(maxsize=4096)
+def _expanded_node(node: Expr) -> Expr:
+    """Write out a node whose arguments are written out already."""
+    if node.op is Op.HTF:
+        return _on_longer_bars(node.args[0], node.name)
+    if node.op is Op.CALL and node.name != "hold":
+        roles = (argument.role for argument in TABLE[node.name].arguments)
+        pairs = zip(node.args, roles, strict=True)
+        node = node.with_args([held(arg) if role is Role.SERIES else arg for arg, role in pairs])
+    return _filled_in(node, _expanded_node) or node
+
+
+@lru_cache(maxsize=256)
+def expand(expr: Expr) -> Expr:
+    """The expression as the engine computes it."""
+    return rewrite(expr, _expanded_node)
+
+
+def columns_read(rule: Rule) -> set[str]:
+    """The bar and clock columns that the rule depends on."""
+    return {node.name for node in walk([expand(record(rule.expressions()))]) if node.op is Op.COLUMN}

@@ -1,0 +1,1 @@
+"""MCP and the command line: translation, no decisions."""

@@ -1,0 +1,1 @@
+"""Compares TradingView's trades with the Lab's, and explains any difference."""

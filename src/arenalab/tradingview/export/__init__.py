@@ -1,0 +1,1 @@
+"""Writes a rule as a Pine Script v6 strategy."""

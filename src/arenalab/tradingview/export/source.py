@@ -1,0 +1,122 @@
+"""A rule, its values, its costs and its window as one Pine Script v6 strategy."""
+
+from decimal import Decimal
+
+from arenalab.core.bars import plain
+from arenalab.core.notices import DISCLAIMER, EXECUTION_POLICY
+from arenalab.core.times import iso
+from arenalab.ir.expr import Expr, Op, joined, walk
+from arenalab.ir.rule import Rule
+from arenalab.languages.arena.layout import ROOT
+from arenalab.tradingview.export.functions import definitions
+from arenalab.tradingview.export.literals import comment, literal, string
+from arenalab.tradingview.export.orders import Orders
+from arenalab.tradingview.export.series import Writer
+from arenalab.tradingview.export.spec import ExportSpec
+
+LIVE_INPUT = "Trade on past the window"
+_LONGEST_TITLE = 100
+
+
+def pine_source(spec: ExportSpec) -> str:
+    """The text to paste into TradingView's Pine Editor."""
+    writer = Writer(spec)
+    _definitions(writer)
+    _signals(writer)
+    orders = Orders(writer).lines()
+    body = [
+        [*_window(spec), *writer.inputs],
+        writer.lines,
+        [comment("At most one market order a close; it fills at the next open."), *orders],
+    ]
+    functions = definitions("\n".join(line for block in body for line in block))
+    blocks = [["//@version=6", *_header(spec), *_declaration(spec)], functions, *body]
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def _title(rule: Rule) -> str:
+    return rule.name[:_LONGEST_TITLE] if any(char.isalnum() for char in rule.name[:_LONGEST_TITLE]) else "arenalab rule"
+
+
+def _header(spec: ExportSpec) -> list[str]:
+    costs = spec.costs
+    proof = f" (proof {spec.proof_id})" if spec.proof_id else ""
+    proof += f", for {spec.markets} markets traded together and not for this one alone" * (spec.markets > 1)
+    lines = (
+        f"Rule: {_title(spec.rule)}",
+        f"Verdict: {spec.verdict}{proof}" if spec.verdict else "Verdict: none, this rule is unjudged",
+        f"Window: {spec.symbol} {spec.timeframe}, {iso(spec.start)} to {iso(spec.last)}",
+        f"History needed: from {iso(spec.first)}, {spec.bars} bars to the window's end",
+        f"Costs: {plain(costs.fee_bps)} bps a side, {costs.slippage_ticks}-tick slippage",
+        f"Execution policy: {EXECUTION_POLICY}",
+        f"Script fingerprint: {spec.script_fingerprint}",
+        f"Data fingerprint: {spec.data_fingerprint}",
+        DISCLAIMER,
+    )
+    return list(map(comment, lines))
+
+
+def _declaration(spec: ExportSpec) -> list[str]:
+    """Every setting that moves a fill is given, since defaults change. `currency` is not: it would convert equity."""
+    percent = literal(float(Decimal(plain(spec.costs.fee_bps)) / 100))
+    return [
+        f"strategy({string(_title(spec.rule))}, overlay=true, initial_capital={literal(spec.rule.capital)},",
+        f"  commission_type=strategy.commission.percent, commission_value={percent},"
+        f" slippage={spec.costs.slippage_ticks},",
+        "  default_qty_type=strategy.fixed, default_qty_value=1, pyramiding=0, margin_long=0, margin_short=0,",
+        "  process_orders_on_close=false, calc_on_order_fills=false, calc_on_every_tick=false,"
+        " use_bar_magnifier=false)",
+    ]
+
+
+def _window(spec: ExportSpec) -> list[str]:
+    """A daily bar's `time` is its session's open, which may lie on the eve of the date that the Lab names it by."""
+    return [
+        f"bool tradeOn = input.bool(false, {string(LIVE_INPUT)})",
+        f"int FIRST = {spec.first * 1000}  // the Lab's first bar: earlier ones are left out of every indicator",
+        f"int START = {spec.start * 1000}",
+        f"int LAST = {spec.last * 1000}",
+        f"float TICK = {literal(spec.costs.tick)}",
+        f"float STEP = {literal(spec.costs.qty_step)}",
+        f"int barTime = {'time' if spec.timeframe.intraday else 'time_tradingday'}",
+        "bool known = barTime >= FIRST",
+    ]
+
+
+def _quote(writer: Writer, *sections: str) -> None:
+    """Add the script's own lines from these sections, as comments."""
+    for line in writer.spec.rule.lines:
+        if line.section in sections:
+            writer.lines.append(comment(f"{line.section or 'strategy'} | {line.key}: {line.text}"))
+
+
+def _definitions(writer: Writer) -> None:
+    """The params and lets, each under the line that defines it."""
+    rule = writer.spec.rule
+    used = {*walk(rule.expressions(), Op.HTF), *(node for node in walk(rule.expressions()) if node.op is Op.PARAM)}
+    texts = {line.key: line.text for line in rule.lines if line.section in ("params", "let")}
+    params = {param.name: Expr(Op.PARAM, name=param.name) for param in rule.params}
+    _quote(writer, ROOT)
+    for section, named in (("params", params), ("let", rule.lets)):
+        for name, expr in named.items():
+            writer.lines.append(comment(f"{section} | {name}: {texts.get(name, '')}"))
+            if expr in used:
+                writer.term(expr)
+
+
+def _signals(writer: Writer) -> None:
+    sides = writer.spec.rule.sides
+    _quote(writer, "regime_filter")
+    for name, section in (("long", "entry"), ("short", "short_entry")):
+        _quote(writer, section)
+        if name in sides:
+            writer.lines.append(f"bool {name}Signal = {writer.term(sides[name].entry).text}")
+    _quote(writer, "exit", "short_exit")
+    for name, side in sides.items():
+        reasons = [side.exit] if side.exit else []
+        if side.signal_exit:
+            reasons.append(Expr(Op.NOT, (side.hold,)))
+        if reasons:
+            writer.lines.append(f"bool {name}Exit = {writer.term(joined(Op.OR, reasons)).text}")
+        for amount in side.distances.values():
+            writer.term(amount.value)

@@ -1,0 +1,84 @@
+"""Reads a List of Trades copied from TradingView's page, where a cell may run over several lines.
+
+Columns cannot be counted there, so this reads the pieces in order: a trade's number, one or both of its types, their
+times and signals, their prices, and the quantity.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+
+from arenalab.tradingview.trade_list import values
+from arenalab.tradingview.trade_list.models import Direction, Figure, Row, Stamp, unreadable
+
+_TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?( ?[AaPp][Mm])?")
+_NO_VALUE = ("-", "\u2013", "\u2014")
+
+
+def screen_rows(text: str) -> Iterator[Row]:
+    """Every entry and exit in the text. Whatever lies between trades, a header included, is passed over."""
+    pieces = deque(filter(None, (values.tidy(found[0].strip('" ')) for found in re.finditer(r"[^\t\r\n]+", text))))
+    before = ["", ""]
+    lone: Row | None = None  # a row whose partner has yet to come, maybe without a number of its own
+    while pieces:
+        piece = pieces.popleft()
+        if not (kind := values.kind(piece)):
+            before = [before[1], piece]
+            continue
+        is_entry, side = kind
+        legs = [is_entry]
+        if pieces and values.kind(pieces[0]) == (not is_entry, side):
+            legs.append(not is_entry)
+            pieces.popleft()
+        named = values.trade_number(" ".join(before) if values.direction(before[1]) else before[1])
+        if lone and len(legs) == 1 and lone.is_entry != is_entry and side in (None, lone.side):
+            named = (lone.number, lone.side)
+        if not named or not (side := side or named[1]):
+            raise unreadable("A pasted row has no trade number, or no side.")
+        rows = _read(pieces, named[0], side, legs)
+        yield from rows
+        lone = rows[0] if len(rows) == 1 and not (lone and lone.number == named[0]) else None
+        before = ["", ""]
+
+
+def _read(pieces: deque[str], number: int, side: Direction, legs: list[bool]) -> list[Row]:
+    """The one or two rows whose types were just read."""
+    times, words = _times_and_words(pieces, legs == [False])
+    undated = len(times) == len(legs) - 1 and not all(legs) and "open" in map(str.lower, words)
+    dated = [leg for leg in legs if leg or not undated]
+    if len(times) != len(dated):
+        raise unreadable(f"Pasted trade {number} has no time such as 'Mar 31, 2025, 08:15'.")
+    signals = dict(zip(legs, words, strict=True)) if len(words) == len(legs) else {}
+    if not dated:
+        return [Row(number, False, side, None, None, None, None, None)]
+    *prices, qty = _figures(pieces, len(dated) + 1, number)
+    time, price = dict(zip(dated, times, strict=True)), dict(zip(dated, (each.value for each in prices), strict=True))
+    return [Row(number, leg, side, time.get(leg), price.get(leg), qty, signals.get(leg), None) for leg in legs]
+
+
+def _times_and_words(pieces: deque[str], only_exit: bool) -> tuple[list[Stamp], list[str]]:
+    """Everything up to the first number: times, and signals on either side of them."""
+    times: list[Stamp] = []
+    words: list[str] = []
+    while pieces and not values.figure(pieces[0]):
+        if only_exit and not times and words[-1:] == ["Open"] and values.kind(pieces[0]):
+            break  # an open trade's empty exit row, and its entry row begins
+        piece = pieces.popleft()
+        if pieces and _TIME_OF_DAY.fullmatch(pieces[0]):
+            piece = f"{piece} {pieces.popleft()}"
+        if time := values.stamp(piece):
+            times.append(time)
+        elif piece not in _NO_VALUE:
+            words.append(piece)
+    return times, words
+
+
+def _figures(pieces: deque[str], count: int, number: int) -> list[Figure]:
+    """The next numbers, passing over currencies on lines of their own."""
+    figures: list[Figure] = []
+    while len(figures) < count:
+        if not pieces or values.kind(pieces[0]):
+            raise unreadable(f"Pasted trade {number} lacks a price or its quantity.")
+        if figure := values.figure(pieces.popleft()):
+            figures.append(figure)
+    return figures

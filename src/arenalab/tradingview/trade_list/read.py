@@ -1,0 +1,107 @@
+"""TradingView's List of Trades from pasted text or a file: CSV, xlsx, or rows copied from the page."""
+
+import codecs
+import csv
+import io
+import itertools
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from arenalab.core.errors import Code, LabError
+from arenalab.tradingview.trade_list.columns import HEADER_WITHIN, header, table_rows
+from arenalab.tradingview.trade_list.models import HOW_TO_GET, TradeList, paired, unreadable
+from arenalab.tradingview.trade_list.pasted import screen_rows
+from arenalab.tradingview.trade_list.workbook import sheets
+
+__all__ = ["MAX_BYTES", "TradeList", "read_file", "read_pasted"]
+
+MAX_BYTES = 50 * 1024 * 1024
+_MOST_LINES = 500_000  # about what MAX_BYTES of real rows hold; this and the next bound the time and memory
+_MOST_CELLS = 8_000_000
+_HEAD = 20_000  # characters in which the header must lie
+_NO_LIST = "This is not a List of Trades: it has no header with 'Trade #' and no rows such as 'Entry long'."
+
+
+def read_pasted(text: str) -> TradeList:
+    """The trades in a text. A blank one has none."""
+    if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
+        raise _too_large()
+    text = text.lstrip("\ufeff").strip()
+    if not text:
+        return TradeList(())
+    if max(map(text.count, "\r\n")) > _MOST_LINES or sum(map(text.count, ",;\t")) > _MOST_CELLS:
+        raise _too_many()
+    delimiter = next((mark for mark in ",;\t" if _has_header(text[:_HEAD], mark)), None)
+    if delimiter is None:
+        return _from_screen(text, unreadable(_NO_LIST))
+    try:
+        decimal_comma = delimiter == ";" and not re.search(r";-?[0-9,]+\.[0-9]+;", text[:_HEAD])
+        return TradeList(paired(table_rows(_table(text, delimiter), decimal_comma) or ()), delimiter == "\t")
+    except LabError as fault:
+        if delimiter != "\t":
+            raise
+        return _from_screen(text, fault)
+
+
+def read_file(path: Path) -> TradeList:
+    """The trades in a file, which is known by its content and not by its name."""
+    data = _contents(path)
+    if data.startswith(b"PK"):
+        for sheet in sheets(data, MAX_BYTES):
+            if (rows := table_rows(sheet)) is not None:
+                return TradeList(paired(rows))
+        raise unreadable("The workbook has no sheet that is a List of Trades.")
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return read_pasted(data.decode("utf-16" if utf16 else "utf-8", errors="replace"))
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        path = path.expanduser().absolute()
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise LabError(Code.INVALID_ARGUMENT, f"{_shown(path)} is not a regular file.", "Name the downloaded file.")
+        if status.st_size > MAX_BYTES:
+            raise _too_large()
+        with path.open("rb") as file:
+            return file.read(status.st_size)
+    except PermissionError:
+        raise unreadable(f"{_shown(path)} may not be read.", "Close any program that holds it, or copy it.") from None
+    except (OSError, ValueError, RuntimeError):
+        hint = "Give the full path of the downloaded List of Trades."
+        raise LabError(Code.NOT_FOUND, f"There is no file {_shown(path)}.", hint) from None
+
+
+def _shown(path: Path) -> str:
+    return "".join(char if char.isprintable() else "?" for char in str(path)[:1000])
+
+
+def _too_large() -> LabError:
+    message = f"A List of Trades may be {MAX_BYTES >> 20} MB at most."
+    return LabError(Code.REQUEST_TOO_LARGE, message, "Check that this is the list, or compare a shorter window.")
+
+
+def _too_many() -> LabError:
+    return LabError(Code.REQUEST_TOO_LARGE, "This has more rows or cells than any List of Trades.", HOW_TO_GET)
+
+
+def _table(text: str, delimiter: str) -> Iterator[list[str]]:
+    try:
+        yield from csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
+    except csv.Error:
+        raise unreadable("The text is no well-formed table: a quote is left open, or a cell is far too long.") from None
+
+
+def _has_header(head: str, delimiter: str) -> bool:
+    return any(map(header, itertools.islice(_table(head, delimiter), HEADER_WITHIN)))
+
+
+def _from_screen(text: str, otherwise: LabError) -> TradeList:
+    typed = re.search(r"(?im)(?:^|\t)\W{0,3}entry(?:\W?(?:long|short))?\W{0,3}(?:$|\t)", text[:_HEAD])
+    if typed and text.count("\t") > _MOST_LINES:
+        raise _too_many()
+    if not typed or not (trades := paired(screen_rows(text))):
+        raise otherwise
+    return TradeList(trades, from_screen=True)

@@ -1,0 +1,31 @@
+import pytest
+
+from arenalab.languages.arena import examples
+from tests.support.markets import refused
+from tests.support.pine_rules import faults
+
+
+@pytest.mark.parametrize("name", examples.listing())
+def test_each_example_is_clean_trades_and_is_judged_and_exported(lab, name):
+    guide = lab.start_here(name)
+    assert name in guide.examples and guide.example.startswith(f"# {guide.examples[name]}")
+    valid = lab.call(guide.next[0].tool, guide.next[0].arguments)
+    assert (valid["warnings"], valid["script_id"]) == ([], lab.validate_sandbox_strategy(name).script_id)
+    assert lab.run_sandbox_backtest(name, "DEMO_IBM:1d").metrics.trades >= 5
+    proof = lab.prove_sandbox_script(name, "DEMO_IBM:1d")
+    assert faults(lab.export_sandbox_pine(proof.proof_id).pine) == []
+
+
+def test_every_kind_of_rule_has_examples():
+    assert {about.partition(":")[0] for about in examples.listing().values()} == {
+        "Trend",
+        "Breakout",
+        "Reversion",
+        "Seasonal",
+    }
+
+
+def test_an_unknown_example_is_named(lab):
+    with refused("request.not_found") as caught:
+        lab.validate_sandbox_strategy("example:../turtles")
+    assert "example:turtle" in caught.value.hint

@@ -1,0 +1,87 @@
+"""The checks of the CUDA back end that need a process of their own. `test_cuda.py` runs them."""
+
+import json
+import random
+import re
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+
+from arenalab import Lab, LabError
+from arenalab.core.bars import Costs
+from arenalab.engine.fast.tiling import gathered
+from arenalab.engine.run import Engine
+from arenalab.ir.grid import Grid
+from arenalab.languages.arena.parser import parse
+from tests.support.random_rules import TICK, random_bars, random_rule
+
+SCRIPT = """strategy "Cross"
+params:
+    fast: min=10 max=20 step=10
+    stop: min=4 max=8 step=4
+entry:
+    condition: SMA(fast) crosses above SMA(60)
+exit:
+    trailing_stop: stop%
+"""
+
+
+def random_rules(count):
+    """How many trades random grids made, once the card has given every sum that the CPU gives."""
+    trades = 0
+    for seed in range(int(count)):
+        rng = random.Random(seed)
+        rule = replace(parse(random_rule(rng, "1h")), capital=rng.choice((100.0, 10_000.0)))
+        bars = random_bars(rng, rng.choice((130, 300, 520)), seed % 2, swing=rng.choice((0.006, 0.05)))
+        engine, grid = Engine(rule, bars, rng.choice((0, 70)), Costs(5, seed % 3, TICK, 0.0001)), Grid.whole(rule)
+        expected = gathered(grid, engine.sweep(grid))
+        found = gathered(grid, engine.sweep(grid, rng.choice((None, 1, 60_000)), "cuda"))
+        np.testing.assert_array_equal(found, expected, rule.text)
+        trades += expected[:, 0].sum()
+    return trades
+
+
+def operation(home, *devices):
+    """The public sweep on each device in turn, in one home."""
+    results = []
+    for device in devices:
+        try:
+            arguments = {"script": SCRIPT, "dataset": "DEMO_GOOG:1d", "device": device}
+            results.append(Lab(home).call("run_sandbox_sweep", arguments))
+        except LabError as error:
+            results.append(error.to_json())
+    return results
+
+
+def faulty(home):
+    """The same on a card that rounds its products differently."""
+    from arenalab.engine.backends import cuda_kernels
+
+    cuda_kernels._advance.__globals__["mul"] = lambda a, b: np.nextafter(a * b, 0)
+    return operation(home, "cuda", "cpu")
+
+
+def ptx():
+    """For each kernel: its target, its products that cannot be fused, and those that are fused or could be."""
+    import numba.cuda.dispatcher
+    from numba import cuda
+
+    numba.cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(7, 5))
+    from arenalab.engine.backends.cuda_kernels import SIGNATURES
+
+    found = {}
+    for kernel, signature in SIGNATURES.items():
+        text, _ = cuda.compile_ptx(kernel, signature, cc=(7, 5))
+        lines = [(name, re.findall(r"%fd\d+", rest)) for name, rest in re.findall(r"([a-z.]+)\.f64\s+(%.*);", text)]
+        loose = {registers[0] for name, registers in lines if name == "mul"}
+        loose |= {registers[0] for name, registers in lines if name == "neg" and loose & set(registers[1:])}
+        fused = [each for name, each in lines if name == "fma.rn" or (name in ("add", "sub") and loose & set(each[1:]))]
+        target = re.search(r"\.target (\w+)", text)[1]
+        found[kernel.__name__] = {"target": target, "kept": text.count("mul.rn.f64"), "fused": fused}
+    return found
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
