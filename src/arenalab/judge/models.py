@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from arenalab.core.arrays import Ints
 from arenalab.core.bars import Costs
+from arenalab.core.times import iso
 from arenalab.core.trades import Trade
 from arenalab.stats.metrics import Metrics, Performance
 
@@ -27,6 +29,11 @@ class Period(BaseModel, frozen=True):
     end: str
     bars: int
     bars_per_year: float
+
+    @classmethod
+    def of(cls, times: Ints, per_year: float) -> "Period":
+        """The period of the bars that open at `times` (seconds since 1970)."""
+        return Period(start=iso(times[0]), end=iso(times[-1]), bars=len(times), bars_per_year=round(per_year, 1))
 
 
 class Gate(BaseModel, frozen=True):

@@ -10,7 +10,6 @@ import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars
-from arenalab.core.times import iso
 from arenalab.core.trades import Trade
 from arenalab.engine.fast.results import Replay
 from arenalab.ir.rule import Rule
@@ -65,8 +64,7 @@ class BacktestResult(ABC):
 
     @property
     def period(self) -> Period:
-        start, end = iso(self.times[0]), iso(self.times[-1])
-        return Period(start=start, end=end, bars=len(self.times), bars_per_year=round(self.per_year, 1))
+        return Period.of(self.times, self.per_year)
 
     @property
     def stage(self) -> PeriodWithBenchmark:
