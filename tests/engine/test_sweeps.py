@@ -101,7 +101,7 @@ def test_estimated_sums_are_close_to_the_exact_curves():
         rng = random.Random(seed)
         rule, bars = parse(random_rule(rng, "1h")), random_bars(rng, 1000)
         (replay,) = Engine(rule, bars, 30, COSTS).replay([rule.defaults])
-        sums, x, u, w = replay.sums, replay.curves.x, replay.curves.u, replay.curves.w
+        sums, x, u, w = replay.sums, replay.curves.returns, replay.curves.returns_at_close, replay.curves.exposure
         if len(replay.log) < 5 or replay.ruined or np.abs(w).max() > 2:
             continue
         market, returns = (

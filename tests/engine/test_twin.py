@@ -47,8 +47,11 @@ def agreed(rule, bars, first, costs):
     np.testing.assert_allclose(curves.equity, run.equity, **money)
     np.testing.assert_allclose(sums.equity[0], run.equity[-1], **money)
     np.testing.assert_allclose(replay.paid, sum(paid(each, costs) for each in run.trades), **money)
-    for name in "xuw":
-        np.testing.assert_allclose(getattr(curves, name), getattr(run, name), 1e-9, 1e-10, err_msg=name + rule.text)
+    for name, expected in (("returns", run.x), ("returns_at_close", run.u), ("exposure", run.w)):
+        np.testing.assert_allclose(getattr(curves, name), expected, 1e-9, 1e-10, err_msg=name + rule.text)
+    assert bars.time[replay.entry_bars].tolist() == [each.entry_time for each in run.trades]
+    assert bars.time[replay.exit_bars].tolist() == [each.exit_time for each in run.trades]
+    assert replay.trades(slice(1, 3)) == trades[1:3]
     counts = (replay.events, sums.entries[0], sums.no_size[0], sums.no_distance[0], replay.ruined)
     assert counts == (run.events, len(run.trades), run.no_size, run.no_distance, min(run.equity) <= 0), rule.text
     return run

@@ -65,7 +65,7 @@ def run(rule):
     engine = Engine(rule, BARS, 3, Costs(5, 1, TICK, 0.0001))
     (replay,) = engine.replay([rule.defaults])
     assert len(replay.trades()) == replay.sums.entries[0]
-    assert math.isfinite(replay.curves.equity.sum() + replay.curves.x.sum() + replay.sums.blocks.sum())
+    assert math.isfinite(replay.curves.equity.sum() + replay.curves.returns.sum() + replay.sums.blocks.sum())
     if rule.variants <= 100:
         grid = Grid.whole(rule)
         assert sum(len(sums.equity) for _, sums in engine.sweep(grid)) == len(variant_hashes(grid))

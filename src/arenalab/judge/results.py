@@ -82,7 +82,7 @@ class BacktestResult(ABC):
     @cached_property
     def metrics(self) -> Metrics:
         replays = [leg.replay for leg in self.legs]
-        exposure = fmean(np.count_nonzero(each.curves.w) / len(each.curves.equity) for each in replays)
+        exposure = fmean(np.count_nonzero(each.curves.exposure) / len(each.curves.equity) for each in replays)
         closed = np.concatenate([each.pnl[: each.closed] for each in replays])
         return with_trades(performance(self.equity, self.per_year), closed, exposure)
 
@@ -144,7 +144,7 @@ class MarketRun(BacktestResult):
     @cached_property
     def returns(self) -> Returns:
         curves = self.replay.curves
-        return Returns(curves.x, curves.u, curves.w, market_returns(self.bars, self.first))
+        return Returns(curves.returns, curves.returns_at_close, curves.exposure, market_returns(self.bars, self.first))
 
     @property
     def events(self) -> int:

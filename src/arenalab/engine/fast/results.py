@@ -1,14 +1,17 @@
 """What the simulator gives: sums for every variant of a sweep, and the exact run of a replayed one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from arenalab.core.arrays import Floats
+from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars, Costs, decimals
 from arenalab.core.trades import Trade
 from arenalab.engine.fast import simulate as sim
+
+EVENT_GAP = sim.EVENT_GAP
+"""A trade is independent if it is entered at least this many bars after the last one counted."""
 
 _REASONS = {
     sim.STOPPED: "stop_loss",
@@ -49,14 +52,14 @@ class Sums:
 class Curves:
     """A run bar by bar. `equity` has every close of the window; the others begin at its second bar.
 
-    `x` is the return on equity with ambiguous exits priced at the stop, and `u` is x with
-    every fill inside a bar moved to that bar's close. `w` is signed position value over equity after the open's fills.
+    `returns` is the return on equity with ambiguous exits priced at the stop. `returns_at_close` moves every fill
+    inside a bar to that bar's close. `exposure` is signed position value over equity after the open's fills.
     """
 
     equity: Floats
-    x: Floats
-    u: Floats
-    w: Floats
+    returns: Floats
+    returns_at_close: Floats
+    exposure: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,16 @@ class Replay:
     capital: float
     sums: Sums
     log: Floats
+
+    @property
+    def entry_bars(self) -> Ints:
+        """The index in `bars` of the bar on which each trade was entered."""
+        return self.log[:, sim.ENTRY_BAR].astype(np.int64)
+
+    @property
+    def exit_bars(self) -> Ints:
+        """The index in `bars` of each trade's exit; never falling. An open trade has the last bar."""
+        return self.log[:, sim.EXIT_BAR].astype(np.int64)
 
     @property
     def closed(self) -> int:
@@ -104,8 +117,10 @@ class Replay:
         slipped = 1 + (closed & (reason != sim.WON))
         return float((qty * (fees + slipped * self.costs.slippage_ticks * self.costs.tick)).sum())
 
-    def trades(self) -> list[Trade]:
-        """The trades, with prices and quantities as a person would write them."""
+    def trades(self, part: slice | None = None) -> list[Trade]:
+        """The trades, or a `part` of them, with prices and quantities as a person would write them."""
+        if part is not None:
+            return replace(self, log=self.log[part]).trades()
         places, digits = decimals(self.costs.tick), decimals(self.costs.qty_step)
         return [
             Trade(

@@ -1,7 +1,7 @@
 """Measures patterns and lays out charts, on training bars. Each is counted before it leaves this module."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from arenalab.core.arrays import Bools
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
 from arenalab.core.trades import Trade
-from arenalab.engine.fast import simulate as sim
 from arenalab.engine.run import evaluate
 from arenalab.ir.fingerprint import variant_hashes
 from arenalab.ir.grid import Grid
@@ -137,5 +136,7 @@ def _scene(
 
 def _trades(run: MarketRun, first: int) -> tuple[list[Trade], int]:
     """The latest trades that end on bar `first` or later, and how many more there are."""
-    log = run.replay.log[run.replay.log[:, sim.EXIT_BAR] >= first]
-    return replace(run.replay, log=log[-MOST_TRADES:]).trades(), max(0, len(log) - MOST_TRADES)
+    exits = run.replay.exit_bars
+    in_view = int(np.count_nonzero(exits >= first))
+    shown = min(in_view, MOST_TRADES)
+    return run.replay.trades(slice(len(exits) - shown, None)), in_view - shown

@@ -10,7 +10,7 @@ from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars, Costs
 from arenalab.core.periods import period_starts
 from arenalab.core.progress import Progress
-from arenalab.engine.fast import simulate as sim
+from arenalab.engine.fast.results import EVENT_GAP
 from arenalab.ir.rule import Rule
 from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.judge.runs.single import run_market
@@ -89,12 +89,11 @@ class PooledResult(BacktestResult):
     def events(self) -> int:
         """By time: markets that enter together make one bet."""
         entered = (
-            steps[run.replay.log[:, sim.ENTRY_BAR].astype(np.int64) - run.first]
-            for run, steps in zip(self.runs, self.calendar.steps, strict=True)
+            steps[run.replay.entry_bars - run.first] for run, steps in zip(self.runs, self.calendar.steps, strict=True)
         )
-        count, last = 0, -sim.EVENT_GAP
+        count, last = 0, -EVENT_GAP
         for step in np.unique(np.concatenate(list(entered))).tolist():
-            if step - last >= sim.EVENT_GAP:
+            if step - last >= EVENT_GAP:
                 count, last = count + 1, step
         return count
 
