@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
 from enum import StrEnum
 
@@ -36,6 +36,21 @@ class Amount:
     measure: Measure
 
 
+FILLS_INSIDE_BAR = {
+    "entry": False,
+    "size": False,
+    "exit": False,
+    "stop_loss": True,
+    "take_profit": True,
+    "trailing_stop": True,
+    "arm_next_bar": False,
+    "timeout": False,
+    "cooldown": False,
+    "signal_exit": False,
+}
+"""For every field of `Side`, whether setting it lets an order fill between a bar's open and its close."""
+
+
 @dataclass(frozen=True)
 class Side:
     """How one side enters and leaves, with every default filled in. `entry` includes the regime filter."""
@@ -56,6 +71,15 @@ class Side:
         """The protective exits that it has, by field name."""
         named = {"stop_loss": self.stop_loss, "take_profit": self.take_profit, "trailing_stop": self.trailing_stop}
         return {name: amount for name, amount in named.items() if amount}
+
+    @property
+    def fills_inside_bar(self) -> bool:
+        """Whether any of its orders can fill at a price other than a bar's open, as a stop or a target does.
+
+        A field that `FILLS_INSIDE_BAR` does not list raises `KeyError`, so that none is overlooked.
+        """
+        inside = [each for each in fields(self) if FILLS_INSIDE_BAR[each.name]]
+        return any(getattr(self, each.name) != each.default for each in inside)
 
     @property
     def stops(self) -> list[Amount]:
@@ -140,6 +164,11 @@ class Rule:
         return {name: side for name, side in (("long", self.long), ("short", self.short)) if side}
 
     @property
+    def fills_inside_bar(self) -> bool:
+        """Whether any order of either side can fill at a price other than a bar's open."""
+        return any(side.fills_inside_bar for side in self.sides.values())
+
+    @property
     def variants(self) -> int:
         return math.prod(param.count for param in self.params)
 
@@ -153,7 +182,7 @@ class Rule:
     def not_longer_than(self, timeframe: Timeframe) -> Timeframe | None:
         """A timeframe in one of its HTFs that cannot be built from such bars."""
         shortest = min(map(Timeframe.parse, timeframes(self.expressions())), default=None)
-        return shortest if shortest and shortest <= timeframe else None
+        return shortest if shortest and shortest.seconds <= timeframe.seconds else None
 
     def map(self, change: Callable[[Expr], Expr]) -> "Rule":
         """The same rule with `change` applied to each expression of its sides."""
