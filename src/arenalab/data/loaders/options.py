@@ -18,6 +18,7 @@ class ReadOptions:
     date_order: Literal["dmy", "mdy"] | None = None
     stamp: Literal["open", "close"] = "open"
     bad_rows: Literal["refuse", "drop"] = "refuse"
+    encoding: str | None = None  # of a text file; guessed if not given
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """TradingView's List of Trades from pasted text or a file: CSV, xlsx, or rows copied from the page."""
 
-import codecs
 import csv
 import io
 import itertools
@@ -10,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from arenalab.core.errors import Code, LabError
+from arenalab.core.text import decode
 from arenalab.tradingview.trade_list.columns import HEADER_WITHIN, header, table_rows
 from arenalab.tradingview.trade_list.models import HOW_TO_GET, TradeList, paired, unreadable
 from arenalab.tradingview.trade_list.pasted import screen_rows
@@ -45,16 +45,18 @@ def read_pasted(text: str) -> TradeList:
         return _from_screen(text, fault)
 
 
-def read_file(path: Path) -> TradeList:
-    """The trades in a file, which is known by its content and not by its name."""
+def read_file(path: Path, encoding: str | None = None) -> TradeList:
+    """The trades in a file, which is known by its content and not by its name.
+
+    `encoding` is that of a text file, and is guessed if not given.
+    """
     data = _contents(path)
     if data.startswith(b"PK"):
         for sheet in sheets(data, MAX_BYTES):
             if (rows := table_rows(sheet)) is not None:
                 return TradeList(paired(rows))
         raise unreadable("The workbook has no sheet that is a List of Trades.")
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return read_pasted(data.decode("utf-16" if utf16 else "utf-8", errors="replace"))
+    return read_pasted(decode(data, encoding))
 
 
 def _contents(path: Path) -> bytes:
