@@ -1,37 +1,102 @@
 """Backtests and sweeps, as results."""
 
-import time
-from typing import Any
+from __future__ import annotations
 
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from arenalab.api.arguments import Integer
 from arenalab.api.context import Context, Found, Target, time_of
 from arenalab.api.csv_files import write_all_trades, write_trades
-from arenalab.api.results import Backtest, Call, Ranked, Sweep
+from arenalab.api.results import Call, Result, rounded_markets
 from arenalab.api.tools.guide import proof_call
+from arenalab.core.bars import Costs
 from arenalab.core.errors import Note
 from arenalab.core.notices import percent
 from arenalab.data.datasets import label
 from arenalab.ir.grid import MAX_VARIANTS, Grid
-from arenalab.judge import backtest as explore
-from arenalab.judge.models import Attempts, MarketResult, Ranking
-from arenalab.judge.results import BacktestResult
-from arenalab.judge.run_warnings import run_warnings
+from arenalab.judge.models import Attempts, MarketResult, Params, Period, Ranking
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe
 from arenalab.passes import lint
 from arenalab.stats.deflated import best_of_luck
+from arenalab.stats.metrics import Metrics, Performance
+
+if TYPE_CHECKING:
+    from arenalab.judge.results import BacktestResult
 
 NOTICE = (
     "This describes the past, on training bars. It is no verdict: only a proof (prove_sandbox_script) judges a rule."
 )
 
+Top = Annotated[Integer, Field(ge=1, le=1000, description="How many leaders to return, 1 to 1000. Default 10.")]
+RankBy = Annotated[Ranking, Field(description="Default score: skill beyond holding the market, as a proof chooses.")]
+Device = Annotated[Literal["auto", "cpu", "cuda", "dask"], Field(description="Where to run. Default auto.")]
 
-def backtest(
+
+class Explored(Result, frozen=True):
+    """With `datasets`, `markets` has each one's own run, `dataset` is a label and `costs` are the first one's."""
+
+    dataset: str
+    markets: list[MarketResult] | None
+    script_id: str
+    window: Period
+    costs: Costs
+    buy_and_hold: Performance
+    attempts: Attempts
+    warnings: list[Note]
+    notice: str
+
+    def leaner(self) -> Iterator[dict[str, Any]]:
+        yield {"markets": rounded_markets(self.markets)}
+
+
+class Backtest(Explored, frozen=True):
+    bulk = ("markets", "warnings", "next")
+    params: Params
+    metrics: Metrics
+    score: float
+    events: int
+    open_trade: bool
+    trades_file: str
+
+
+class Ranked(BaseModel, frozen=True):
+    params: Params
+    metrics: Metrics
+    score: float
+    events: int
+
+
+class Sweep(Explored, frozen=True):
+    """`luck_score` is the best score that worthless rules would reach over all of the market's attempts."""
+
+    bulk = ("markets", "top", "warnings", "next")
+    variants: int
+    rank_by: Ranking
+    top: list[Ranked]
+    luck_score: float
+    device: str
+    seconds: float
+
+    def leaner(self) -> Iterator[dict[str, Any]]:
+        yield from super().leaner()
+        if self.markets:  # a market outranks all but the first leaders
+            yield from ({"top": self.top[:count]} for count in (10, 7, 5, 3))
+
+
+def run_backtest(
     context: Context, script: str, target: Target, params: dict[str, float] | None, start: str | None, end: str | None
 ) -> Backtest:
+    from arenalab.judge.backtest import backtest
+
     rule = context.rule(script)
     found, single = context.find(target, rule), Grid.single(rule, params)
     universe = Universe.of(context.ledger, found.listed, DateRange(time_of(start, "start"), time_of(end, "end")))
-    run, attempts = explore.backtest(context.ledger, universe, single, context.progress)
+    run, attempts = backtest(context.ledger, universe, single, context.progress)
     shared, trades = _shared(context, found, run, attempts), [leg.trades for leg in run.legs]
     calls = [_proof(shared["script_id"], found, target)] if rule.variants <= MAX_VARIANTS else [Call.to("start_here")]
     if 1 < rule.variants <= MAX_VARIANTS:
@@ -52,7 +117,7 @@ def backtest(
     )
 
 
-def sweep(
+def run_sweep(
     context: Context,
     script: str,
     target: Target,
@@ -62,10 +127,12 @@ def sweep(
     rank_by: Ranking,
     device: str,
 ) -> Sweep:
+    from arenalab.judge.backtest import sweep
+
     began, rule = time.perf_counter(), context.rule(script)
     found, grid = context.find(target, rule), Grid.whole(rule)
     universe = Universe.of(context.ledger, found.listed, DateRange(time_of(start, "start"), time_of(end, "end")))
-    swept = explore.sweep(context.ledger, universe, grid, rank_by, top, device, context.progress)
+    swept = sweep(context.ledger, universe, grid, rank_by, top, device, context.progress)
     best, luck = swept.best, best_of_luck(swept.attempts.total)
     shared = _shared(context, found, best, swept.attempts)
     if 0 < best.score < luck:
@@ -98,6 +165,8 @@ def sweep(
 
 def _shared(context: Context, found: Found, run: BacktestResult, attempts: Attempts) -> dict[str, Any]:
     """The fields of `Explored`."""
+    from arenalab.judge.run_warnings import run_warnings
+
     levels = [note for note in lint.warnings(run.rule) if note.code == "script.absolute_level"]
     markets = (
         MarketResult(id=name, metrics=leg.metrics, trades_file=str(write_trades(context.home, leg.trades)))

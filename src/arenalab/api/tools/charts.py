@@ -1,32 +1,74 @@
 """A chart as a result: one scene, as a picture for the AI and as a page for the user."""
 
-import json
+from __future__ import annotations
 
-from arenalab.api import chart_models
+import html
+import json
+import os
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
 from arenalab.api.context import Context, time_of
-from arenalab.api.results import Call
-from arenalab.core.bars import MAX_BARS, Bars, plain
+from arenalab.api.results import Call, Result
+from arenalab.core.bars import MAX_BARS, plain
 from arenalab.core.errors import Code, LabError, Note
-from arenalab.core.home import replacing
+from arenalab.core.home import Home, replacing, write_text
 from arenalab.core.notices import percent
-from arenalab.core.times import iso
 from arenalab.data import datasets
 from arenalab.ir.grid import Grid
-from arenalab.judge.charts import views
 from arenalab.judge.charts.patterns import Pattern
-from arenalab.judge.models import Period
-from arenalab.judge.run_warnings import run_warnings
+from arenalab.judge.models import Attempts, Params, Period
 from arenalab.judge.training_window import DateRange, TrainingWindow
+from arenalab.ledger.documents import key_of
 from arenalab.report.candles import Candles
 from arenalab.report.chart_page import chart_page
+from arenalab.stats.metrics import Metrics
+
+if TYPE_CHECKING:
+    from arenalab.judge.charts.views import ChartView
 
 OPENING_BARS, PICTURE_CANDLES, PAGE_CANDLES = 150, 400, 5000
 _LONGEST_TITLE = 200
 
+ConditionText = Annotated[str, Field(max_length=4000)]
+Marked = Annotated[ConditionText | None, Field(description="Mark the bars where this condition holds.")]
+Drawn = Annotated[str | None, Field(description="Draw this script's (or script_id's) indicators and trades.")]
+From = Annotated[
+    Annotated[str, Field(max_length=200)] | None, Field(description="First bar, ISO 8601 UTC. Default: the last 150.")
+]
 
-def period_of(bars: Bars, first: int) -> Period:
-    start, end = iso(bars.time[first]), iso(bars.time[-1])
-    return Period(start=start, end=end, bars=len(bars) - first, bars_per_year=round(bars.per_year, 1))
+
+class Charted(Result, frozen=True):
+    """`shown` is what the picture holds. `metrics` and `events` are of the whole `window`."""
+
+    bulk = ("warnings",)
+    dataset: str
+    window: Period
+    shown: Period
+    bars_per_candle: int
+    lines: list[str]
+    params: Params | None
+    metrics: Metrics | None
+    events: int | None
+    attempts: Attempts
+    warnings: list[Note]
+    image_file: str
+    chart_file: str
+
+
+@dataclass(frozen=True)
+class Listed:
+    """`asked` is when the chart was last asked for, in seconds since 1970."""
+
+    path: Path
+    title: str
+    asked: float
 
 
 def title_of(*parts: str | None) -> str:
@@ -47,8 +89,9 @@ def show(
     script: str | None,
     params: dict[str, float] | None,
     condition: str | None,
-) -> chart_models.Charted:
+) -> Charted:
     """With a `start` it shows the whole window, and without one the window's last bars."""
+    from arenalab.judge.charts import views
     from arenalab.report.chart_picture import chart_picture
 
     if params and script is None:
@@ -60,13 +103,13 @@ def show(
     trial = TrainingWindow.of(context.ledger, dataset, window, dataset.version.costs)
     whole = start is not None
     viewed = views.view(context.ledger, trial, single, pattern, MAX_BARS if whole else PAGE_CANDLES, context.progress)
-    scene, run, period = viewed.scene, viewed.run, period_of(trial.bars, trial.first)
+    scene, run, period = viewed.scene, viewed.run, Period.of(trial.bars.time[trial.first :], trial.bars.per_year)
 
     title = title_of(dataset.id, run.rule.name[:80] if run else None, pattern.text if pattern else None)
     caption = _caption(viewed, period)
     shown = period.bars if whole else min(period.bars, OPENING_BARS)
     on_page, in_picture = Candles.of(scene, PAGE_CANDLES), Candles.of(scene, PICTURE_CANDLES, shown)
-    page = chart_models.keep_page(context.home, chart_page(on_page, title, caption, min(shown, len(on_page.bars))))
+    page = keep_page(context.home, chart_page(on_page, title, caption, min(shown, len(on_page.bars))))
     picture, image = chart_picture(in_picture, title, caption), page.with_suffix(".png")
     if not (image.is_file() and image.read_bytes() == picture):
         with replacing(image) as file:
@@ -78,11 +121,11 @@ def show(
         calls.append(Call.to("run_sandbox_backtest", script=context.script_id(run.rule), **same))
     if condition is not None and fits(condition):
         calls.append(Call.to("measure_pattern", condition=condition, dataset=dataset.id))
-    return chart_models.Charted(
+    return Charted(
         summary=f"The picture shows training bars of {dataset.id}, {in_picture.span}; the user can open chart_file.",
         dataset=dataset.id,
         window=period,
-        shown=period_of(trial.bars, len(trial.bars) - shown),
+        shown=Period.of(trial.bars.time[len(trial.bars) - shown :], trial.bars.per_year),
         bars_per_candle=in_picture.step,
         lines=[name for pane in scene.panes for name, _ in pane.lines],
         params=dict(run.values) if run else None,
@@ -96,7 +139,7 @@ def show(
     )
 
 
-def _caption(viewed: views.ChartView, period: Period) -> str:
+def _caption(viewed: ChartView, period: Period) -> str:
     said = []
     if run := viewed.run:
         values = ", ".join(f"{name} = {plain(value)}" for name, value in run.values.items())
@@ -109,7 +152,10 @@ def _caption(viewed: views.ChartView, period: Period) -> str:
     return f"Since {period.start[:10]}: {'; '.join(said)}." if said else "Training bars."
 
 
-def _warnings(viewed: views.ChartView, picture: Candles) -> list[Note]:
+def _warnings(viewed: ChartView, picture: Candles) -> list[Note]:
+    from arenalab.judge.charts import views
+    from arenalab.judge.run_warnings import run_warnings
+
     scene, notes = viewed.scene, run_warnings(viewed.run) if viewed.run else []
     if scene.lines_left_out:
         notes.append(Note("chart.lines_left_out", f"{scene.lines_left_out} more lines found no room on the chart."))
@@ -121,3 +167,26 @@ def _warnings(viewed: views.ChartView, picture: Candles) -> list[Note]:
         message = f"The {'trades' if no_trade else 'marks'} all lie before the picture. Pass start to see them."
         notes.append(Note("chart.nothing_in_view", message))
     return notes
+
+
+def keep_page(home: Home, page: str) -> Path:
+    """A page is named by its content. Its file's time says when it was last asked for."""
+    path = write_text(home.charts / f"{key_of('chart', page)}.html", page)
+    os.utime(path, ns=(time.time_ns(),) * 2)
+    return path
+
+
+def latest(home: Home, count: int) -> list[Listed]:
+    """The charts asked for most recently, newest first."""
+    asked = {}
+    with suppress(FileNotFoundError), os.scandir(home.charts) as entries:
+        for entry in entries:
+            if re.fullmatch(r"chart_[0-9a-f]+\.html", entry.name):
+                with suppress(OSError):  # the user may empty the folder at any time
+                    asked[entry.name] = entry.stat().st_mtime
+    found = []
+    for name in sorted(asked, key=asked.__getitem__, reverse=True)[:count]:
+        with suppress(OSError), (home.charts / name).open("rb") as file:
+            title = re.search("<title>([^<]*)", file.read(4096).decode(errors="replace"))
+            found.append(Listed(home.charts / name, html.unescape(title[1]) if title else name, asked[name]))
+    return found

@@ -4,22 +4,106 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from pydantic import BaseModel, Field
+
+from arenalab.api.arguments import Number, ShortText
 from arenalab.api.context import Context
 from arenalab.api.csv_files import write_bars
-from arenalab.api.results import Call, DatasetInfo, Datasets, Imported, Written
+from arenalab.api.results import Call, Result
 from arenalab.api.tools.guide import SAMPLE
 from arenalab.core.bars import Bars, plain
 from arenalab.core.errors import Code, LabError, Note, quoted
-from arenalab.core.times import YEAR, Timeframe, iso
-from arenalab.data import datasets, importing
+from arenalab.core.times import YEAR, Timeframe, iso, zone_name
+from arenalab.data import datasets, importing, seal
 from arenalab.data.datasets import Dataset
 from arenalab.data.importing import NewBars
 from arenalab.data.settings import Settings
 
 _FEWEST_SEALED = 100  # 20 separate bets at least 5 bars apart
 _EVEN_ODDS = 3.3  # yearly Sharpe of skill times the root of the sealed years; see docs/judge.md
+
+Symbol = Annotated[ShortText, Field(description="The market's name, such as BTCUSDT.")]
+BarLength = Annotated[ShortText, Field(description="The bars' length, such as 15m, 4h or 1d.")]
+OptionalBarLength = Annotated[
+    ShortText | None, Field(description="Such as 15m, 4h or 1d. Default: read from the file.")
+]
+Timezone = Annotated[
+    ShortText | None,
+    Field(
+        description="The market's clock, and the zone of times that name none: America/New_York, -05:00. Default UTC."
+    ),
+]
+DateOrder = Annotated[Literal["dmy", "mdy"] | None, Field(description="For dates such as 01/02/2024.")]
+Stamp = Annotated[Literal["open", "close"], Field(description="Which end of its bar a time names. Default open.")]
+BadRows = Annotated[Literal["refuse", "drop"], Field(description="What to do with impossible bars. Default refuse.")]
+Source = Annotated[
+    ShortText, Field(description="binance; yfinance for shares; or an exchange's ccxt id, such as bybit.")
+]
+Since = Annotated[
+    ShortText | None,
+    Field(description="The first bar wanted, ISO 8601 UTC. Default: all newer bars, or a long history."),
+]
+Holdout = Annotated[
+    Annotated[Number, Field(ge=0, le=0.9)] | None,
+    Field(description="The share to seal on a new market, up to 0.9; 0 for no seal. Default 0.3."),
+]
+_Step = Annotated[Number, Field(ge=1e-15, le=1e9)]
+Tick = Annotated[_Step | None, Field(description="The smallest price step. Default: what the training prices show.")]
+QtyStep = Annotated[
+    _Step | None, Field(description="The smallest quantity step. Default: 1 if closed at weekends, else 0.0001.")
+]
+Replace = Annotated[bool, Field(description="Swap the stored bars for these. The seal, count and proofs stay.")]
+
+
+class DatasetLine(BaseModel, frozen=True):
+    """`openings` are those that count against the present seal."""
+
+    id: str
+    symbol: str
+    timeframe: str
+    training_bars: int
+    sealed_bars: int
+    start: str
+    sealed_from: str | None
+    end: str
+    synthetic: bool
+    attempts: int
+    openings: int
+    fingerprint: str
+
+
+class DatasetInfo(DatasetLine, frozen=True):
+    builtin: bool
+    timezone: str
+    tick: float
+    qty_step: float
+    fee_bps: float
+    slippage_ticks: int
+
+
+class Datasets(Result, frozen=True):
+    """A long list leaves out each dataset's settings, and a longer one is cut: `all_ids` then names them all."""
+
+    bulk = ("datasets", "all_ids")
+    datasets: list[DatasetInfo] | list[DatasetLine]
+    all_ids: list[str] | None = None
+
+    def leaner(self) -> Iterator[dict[str, Any]]:
+        yield {"datasets": [DatasetLine(**dict(each)) for each in self.datasets]}
+        yield {"all_ids": [each.id for each in self.datasets]}
+
+
+class Imported(Result, frozen=True):
+    bulk = ("notes",)
+    dataset: DatasetInfo
+    notes: list[Note]
+
+
+class Written(Result, frozen=True):
+    file: str
+    bars: int
 
 
 def info(context: Context, dataset: Dataset) -> DatasetInfo:
@@ -167,3 +251,25 @@ def write_training(context: Context, name: str, path: str) -> Written:
     file = write_bars(user_path(path), bars)
     summary = f"Wrote the {len(bars):,} training bars of {dataset.id} to {file}."
     return Written(summary=summary, file=str(file), bars=len(bars), next=[])
+
+
+def change_settings(context: Context, name: str, settings: Settings, timezone: str | None) -> Imported:
+    zone = timezone and zone_name(timezone)
+    changed = importing.change_settings(context.ledger, datasets.find(context.ledger, name), settings, zone)
+    return described(context, changed, "has these settings")
+
+
+def remove(context: Context, name: str) -> Result:
+    dataset = datasets.find(context.ledger, name)
+    importing.remove(context.ledger, dataset)
+    return Result(summary=f"{dataset.id} is removed; its market keeps its seal, count and proofs.", next=[])
+
+
+def reseal(context: Context, name: str) -> Imported:
+    seal.reseal(context.ledger, datasets.find(context.ledger, name))
+    return described(context, datasets.find(context.ledger, name), "is sealed past every bar seen")
+
+
+def unseal(context: Context, name: str) -> Imported:
+    seal.unseal(context.ledger, datasets.find(context.ledger, name))
+    return described(context, datasets.find(context.ledger, name), "is unsealed")

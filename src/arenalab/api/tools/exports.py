@@ -1,23 +1,32 @@
 """The Pine export of a proof or a script."""
 
+from __future__ import annotations
+
 import time
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from arenalab.api.arguments import Script, ShortText
 from arenalab.api.context import Context, Target, time_of
-from arenalab.api.results import Call, Export
+from arenalab.api.results import Call, Result
 from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.home import write_text
 from arenalab.core.times import YEAR, iso
 from arenalab.data.datasets import Dataset, label
 from arenalab.ir.fingerprint import fingerprint
 from arenalab.ir.grid import Grid
-from arenalab.judge import backtest, holdout, store
-from arenalab.judge.models import Attempts, FrozenRun, Proof, ProofRecord
-from arenalab.judge.results import MarketRun
+from arenalab.judge import store
+from arenalab.judge.models import (
+    Attempts,
+    FrozenRun,
+    Period,
+    Proof,
+    ProofRecord,
+    Verdict,
+)
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe
 from arenalab.ledger import documents
@@ -26,8 +35,38 @@ from arenalab.tradingview.export import instructions
 from arenalab.tradingview.export.source import pine_source
 from arenalab.tradingview.export.spec import ExportSpec
 
+if TYPE_CHECKING:
+    from arenalab.judge.results import MarketRun
+
 _SPARE = 200  # bars of a free chart left unused, since it moves on while the user works
 _LEAST_ROOM = 250  # a window shorter than this is not worth offering
+
+OptionalProofId = Annotated[ShortText | None, Field(description="A proof's id, to export its judged rule.")]
+OptionalScript = Annotated[Script | None, Field(description="ArenaScript text or a script_id, to export it unjudged.")]
+FirstBar = Annotated[
+    ShortText | None, Field(description="Drop all bars before this time, to fit a chart's short history.")
+]
+Fingerprint = Annotated[ShortText | None, Field(description="Refuse the export unless the proof has this fingerprint.")]
+
+
+class Export(Result, frozen=True):
+    """`bars_needed` is the history that the chart must hold, counted from `first_bar` to the window's end."""
+
+    bulk = ("pine", "warnings", "steps")
+    export_id: str
+    judged: bool
+    verdict: Verdict | None
+    dataset: str
+    window: Period
+    first_bar: str
+    bars_needed: int
+    script_fingerprint: str
+    data_fingerprint: str
+    attempts: Attempts
+    pine_file: str
+    steps: list[str]
+    warnings: list[Note]
+    pine: str | None
 
 
 class Exported(BaseModel, frozen=True):
@@ -56,7 +95,7 @@ class Chart:
     unstored: int
 
     @classmethod
-    def of(cls, context: Context, dataset: Dataset, run: MarketRun) -> "Chart":
+    def of(cls, context: Context, dataset: Dataset, run: MarketRun) -> Chart:
         times = dataset.times(context.ledger)
         unstored = max(0, round((time.time() - dataset.version.last) / YEAR * run.bars.per_year))
         return cls(int((times > run.bars.time[-1]).sum()) + unstored, unstored)
@@ -104,6 +143,8 @@ def _leg(proof_record: ProofRecord, name: str | None) -> int:
 def _export_proof(
     context: Context, proof_id: str, market: str | None, window: DateRange, expected: dict[str, str | None]
 ) -> Export:
+    from arenalab.judge import holdout
+
     proof_record = store.find(context.ledger, proof_id)
     leg, *later = proof_record.legs[_leg(proof_record, market) :]
     dataset = holdout.dataset_of(context.ledger, leg.frozen)
@@ -123,6 +164,8 @@ def _export_proof(
 def _export_script(
     context: Context, script: str, target: Target, params: dict[str, float] | None, window: DateRange
 ) -> Export:
+    from arenalab.judge import backtest
+
     rule = context.rule(script)
     listed, single = context.find(target, rule).listed, Grid.single(rule, params)
     outcome, counted = backtest.backtest(
@@ -143,6 +186,8 @@ def _export(
     counted: Attempts,
     call: Call,
 ) -> Export:
+    from arenalab.judge import holdout
+
     chart = Chart.of(context, dataset, run)
     if not dataset.builtin:
         run = holdout.on_less_history(run, chart.room, context.progress)

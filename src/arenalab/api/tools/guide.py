@@ -1,10 +1,14 @@
 """What `start_here` teaches, and validation: all that a model needs before its first backtest."""
 
 from collections import defaultdict
+from typing import Annotated
 
+from pydantic import Field
+
+from arenalab.api.arguments import ShortText
 from arenalab.api.context import Context
-from arenalab.api.results import Call, Guide, Validated
-from arenalab.core.errors import LabError
+from arenalab.api.results import Call, Result
+from arenalab.core.errors import LabError, Note
 from arenalab.core.notices import DISCLAIMER
 from arenalab.core.times import Timeframe
 from arenalab.indicators import TABLE
@@ -86,6 +90,26 @@ Indicators (source is any expression, default close):
 HIGHEST and LOWEST include this bar; for a breakout use close > DONCHIAN_HIGH(20). MACD alone means (12, 26, 9).
 HTF("1d", x) is x on longer bars ("4h", "1d", "1w", "1M"), as of the last closed one: close > HTF("1w", SMA(20)).
 There is no if, loop, state, date or future bar. Avoid absolute prices such as close > 100."""
+
+Example = Annotated[ShortText | None, Field(description="One of its `examples`, to see that script.")]
+
+
+class Guide(Result, frozen=True):
+    path: list[str]
+    syntax: str
+    example: str
+    examples: dict[str, str]
+    notice: str
+
+
+class Validated(Result, frozen=True):
+    bulk = ("readback", "warnings")
+    script_id: str
+    readback: str
+    fingerprint: str
+    variants: int
+    warmup_bars: int
+    warnings: list[Note]
 
 
 def _functions() -> str:

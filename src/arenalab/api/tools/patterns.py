@@ -1,15 +1,18 @@
 """A measured pattern as a result, with its reading in plain words."""
 
-from arenalab.api import chart_models
+import json
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
 from arenalab.api.context import Context
-from arenalab.api.results import Call
-from arenalab.api.tools.charts import OPENING_BARS, PAGE_CANDLES, fits, period_of, title_of
+from arenalab.api.results import Call, Result
+from arenalab.api.tools.charts import OPENING_BARS, PAGE_CANDLES, ConditionText, fits, keep_page, title_of
 from arenalab.core.bars import Bars, Costs
 from arenalab.core.errors import Note
 from arenalab.data import datasets
-from arenalab.judge.charts import views
 from arenalab.judge.charts.patterns import Pattern
-from arenalab.judge.models import Period
+from arenalab.judge.models import Attempts, Period
 from arenalab.judge.training_window import DateRange, TrainingWindow
 from arenalab.passes import lint
 from arenalab.report.candles import Candles
@@ -20,11 +23,48 @@ LEVEL = 0.05
 _FEW_SEPARATE = 20
 
 
-def measure(context: Context, condition: str, name: str, horizons: list[int] | None) -> chart_models.Measured:
+def _listed(value: Any) -> Any:
+    """Some clients send a list as text, and a person writes `1, 5, 20`."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value if value.lstrip().startswith("[") else f"[{value}]")
+        except (ValueError, RecursionError):
+            raise ValueError("should be a list such as [1, 5, 20]") from None
+    if isinstance(value, list | tuple) and any(isinstance(each, bool) for each in value):
+        raise ValueError("should hold numbers, not true or false")
+    return [value] if type(value) is int else value
+
+
+Condition = Annotated[ConditionText, Field(description="One ArenaScript condition, such as RSI(14) < 30.")]
+Horizons = Annotated[
+    Annotated[list[Annotated[int, Field(ge=1, le=10_000)]], Field(min_length=1, max_length=8)] | None,
+    BeforeValidator(_listed),
+    Field(description="Up to 8 counts of bars ahead, each 1 to 10000. Default [1,5,10,20]."),
+]
+
+
+class Measured(Result, frozen=True):
+    """`window` begins after the condition's warm-up. `stands_out` allows for the number of horizons."""
+
+    dataset: str
+    condition: str
+    window: Period
+    events: int
+    horizons: list[Horizon]
+    stands_out: bool
+    reading: str
+    attempts: Attempts
+    warnings: list[Note]
+    chart_file: str
+
+
+def measure(context: Context, condition: str, name: str, horizons: list[int] | None) -> Measured:
+    from arenalab.judge.charts import views
+
     pattern, dataset = Pattern.parse(condition, horizons), datasets.find(context.ledger, name)
     trial = TrainingWindow.of(context.ledger, dataset, DateRange(), dataset.version.costs)
     found = views.measure(context.ledger, trial, pattern, PAGE_CANDLES, context.progress)
-    window = period_of(trial.bars, found.first)
+    window = Period.of(trial.bars.time[found.first :], trial.bars.per_year)
     tested = {each: each.p_value for each in found.horizons if each.p_value is not None}
     clearest = min(tested, key=tested.__getitem__, default=None)
     chance = overall_p(found.horizons)
@@ -39,7 +79,7 @@ def measure(context: Context, condition: str, name: str, horizons: list[int] | N
         )
         warnings.append(Note("pattern.many_attempts", message))
     outcome = "cannot be tested" if not tested else "stands out" if chance < LEVEL else "does not stand out"
-    return chart_models.Measured(
+    return Measured(
         summary=f"The condition held on {found.events:,} training bars of {dataset.id}, and what followed {outcome}"
         f"{' from' if tested else ' against'} the market's own baseline.",
         dataset=dataset.id,
@@ -51,7 +91,7 @@ def measure(context: Context, condition: str, name: str, horizons: list[int] | N
         reading=reading,
         attempts=found.attempts,
         warnings=warnings,
-        chart_file=str(chart_models.keep_page(context.home, page)),
+        chart_file=str(keep_page(context.home, page)),
         next=[Call.to("show_chart", dataset=dataset.id, condition=condition if fits(condition) else None)],
     )
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from arenalab.api.context import Context
 from arenalab.api.redaction import rule_without_paths, without_paths
 from arenalab.api.results import Result
-from arenalab.api.tools import stored_proofs
+from arenalab.api.tools import proofs
 from arenalab.api.tools.datasets import user_path
 from arenalab.core.errors import Code, LabError
 from arenalab.core.home import write_text
@@ -37,23 +37,23 @@ def write_site(context: Context, directory: str) -> Published:
         raise LabError(Code.INVALID_ARGUMENT, f"{root} already holds another site.", "Name a folder, new or empty.")
     with context.ledger.transaction(write=False):
         findings = store.all_records(context.ledger)
-        listing = stored_proofs.listing(context, None, None, "newest", len(findings))
-    proofs = []
+        listing = proofs.listing(context, None, None, "newest", len(findings))
+    published = []
     for done, proof_record in enumerate(findings):
         context.progress.step(done, len(findings), "Writing the proofs")
-        public = without_paths(stored_proofs.proved(replace(context, reports=False), proof_record).to_json())
-        proofs.append(proof := Proof.model_validate({"markets": None} | public))
+        public = without_paths(proofs.proved(replace(context, reports=False), proof_record).to_json())
+        published.append(proof := Proof.model_validate({"markets": None} | public))
         rule = rule_without_paths(context.rule(proof.script_id))
         page = proof_page(proof, store.report_data(context.ledger, proof.proof_id), rule)
         write_text(root / "proofs" / f"{proof.proof_id}.html", page)
         write_text(root / "proofs" / f"{proof.proof_id}.json", _json({**public, "script": rule.text}))
     write_text(root / "proofs.json", _json(without_paths(listing.to_json())))
-    write_text(index, catalogue_page(proofs))
+    write_text(index, catalogue_page(published))
     return Published(
-        summary=f"Wrote every proof ({len(proofs):,}) with its script to {root}; nothing is uploaded.",
+        summary=f"Wrote every proof ({len(published):,}) with its script to {root}; nothing is uploaded.",
         directory=str(root),
         index_file=str(index),
-        proofs=len(proofs),
+        proofs=len(published),
         next=[],
     )
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from arenalab.api import chart_models
 from arenalab.api.lab import Lab
+from arenalab.api.tools import charts
 from arenalab.core.errors import Code, LabError
 from arenalab.core.home import Home
 from arenalab.server.web import files
@@ -53,7 +53,7 @@ def pulse(home: Home) -> Body:
                 stamp.append(f"{status.st_mtime_ns}-{status.st_size}")
     recent = [
         {"url": files.address(home, each.path), "title": each.title, "asked": each.asked}
-        for each in chart_models.latest(home, _RECENT_CHARTS)
+        for each in charts.latest(home, _RECENT_CHARTS)
     ]
     return {"ledger": "/".join(stamp), "charts": recent}
 

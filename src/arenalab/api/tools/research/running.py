@@ -8,28 +8,30 @@ from pathlib import Path
 from filelock import Timeout
 
 from arenalab.api.context import Context
-from arenalab.api.results import Call, Proved
-from arenalab.api.tools import exports, sessions
-from arenalab.api.tools.stored_proofs import proved
+from arenalab.api.results import Call
+from arenalab.api.tools import exports
+from arenalab.api.tools.proofs import Proved, proved
+from arenalab.api.tools.research import sessions
+from arenalab.api.tools.research.models import Submitted
 from arenalab.core.errors import Code, LabError, quoted
 from arenalab.core.home import write_text
 from arenalab.ir.grid import Grid
-from arenalab.judge import proof, store
+from arenalab.judge import store
 from arenalab.judge.models import ProofRecord
-from arenalab.judge.research import PENALTY, NodeScorer, listed_in
-from arenalab.judge.run_warnings import run_warnings
-from arenalab.judge.startup import load_engine
 from arenalab.judge.thresholds import WANTED_EVENTS
 from arenalab.languages.arena.parser import parse
 from arenalab.ledger import tree
 from arenalab.ledger.records import Node, Session
 from arenalab.passes import lint
 from arenalab.report.research_page import MOST_NODES, SessionSummary, research_page
-from arenalab.research import background, loop
+from arenalab.research import background
 from arenalab.stats.deflated import best_of_luck
 
 
-def submit(context: Context, key: str, script: str, parent_id: str | None, note: str | None) -> sessions.Submitted:
+def submit(context: Context, key: str, script: str, parent_id: str | None, note: str | None) -> Submitted:
+    from arenalab.judge.research import PENALTY, NodeScorer
+    from arenalab.judge.run_warnings import run_warnings
+
     session = tree.live_session(context.ledger, key)
     grid = Grid.whole(context.rule(script))
     parent = None if parent_id is None else _node(context, session, parent_id)
@@ -39,7 +41,7 @@ def submit(context: Context, key: str, script: str, parent_id: str | None, note:
     status = sessions.status(context, tree.session(context.ledger, session.key))
     leads = status.best is not None and status.best.node_id == sessions.node_id(node)
     outcome = "kept, and the best so far" if leads else "kept" if node.kept else "not kept"
-    return sessions.Submitted(
+    return Submitted(
         summary=f"{'It' if grown.new else 'As before, it'} scores {node.score:.2f} on past bars and is {outcome}.",
         node_id=sessions.node_id(node),
         score=node.score,
@@ -72,6 +74,8 @@ def _node(context: Context, session: Session, name: str) -> Node:
 
 
 def _reason(context: Context, node: Node) -> str:
+    from arenalab.judge.research import PENALTY
+
     parent = context.ledger.last(Node, session=node.session, number=node.parent) if node.parent else None
     return {
         "kept": "It trades enough, made money, and scores above 0 on the last 30% of training."
@@ -87,6 +91,9 @@ def _reason(context: Context, node: Node) -> str:
 
 def search_here(context: Context, key: str, minutes: float | None, max_attempts: int | None, seed: int) -> None:
     """Search in this process. If a background search is at work, wait for it to end first."""
+    from arenalab.judge.startup import load_engine
+    from arenalab.research import loop
+
     load_engine(context.progress)  # before the minutes begin
     lock = background.lock(context.home, key)
     while not lock.is_locked:
@@ -111,6 +118,9 @@ def search_here(context: Context, key: str, minutes: float | None, max_attempts:
 
 def finish(context: Context, key: str) -> Proved:
     """Close first, which stops any search and fixes the best rule. After a crash, the same call goes on from there."""
+    from arenalab.judge import proof
+    from arenalab.judge.research import listed_in
+
     ledger = context.ledger
     with ledger.transaction():
         session = tree.session(ledger, key)

@@ -1,111 +1,25 @@
 """Research sessions: the fence around their tools, and the operations that run no rule."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
-
-from pydantic import BaseModel
 
 from arenalab.api.context import Context, Target
-from arenalab.api.results import Call, Result
+from arenalab.api.results import Call
+from arenalab.api.tools.research.models import Best, Status
 from arenalab.core.errors import Code, LabError, Note
-from arenalab.core.home import Home
 from arenalab.core.times import iso
 from arenalab.data import builtin
 from arenalab.data.datasets import label
 from arenalab.data.markets import Market, most_attempts
 from arenalab.judge import store
-from arenalab.judge.models import Attempts, Params
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe, refuse_unfair
 from arenalab.languages.arena.parser import parse
 from arenalab.languages.arena.writer import frozen_script
 from arenalab.ledger import documents, tree
-from arenalab.ledger.database import Ledger
-from arenalab.ledger.records import Node, Session, State
+from arenalab.ledger.records import Node, Session
 from arenalab.research import background
 from arenalab.stats.deflated import best_of_luck
-
-_WINDOW = ("start", "end", "holdout")
-_BAND = ("dataset", "datasets", "timeframe", "fee_bps", "slippage_ticks", "costs")
-
-
-class Best(BaseModel, frozen=True):
-    """`script` has the values written in. `score` is after the penalty for complexity."""
-
-    node_id: str
-    score: float
-    validation_score: float
-    expected_events: float
-    params: Params
-    script: str
-
-
-class Status(Result, frozen=True):
-    """`attempts` is the market's total. `luck_score` is the best score that worthless rules reach in that many."""
-
-    session_id: str
-    state: State
-    dataset: str
-    goal: str
-    fee_bps: float
-    slippage_ticks: int
-    attempts: int
-    session_attempts: int
-    nodes: int
-    best: Best | None
-    improvements: int
-    luck_score: float
-    sealed_bars_read: int
-    runs_until: str | None
-    proof_id: str | None
-    warnings: list[Note]
-
-
-class Submitted(Result, frozen=True):
-    bulk = ("warnings",)
-    node_id: str
-    score: float
-    kept: bool
-    duplicate: bool
-    reason: str
-    params: Params
-    penalty: float
-    validation_score: float
-    expected_events: float
-    attempts: Attempts
-    best: Best | None
-    luck_score: float
-    warnings: list[Note]
-
-
-def _refuse(arguments: Mapping[str, Any], band: tuple[str, ...]) -> None:
-    if named := [name for name in _WINDOW if name in arguments]:
-        message = f"A session always runs on all training bars and never on sealed ones, so it takes no {named[0]}."
-        raise LabError(Code.TEST_PERIOD_SEALED, message, "Leave it out. finish_autoresearch runs the one sealed test.")
-    if named := [name for name in band if name in arguments]:
-        message = (
-            f"A session's dataset, timeframe and costs are fixed when it starts, so this call takes no {named[0]}."
-        )
-        raise LabError(Code.BAND_FIXED, message, "Leave it out, or abandon the session and start another.")
-
-
-def guard_start(home: Home, arguments: Mapping[str, Any]) -> None:
-    _refuse(arguments, ("timeframe",))
-
-
-def guard_any(home: Home, arguments: Mapping[str, Any]) -> None:
-    _refuse(arguments, _BAND)
-
-
-def guard_open(home: Home, arguments: Mapping[str, Any]) -> None:
-    guard_any(home, arguments)
-    key = arguments.get("session_id")
-    if isinstance(key, str) and key.isascii():
-        with Ledger.open(home) as ledger:
-            if ledger.last(Session, key=key):
-                tree.live_session(ledger, key)
 
 
 def start(context: Context, target: Target, goal: str | None) -> Status:
