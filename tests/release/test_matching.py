@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.release.matching import Matcher
+from tests.release.matching import Matcher, replay
 
 EDGE, FOLDS = {"name": "edge", "passed": True, "meaning": "Made money."}, {"name": "folds", "value": 3.0}
 PINE = '//@version=6\n// A note.\nstrategy("A title")\nx = ta.sma(close, 9) // mean\nstrategy.close("long")\n'
@@ -72,3 +72,11 @@ def test_a_correction_covers_only_the_value_of_its_own_field_and_tool():
     for field in OLD:
         without = {name: value for name, value in OLD.items() if name != field}
         assert differences(without, *table) == [f"result.{field}: is missing"]
+
+
+def test_a_changed_id_is_reported_once_and_later_steps_use_the_new_one(released, fresh):
+    script = 'strategy "One"\nentry:\n    condition: close > open\n'
+    step = {"tool": "validate_sandbox_strategy", "result": {"script_id": "script_old"}, "keys": {}}
+    log = [step | {"name": name, "arguments": {"script": text}} for name, text in (("a", script), ("b", "script_old"))]
+    (line,) = replay(log, released, fresh)
+    assert line.startswith("validate_sandbox_strategy:a  result.script_id: 'script_old' became")
