@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from arenalab.calibration.judging import judge_market
 from arenalab.calibration.markets import EDGES, NULLS, moving_together
 from arenalab.calibration.run import Calibrator
 from arenalab.calibration.scenarios import Scenario
-from arenalab.calibration.trials import judge_market
 from tests.support.markets import market, refused
 
 

@@ -1,4 +1,4 @@
-"""A player who wants a `survives` and builds each rule from the sealed results of the ones before."""
+"""An adversary that wants a `survives`, and builds each rule from the sealed results of the ones before."""
 
 from collections.abc import Callable
 from typing import Any

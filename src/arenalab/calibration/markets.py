@@ -1,4 +1,4 @@
-"""Families of made-up markets. On a null family no rule has skill on the sealed bars; on an edge, some rule has."""
+"""Families of made-up markets. On a null family no rule has an edge on the sealed bars; on an edge family, one has."""
 
 import math
 from collections.abc import Callable
@@ -18,6 +18,8 @@ _SESSION, _BAR = 13, 1800  # half-hour bars from 14:30 UTC
 
 @dataclass(frozen=True)
 class Family:
+    """A kind of made-up market. `draw(rng, bars)` makes one with that many bars."""
+
     about: str
     draw: Callable[[Generator, int], Bars]
 
@@ -49,7 +51,7 @@ def _garch(rng: Generator, n: int) -> tuple[Floats, Floats]:
     return shocks * noise, np.array(noise)
 
 
-def _spells(rng: Generator, n: int) -> Floats:
+def _switching_volatility(rng: Generator, n: int) -> Floats:
     """Volatility that switches between calm and three times as wild, about every 100 bars."""
     return np.where(trend_states(rng.random(n), 0.01) > 0, 0.007, 0.021)
 
@@ -60,12 +62,12 @@ def _rare_gaps(rng: Generator, n: int) -> Bars:
 
 
 def _calm_and_wild(rng: Generator, n: int) -> Bars:
-    noise = _spells(rng, n)
+    noise = _switching_volatility(rng, n)
     return _bars(rng, 0.0006 + noise * rng.standard_normal(n) - noise**2 / 2, noise)
 
 
 def _paid_for_risk(rng: Generator, n: int) -> Bars:
-    noise = _spells(rng, n)
+    noise = _switching_volatility(rng, n)
     return _bars(rng, 2.5 * noise**2 + noise * rng.standard_normal(n), noise)
 
 

@@ -1,4 +1,4 @@
-"""The scripts that calibration proves. Most are grids of 256; a single variant opens the seal on noise most often."""
+"""The scripts that calibration proves. Most have 256 variants; those with one open the seal on noise most often."""
 
 
 def _script(name: str, params: dict[str, tuple[float, float, float]], body: str) -> str:
@@ -66,4 +66,5 @@ def for_null(number: int) -> list[str]:
 
 
 def for_edge(family: str) -> list[str]:
+    """The scripts that could find this family's edge."""
     return [DIP] if family.startswith("dip") else [WEEKDAY] if family == "weekday" else list(CLASSIC)

@@ -1,4 +1,7 @@
-"""Runs the cells on a pool of processes and counts. Results depend on the seed alone."""
+"""`arenalab calibrate`: judges made-up markets on a pool of processes, and counts the verdicts.
+
+The counts depend only on the seed.
+"""
 
 import multiprocessing
 import os
@@ -27,9 +30,10 @@ _ATTACKED = ("random_walk", "ends_at_seal")
 
 
 class CalibrationRow(BaseModel, frozen=True):
-    """Counts of markets, or of lists of ten. `low` and `high` are the exact 95% interval of the rate of `survives`.
+    """The counts of one scenario, in markets or in lists of ten.
 
-    `believed` counts the searches in which a rule was kept and later bettered.
+    `low` and `high` are the exact 95% interval of the share that survives. `plain_split` counts those that a plain
+    70/30 split would pass. `believed` counts the searches in which a rule was kept and later improved on.
     """
 
     kind: Kind
@@ -45,13 +49,15 @@ class CalibrationRow(BaseModel, frozen=True):
 
 
 class Calibration(Result, frozen=True):
+    """The result of `arenalab calibrate`."""
+
     seed: int
     seconds: float
     rows: list[CalibrationRow]
 
 
 class Calibrator:
-    """Its home is a scratch folder that holds only compiled code, so the user's own is left alone."""
+    """Runs the calibration. Its home is a scratch folder for compiled code, so the user's home is not touched."""
 
     def __init__(self, progress: Progress | None = None) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="arenalab-calibration-", ignore_cleanup_errors=True)
@@ -70,21 +76,21 @@ class Calibrator:
         jobs: Annotated[int | None, Field(ge=1, le=61, description="Processes. Default: one a core.")] = None,
     ) -> Calibration:
         """Measure how often the judge is wrong, on made-up markets, through the real proof. Your home is not used."""
-        from arenalab.calibration.trials import judge_market
+        from arenalab.calibration.judging import judge_market
 
-        began, cells = time.perf_counter(), _cells(kind, family)
+        began, scenarios = time.perf_counter(), _scenarios(kind, family)
         Lab(self.home.root, progress=self._progress).warm_up()
-        workers = min(jobs or os.cpu_count() or 1, 61, len(cells) * markets)  # Windows allows 61
+        workers = min(jobs or os.cpu_count() or 1, 61, len(scenarios) * markets)  # Windows allows 61
         pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare, (str(self.home.root),))
         try:
-            every = [(cell, seed, number) for cell in cells for number in range(markets)]
+            every = [(scenario, seed, number) for scenario in scenarios for number in range(markets)]
             outcomes: list[MarketOutcome] = []
             for outcome in pool.map(judge_market, *zip(*every, strict=True), chunksize=1 if kind == "research" else 4):
                 self._progress.step(len(outcomes), len(every), f"Judging {every[len(outcomes)][0].family}")
                 outcomes.append(outcome)
         finally:
             pool.shutdown(cancel_futures=True)
-        rows = [_row(cell, outcomes[k * markets : (k + 1) * markets]) for k, cell in enumerate(cells)]
+        rows = [_row(scenario, outcomes[k * markets : (k + 1) * markets]) for k, scenario in enumerate(scenarios)]
         return Calibration(
             summary=_summary(rows), seed=seed, seconds=round(time.perf_counter() - began, 1), rows=rows, next=[]
         )
@@ -103,41 +109,41 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _cells(kind: str, family: str | None) -> list[Scenario]:
-    cells = [Scenario("null", name, NULL_BARS) for name in NULLS]
-    cells += [Scenario("adversary", name, NULL_BARS) for name in _ATTACKED]
-    cells += [Scenario("edge", name, bars) for name in EDGES for bars in EDGE_BARS]
-    cells = [cell for cell in cells if kind in ("judge", cell.kind)]
-    cells += [Scenario("research", name, NULL_BARS) for name in (*NULLS, *_SEARCHED) if kind == "research"]
-    cells += [Scenario("pooled", name, EDGE_BARS[0]) for name in (*NULLS, *_POOLED) if kind == "pooled"]
-    names = list(dict.fromkeys(cell.family for cell in cells))
+def _scenarios(kind: str, family: str | None) -> list[Scenario]:
+    scenarios = [Scenario("null", name, NULL_BARS) for name in NULLS]
+    scenarios += [Scenario("adversary", name, NULL_BARS) for name in _ATTACKED]
+    scenarios += [Scenario("edge", name, bars) for name in EDGES for bars in EDGE_BARS]
+    scenarios = [scenario for scenario in scenarios if kind in ("judge", scenario.kind)]
+    scenarios += [Scenario("research", name, NULL_BARS) for name in (*NULLS, *_SEARCHED) if kind == "research"]
+    scenarios += [Scenario("pooled", name, EDGE_BARS[0]) for name in (*NULLS, *_POOLED) if kind == "pooled"]
+    names = list(dict.fromkeys(scenario.family for scenario in scenarios))
     if family is not None and family not in names:
         message = f"There is no family {quoted(family)}.{did_you_mean(family, names)}"
         raise LabError(Code.INVALID_ARGUMENT, message, f"The families: {', '.join(names)}.")
-    return [cell for cell in cells if family in (None, cell.family)]
+    return [scenario for scenario in scenarios if family in (None, scenario.family)]
 
 
-def _row(cell: Scenario, outcomes: list[MarketOutcome]) -> CalibrationRow:
+def _row(scenario: Scenario, outcomes: list[MarketOutcome]) -> CalibrationRow:
     survives = sum(outcome.survived for outcome in outcomes)
     low, high = rate_bounds(survives, len(outcomes))
     return CalibrationRow(
-        **vars(cell),
+        **vars(scenario),
         markets=len(outcomes),
         survives=survives,
         low=round(low, 5),
         high=round(high, 5),
         seal_opened=sum(outcome.opened for outcome in outcomes),
         plain_split=sum(outcome.plain_split for outcome in outcomes),
-        believed=sum(outcome.improvements > 1 for outcome in outcomes) if cell.kind == "research" else None,
+        believed=sum(outcome.improvements > 1 for outcome in outcomes) if scenario.kind == "research" else None,
     )
 
 
 def _summary(rows: list[CalibrationRow]) -> str:
-    said = []
+    parts = []
     for families, markets in ((NULLS, "with nothing to find"), (EDGES, "with an edge")):
         if own := [row for row in rows if row.family in families]:
             survives, total = sum(row.survives for row in own), sum(row.markets for row in own)
-            said.append(
+            parts.append(
                 f"{survives:,} of {total:,} markets {markets} (a plain split: {sum(row.plain_split for row in own):,})"
             )
-    return f"A rule survived on {'; '.join(said)}."
+    return f"A rule survived on {'; '.join(parts)}."

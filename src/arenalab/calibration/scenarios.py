@@ -8,7 +8,7 @@ Kind = Literal["null", "edge", "adversary", "research", "pooled"]
 
 @dataclass(frozen=True)
 class Scenario:
-    """One row of the results: a family at one length, and how it is attacked."""
+    """One row of the results: a family of markets, their length in bars, and the kind of test."""
 
     kind: Kind
     family: str

@@ -1,1 +1,1 @@
-"""Values and helpers that every layer shares."""
+"""Values and helpers that every package shares: bars, costs, times, errors and the home folder."""

@@ -1,4 +1,4 @@
-"""Names for the array types that cross layers."""
+"""Names for the NumPy array types that packages pass to each other."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,7 +1,7 @@
-"""A run of bars, and what it costs to trade them."""
+"""Price bars, and the costs of trading them."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from decimal import Decimal
 from functools import cached_property
 
@@ -12,11 +12,16 @@ from arenalab.core.times import Timeframe, wall_clock
 
 MAX_BARS = 20_000_000
 COLUMNS = ("time", "open", "high", "low", "close", "volume")
+_FIRST_RELEASE = ("fee_bps", "slippage_ticks", "tick", "qty_step")
 
 
 @dataclass(frozen=True, eq=False)
 class Bars:
-    """Bars in time order, each named by its open. `timezone` is the market's clock."""
+    """A market's bars in time order. Each array has one value a bar.
+
+    `time` is when the bar opens, in seconds since 1970 UTC. `timezone` is the zone of the market's clock, which `hour`,
+    `minute` and `dayofweek` read.
+    """
 
     time: Ints
     open: Floats
@@ -73,7 +78,11 @@ class Bars:
 
 @dataclass(frozen=True)
 class Costs:
-    """The terms of trading a market: the fee on each leg, slippage, and the price and quantity grids."""
+    """What trading a market costs, and the steps in which its prices and quantities move.
+
+    `fee_bps` is charged on each fill, in basis points of its value. `slippage_ticks` are lost on each market or stop
+    fill. `tick` is the smallest price step, and `qty_step` the smallest quantity step.
+    """
 
     fee_bps: float
     slippage_ticks: int
@@ -82,8 +91,17 @@ class Costs:
 
     @property
     def fee(self) -> float:
-        """The fee as a fraction of a leg's value."""
+        """The fee as a fraction of a fill's value."""
         return self.fee_bps / 10_000
+
+    def key_parts(self) -> list[object]:
+        """These costs as they enter the ledger's keys, which must stay the same when a field is added.
+
+        The four fields of the first release always come first. Any other is added by name, and only when it is set.
+        """
+        first = [float(getattr(self, name)) for name in _FIRST_RELEASE]
+        later = (each for each in fields(self) if each.name not in _FIRST_RELEASE)
+        return [*first, *([f.name, getattr(self, f.name)] for f in later if getattr(self, f.name) != f.default)]
 
 
 def decimals(step: float) -> int:

@@ -1,4 +1,4 @@
-"""Loads numba on first use, with its cache where the caller wants it."""
+"""Compiles functions to machine code with numba, which is loaded on first use."""
 
 import os
 from collections.abc import Callable
@@ -34,12 +34,12 @@ def compiled(function: Function, signature: str) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A part of a kernel. It allocates nothing, so it is compiled without reference counts."""
+    """Compile a helper into the kernels that call it. It may allocate nothing: it has no reference counts."""
     return _part(function, forceinline=True)
 
 
 def outlined(function: Function) -> Function:
-    """A part that most passes of a loop skip. Inlined, its set-up would be hoisted into every pass."""
+    """Compile a helper that a loop seldom calls. If it were inlined, every pass would pay for its set-up."""
     return _part(function, forceinline=False)
 
 

@@ -1,4 +1,4 @@
-"""The one error type, its codes, and the note that a result carries instead of failing."""
+"""The one error type with its codes, and the warnings that a result can carry."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -69,13 +69,13 @@ class LabError(Exception):
         return f"{self.code}: {self.message} {self.hint}".rstrip()
 
     def to_json(self) -> dict[str, Any]:
-        """The object that every door sends."""
+        """The error as the JSON object that every interface sends."""
         return {"error": {"code": str(self.code), "message": self.message, "hint": self.hint, **self.details}}
 
 
 @dataclass(frozen=True)
 class Note:
-    """A remark or a warning beside a result."""
+    """A remark or a warning beside a result. Programs match on `code`; `message` is for people."""
 
     code: str
     message: str

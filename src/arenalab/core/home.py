@@ -1,4 +1,4 @@
-"""The folder that holds everything, and the one way to write a file."""
+"""The home folder, which holds everything that the Lab stores, and safe ways to write a file."""
 
 import os
 import secrets
@@ -16,7 +16,7 @@ from arenalab.core.times import now
 
 @dataclass(frozen=True)
 class Home:
-    """Where each kind of file lives."""
+    """The home folder, with the path of each kind of file in it."""
 
     root: Path
 

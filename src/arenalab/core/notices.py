@@ -1,6 +1,6 @@
 """Sentences that several parts of the product must say alike."""
 
-DISCLAIMER = "arenalab is a research tool. Past results are no forecast and no investment advice."
+DISCLAIMER = "arenalab is a research tool. Past results are not a forecast or investment advice."
 EXECUTION_POLICY = "tv_exact_v1"
 
 

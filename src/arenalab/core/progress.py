@@ -1,4 +1,4 @@
-"""How long work tells its caller where it is, and learns that it should stop."""
+"""Lets long work report its progress, and lets its caller cancel it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,17 +13,17 @@ def _silent(done: float, total: float, message: str) -> None:
 
 @dataclass(frozen=True)
 class Progress:
-    """`report` is called from the working thread; any thread may set `cancelled`."""
+    """`report(done, total, message)` is called from the working thread. Any thread may set `cancelled`."""
 
     report: Callable[[float, float, str], None] = _silent
     cancelled: Event = field(default_factory=Event)
 
     def check(self) -> None:
-        """Stop here if the caller has gone."""
+        """Raise `request.cancelled` if the caller has cancelled."""
         if self.cancelled.is_set():
             raise LabError(Code.CANCELLED, "The call was cancelled.", "Send it again to run it from the start.")
 
     def step(self, done: float, total: float, message: str) -> None:
-        """Report, then stop here if the caller has gone."""
+        """Report progress, then raise `request.cancelled` if the caller has cancelled."""
         self.report(done, total, message)
         self.check()

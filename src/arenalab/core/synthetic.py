@@ -10,6 +10,7 @@ FIRST_DAY = 5479 * DAY  # 1 January 1985
 
 
 def every_day(count: int) -> Ints:
+    """The open times of `count` daily bars, weekends included, from 1 January 1985."""
     return FIRST_DAY + DAY * np.arange(count)
 
 

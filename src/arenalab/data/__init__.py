@@ -1,1 +1,1 @@
-"""Imports and stores bars, and owns the seal."""
+"""Imports and stores bars, and keeps the sealed ones hidden."""

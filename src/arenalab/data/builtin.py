@@ -23,7 +23,7 @@ _SYNTHETIC_BARS, _SHARE, _PLACES = 6300, 0.3, 4
 
 
 def install(ledger: Ledger) -> None:
-    """Put them in the home, once, each with its seal."""
+    """Store the built-in markets with their seals, unless the home has them already."""
     if ledger.rows(Seal, symbol="PLANTED"):
         return
     markets = [*_shares(), *_synthetic()]

@@ -17,7 +17,7 @@ _NAMED = 3
 
 @dataclass(frozen=True)
 class Dataset:
-    """A version of a dataset, with its market as it is now."""
+    """One version of a dataset, together with the present state of its market."""
 
     version: Version
     market: Market
@@ -39,12 +39,13 @@ class Dataset:
         return self.version.symbol in builtin.SYNTHETIC
 
     def refuse_lower_costs(self, costs: Costs) -> None:
+        """Raise `proof.costs_too_low` if these costs are below the dataset's own."""
         version = self.version
         if costs.fee_bps < version.fee_bps or costs.slippage_ticks < version.slippage_ticks:
             raise LabError(
                 Code.COSTS_TOO_LOW,
                 f"{self.id} costs {version.fee_bps:g} bps a side and {version.slippage_ticks} ticks of slippage. "
-                "A proof may raise those, never lower them.",
+                "A proof can use higher costs than these, but not lower ones.",
                 "Leave out fee_bps and slippage_ticks. The user can change them with `arenalab data set`.",
             )
 
@@ -53,6 +54,7 @@ class Dataset:
         return files.read_times(ledger.home, self.version)
 
     def sealed_times(self, ledger: Ledger, later_seal: int | None = None) -> Ints:
+        """The open times of the bars that end after the market's seal, or after `later_seal` if that is given."""
         times, seal = self.times(ledger), self.market.sealed_from if later_seal is None else later_seal
         return times[:0] if seal is None else times[Timeframe.parse(self.version.timeframe).ends(times) > seal]
 
@@ -60,7 +62,7 @@ class Dataset:
         return len(self.sealed_times(ledger))
 
     def first_sealed(self, ledger: Ledger) -> int | None:
-        """The seal, or the open of the bar that straddles it."""
+        """The first time that cannot be explored: the seal, or the open of the bar that straddles it."""
         seal = self.market.sealed_from
         return None if seal is None else int(self.sealed_times(ledger).min(initial=seal))
 
@@ -111,7 +113,7 @@ def find(ledger: Ledger, name: str) -> Dataset:
 
 
 def distinct(found: Sequence[Dataset]) -> tuple[list[Dataset], list[Note]]:
-    """The first dataset of each market, and a note for each other one: twins count once."""
+    """Keep the first dataset of each market, and give a warning for each one left out: twins count once."""
     firsts: dict[frozenset[str], Dataset] = {}
     notes = []
     for dataset in found:

@@ -1,6 +1,7 @@
-"""Bar files: immutable, named by their fingerprint, and private to the vault. They hold sealed bars too.
+"""Bar files. They hold sealed bars too, so only this package reads them.
 
-A file is the six columns, one after another, as little-endian 8-byte numbers, so its SHA-256 is its name.
+A file never changes. It holds the six columns, one after another, as little-endian 8-byte numbers, and its name is its
+SHA-256, which is also the fingerprint of its bars.
 """
 
 from pathlib import Path

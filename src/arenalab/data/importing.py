@@ -1,4 +1,4 @@
-"""Takes bars into the vault. The dataset, its twins and its seal reach the ledger together or not at all."""
+"""Stores new bars. The dataset, its twins and its seal reach the ledger together or not at all."""
 
 import math
 import re
@@ -25,7 +25,11 @@ _SYMBOL = re.compile(r"[\w^][\w.^=!&+:/-]{0,39}")
 
 @dataclass(frozen=True)
 class NewBars:
-    """Bars to store. `suggested` are a source's own terms; the fields after it are the command line's alone."""
+    """Bars to store, with where they came from (`origin`, in words).
+
+    `names_zone` says that the caller gave a time zone. `suggested` are the costs that a download's source reports.
+    `chosen`, `holdout` and `replace` come only from the command line, never from a tool.
+    """
 
     symbol: str
     bars: Bars
@@ -48,24 +52,26 @@ def clean_symbol(text: str) -> str:
     return symbol
 
 
-def store(ledger: Ledger, arrival: NewBars) -> tuple[Dataset, list[Note]]:
+def store(ledger: Ledger, new: NewBars) -> tuple[Dataset, list[Note]]:
     """Add a dataset, or extend or replace the one with this id."""
-    symbol, name = arrival.symbol, f"{arrival.symbol}:{arrival.bars.timeframe}"
+    symbol, name = new.symbol, f"{new.symbol}:{new.bars.timeframe}"
     with FileLock(ledger.home.root / "import.lock"):  # or two twins that arrive together would miss each other
         earlier = current(ledger).get(name)
         stored = earlier if earlier and earlier.change != "remove" else None
-        bars, notes = _whole_history(ledger, arrival, stored)
-        twins = _twins(ledger, arrival, bars, stored)
+        bars, notes = _whole_history(ledger, new, stored)
+        twins = _twins(ledger, new, bars, stored)
         with ledger.transaction():
-            seal = place_seal(ledger, symbol, bars, twins, arrival.holdout)
+            seal = place_seal(ledger, symbol, bars, twins, new.holdout)
             market = Market.of(ledger, symbol, *twins)
             training = _training(name, bars, seal.sealed_from if seal else market.sealed_from)
-            if stored and not arrival.replace:
+            if stored and not new.replace:
                 costs = stored.costs
             else:
-                costs = _no_cheaper(ledger, market, arrival.suggested.over(inferred_costs(training)), training)
+                costs = _at_least_the_markets_costs(
+                    ledger, market, new.suggested.over(inferred_costs(training)), training
+                )
                 costs = replace(costs, qty_step=stored.qty_step) if stored else costs
-            version = _version(arrival, stored, bars, arrival.chosen.over(costs))
+            version = _version(new, stored, bars, new.chosen.over(costs))
             files.write(ledger.home, bars)
             if stored and replace(version, id=stored.id, created=stored.created, change=stored.change) == stored:
                 version = stored
@@ -75,7 +81,7 @@ def store(ledger: Ledger, arrival: NewBars) -> tuple[Dataset, list[Note]]:
                 ledger.append(Twin(symbol=symbol, twin=twin))
             if seal:
                 ledger.append(seal)
-    return Dataset.of(ledger, version), notes + _market_notes(arrival, twins, market, seal)
+    return Dataset.of(ledger, version), notes + _market_notes(new, twins, market, seal)
 
 
 def change_settings(ledger: Ledger, dataset: Dataset, settings: Settings, timezone: str | None) -> Dataset:
@@ -92,10 +98,10 @@ def remove(ledger: Ledger, dataset: Dataset) -> None:
         ledger.append(replace(current(ledger)[dataset.id], change="remove"))
 
 
-def _whole_history(ledger: Ledger, arrival: NewBars, stored: Version | None) -> tuple[Bars, list[Note]]:
-    bars, notes = arrival.bars, list[Note]()
-    if stored and not arrival.replace:
-        if arrival.names_zone and bars.timezone != stored.timezone:
+def _whole_history(ledger: Ledger, new: NewBars, stored: Version | None) -> tuple[Bars, list[Note]]:
+    bars, notes = new.bars, list[Note]()
+    if stored and not new.replace:
+        if new.names_zone and bars.timezone != stored.timezone:
             raise LabError(
                 Code.CONFLICT,
                 f"{stored.dataset} keeps its clock in {stored.timezone}, not {bars.timezone}.",
@@ -103,18 +109,18 @@ def _whole_history(ledger: Ledger, arrival: NewBars, stored: Version | None) -> 
             )
         sealed_from = Market.of(ledger, stored.symbol).sealed_from
         bars, notes = extended(stored.dataset, files.read(ledger.home, stored), bars, sealed_from)
-    if len(bars) < (fewest := 2 if arrival.holdout == 0 else FEWEST_BARS):
-        message = f"A dataset needs {fewest} bars at least, and this has {len(bars)}."
+    if len(bars) < (fewest := 2 if new.holdout == 0 else FEWEST_BARS):
+        message = f"A dataset needs at least {fewest} bars, and this one has {len(bars)}."
         raise LabError(Code.TOO_SHORT, message, "Import a longer history. A proof needs thousands of bars.")
     if len(bars) > MAX_BARS:
-        message = f"A dataset holds {MAX_BARS:,} bars at most, and this would have {len(bars):,}."
+        message = f"A dataset holds at most {MAX_BARS:,} bars, and this one would have {len(bars):,}."
         raise LabError(Code.REQUEST_TOO_LARGE, message, "Use a longer timeframe or a shorter history.")
     return bars, notes
 
 
-def _twins(ledger: Ledger, arrival: NewBars, bars: Bars, stored: Version | None) -> list[str]:
+def _twins(ledger: Ledger, new: NewBars, bars: Bars, stored: Version | None) -> list[str]:
     """Other symbols whose bars these track, even bars that were replaced or removed since."""
-    own, latest = Market.of(ledger, arrival.symbol).symbols, current(ledger)
+    own, latest = Market.of(ledger, new.symbol).symbols, current(ledger)
     histories: dict[tuple[str, int], Version] = {}
     begun: dict[str, int] = {}
     for version in ledger.rows(Version):
@@ -125,7 +131,7 @@ def _twins(ledger: Ledger, arrival: NewBars, bars: Bars, stored: Version | None)
     twins = []
     for version in histories.values():
         lag = twin_lag(files.read(ledger.home, version), bars)
-        if lag and not arrival.replace and version == latest[version.dataset]:
+        if lag and not new.replace and version == latest[version.dataset]:
             raise _shifted(version, lag)
         if lag is not None and version.symbol not in own:
             twins.append(version.symbol)
@@ -155,7 +161,7 @@ def _training(name: str, bars: Bars, sealed_from: int | None) -> Bars:
     return training
 
 
-def _no_cheaper(ledger: Ledger, market: Market, costs: Costs, training: Bars) -> Costs:
+def _at_least_the_markets_costs(ledger: Ledger, market: Market, costs: Costs, training: Bars) -> Costs:
     """The highest costs that the market has under any name, so that a second import cannot lower them."""
     others = [version for version in current(ledger).values() if version.symbol in market.symbols]
     slippage = 0
@@ -171,27 +177,28 @@ def _no_cheaper(ledger: Ledger, market: Market, costs: Costs, training: Bars) ->
     return replace(costs, fee_bps=fee, slippage_ticks=slippage)
 
 
-def _version(arrival: NewBars, stored: Version | None, bars: Bars, costs: Costs) -> Version:
-    if not stored or arrival.replace:
-        return Version.of(arrival.symbol, "replace" if stored else "import", bars, costs, arrival.origin)
+def _version(new: NewBars, stored: Version | None, bars: Bars, costs: Costs) -> Version:
+    if not stored or new.replace:
+        return Version.of(new.symbol, "replace" if stored else "import", bars, costs, new.origin)
     grown = bars.fingerprint != stored.fingerprint
-    origin = f"{stored.origin.partition('; ')[0]}; extended, last from {arrival.origin}" if grown else stored.origin
-    return Version.of(arrival.symbol, "update", bars, costs, origin)
+    origin = f"{stored.origin.partition('; ')[0]}; extended, last from {new.origin}" if grown else stored.origin
+    return Version.of(new.symbol, "update", bars, costs, origin)
 
 
-def _market_notes(arrival: NewBars, twins: list[str], before: Market, seal: Seal | None) -> list[Note]:
+def _market_notes(new: NewBars, twins: list[str], before: Market, seal: Seal | None) -> list[Note]:
     notes = []
     if twins:
         names = ", ".join(twins[:10])
-        notes.append(Note("data.twin", f"These bars track {names}: one market, with one seal, count and budget."))
-    if arrival.holdout is not None and before.sealed_from is not None:
-        notes.append(Note("data.seal_kept", "The market has a seal already, and it wins over the holdout asked for."))
+        message = f"These bars move like {names}, so they count as the same market, with one seal and one count."
+        notes.append(Note("data.twin", message))
+    if new.holdout is not None and before.sealed_from is not None:
+        notes.append(Note("data.seal_kept", "The market already has a seal, so the holdout that you gave was ignored."))
     if seal and seal.sealed_from is not None and before.seals and seal.sealed_from != before.sealed_from:
         notes.append(Note("data.seal_moved", f"The market's seal now begins {iso(seal.sealed_from)}."))
     if seal and seal.breach_since is not None and seal.breach_until is not None:
         message = (
-            f"Bars from {iso(seal.breach_since)} to {iso(seal.breach_until)} were explored and belong to the sealed "
-            "period. No proof that rests on them can survive; `arenalab data reseal` moves the seal past them."
+            f"Bars from {iso(seal.breach_since)} to {iso(seal.breach_until)} were already explored, and now lie in the "
+            "sealed period. No proof that uses them can survive. `arenalab data reseal` moves the seal past them."
         )
         notes.append(Note("data.seal_breached", message))
     return notes

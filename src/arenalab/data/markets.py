@@ -1,4 +1,4 @@
-"""A market: a symbol in all its timeframes, with its twins. The seal, the count and the openings belong to it."""
+"""A market is a symbol in all its timeframes, together with its twins. It has one seal, count and set of openings."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,18 +18,20 @@ class Market:
 
     @classmethod
     def of(cls, ledger: Ledger, *symbols: str) -> "Market":
+        """The market that these symbols form, with all their twins."""
         joined = _connected(symbols, ledger.rows(Twin))
         return cls(joined, tuple(ledger.rows(Seal, symbol=joined)))
 
     @property
     def sealed_from(self) -> int | None:
+        """When the sealed period begins, in seconds since 1970. None if the market has no seal."""
         return self.seals[-1].sealed_from if self.seals else None
 
     def attempts(self, ledger: Ledger) -> int:
         return attempts.total(ledger, self.symbols)
 
     def openings(self, ledger: Ledger) -> int:
-        """The openings that saw a bar which is sealed now, so the budget starts again when the seal passes them."""
+        """How many openings have seen a bar that is sealed now. Moving the seal past them resets this to 0."""
         opened = ledger.rows(Opening, symbol=self.symbols)
         return sum(self.sealed_from is None or opening.until > self.sealed_from for opening in opened)
 
@@ -39,12 +41,12 @@ class Market:
         return next((row for row in latest.values() if row.live and self.symbols.intersection(row.symbols)), None)
 
     def refuse_if_researched(self, ledger: Ledger) -> None:
-        """While a session is open, nothing may show its sealed period: the loop could learn from it."""
+        """Refuse to show the sealed period while a research session is open, since the search could learn from it."""
         if session := self.session(ledger):
             raise LabError(
                 Code.TEST_PERIOD_SEALED,
-                f"The research session {session.key} is open on {min(self.symbols)}, and holds its sealed period.",
-                "Call finish_autoresearch for its one proof, or abandon_autoresearch.",
+                f"The research session {session.key} is open on {min(self.symbols)}, so its sealed bars cannot be read.",
+                "End the session first: finish_autoresearch proves its best rule, and abandon_autoresearch drops it.",
                 session_id=session.key,
             )
 
@@ -61,9 +63,11 @@ class Market:
         return max([*ends, explored[1]] if explored else ends, default=None)
 
     def breach(self, seal: int, sealed_from: int | None, first: int, last: int) -> tuple[int, int] | None:
-        """The breach that a proof rests on, given the id and time of its seal and the span of its bars.
+        """The explored span of the sealed period that a proof depends on, if there is one.
 
-        A proof made after a reseal has moved past the breach uses those bars for training only, which is sound.
+        `seal` and `sealed_from` are the ledger id and the time of the seal that the proof was made under, and its bars
+        run from `first` to `last`. A proof made after the seal was moved past a breach uses those bars only for
+        training, which is sound.
         """
         for row in self.seals:
             if row.breach_since is None or row.breach_until is None:
@@ -75,7 +79,7 @@ class Market:
 
 
 def most_attempts(ledger: Ledger, symbols: Iterable[str]) -> int:
-    """The count of a list of markets: that of the one with the most."""
+    """The attempts that count against a list of markets: those of the market with the most."""
     return max(Market.of(ledger, symbol).attempts(ledger) for symbol in symbols)
 
 

@@ -1,4 +1,4 @@
-"""Where a market's seal goes when data arrives, and the two ways in which the user can move it."""
+"""Decides where a market's seal goes when bars are imported, and lets the user move or lift it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,16 +19,16 @@ DEFAULT_SHARE = 0.3
 FRESH_BARS = 250
 
 
-def _cut(bars: Bars, share: float) -> int:
+def _seal_time(bars: Bars, share: float) -> int:
     """The time that leaves the last `share` of the bars sealed."""
     return int(bars.time[min(max(len(bars) - round(len(bars) * share), 0), len(bars) - 1)])
 
 
 def place_seal(ledger: Ledger, symbol: str, bars: Bars, twins: Sequence[str], share: float | None) -> Seal | None:
-    """The seal once these bars and their twins are one market, or None if it stays as it is.
+    """The seal of the market that these bars and their twins form together, or None if the seal stays as it is.
 
-    The earliest seal of the parts wins. `share` is the user's choice, and 0 asks for no seal; it counts only for a
-    market that has none. An import never moves a seal forward.
+    If several of them have a seal, the earliest wins. `share` is the fraction of the bars that the user wants sealed,
+    with 0 for no seal; it applies only to a market that has none. An import never moves a seal later.
     """
     parts = {part.symbols: part for name in (symbol, *twins) if (part := Market.of(ledger, name)).seals}
     whole = Market.of(ledger, symbol, *twins)
@@ -41,7 +41,7 @@ def place_seal(ledger: Ledger, symbol: str, bars: Bars, twins: Sequence[str], sh
     else:
         known = any(symbol in symbols for symbols in parts)  # the user chose no seal for this very symbol
         share = share if share is not None else 0.0 if known else DEFAULT_SHARE
-        seal = Seal(symbol=symbol, cause="import", sealed_from=_cut(bars, share) if share else None, share=share)
+        seal = Seal(symbol=symbol, cause="import", sealed_from=_seal_time(bars, share) if share else None, share=share)
     if len(parts) == 1 and seal.sealed_from == whole.sealed_from:
         return None
     breach = None if seal.sealed_from is None else attempts.explored(ledger, whole.symbols, after=seal.sealed_from)
@@ -54,7 +54,7 @@ def _for_longer_history(ledger: Ledger, market: Market, bars: Bars, share: float
     first, last = min(each.first for each in versions), max(each.last for each in versions)
     if bars.timeframe.end(int(bars.time[0])) > first:
         return None
-    return _cut(bars, share) if bars.until >= last else int(last - share * (last - bars.time[0]))
+    return _seal_time(bars, share) if bars.until >= last else int(last - share * (last - bars.time[0]))
 
 
 def reseal(ledger: Ledger, dataset: Dataset) -> None:
@@ -65,7 +65,7 @@ def reseal(ledger: Ledger, dataset: Dataset) -> None:
         market.refuse_if_researched(ledger)
         passed = [time for time in (market.seen_until(ledger), market.sealed_from) if time is not None]
         share = market.seals[-1].share or DEFAULT_SHARE
-        time = max(passed) if market.sealed_from is not None else max([*passed, _cut(bars, share)])
+        time = max(passed) if market.sealed_from is not None else max([*passed, _seal_time(bars, share)])
         fresh = int(np.count_nonzero(bars.time >= time))
         if fresh < FRESH_BARS:
             raise LabError(

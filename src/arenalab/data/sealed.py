@@ -1,4 +1,4 @@
-"""The only way to a sealed bar. Each look is in the ledger before a bar is read, so a crash cannot hide one."""
+"""The only way to read sealed bars. Each use is written to the ledger first, so a crash cannot hide it."""
 
 from collections.abc import Sequence
 
@@ -13,9 +13,9 @@ from arenalab.ledger.records import Opening, RecheckView, Version
 
 
 def open_seals(ledger: Ledger, choices: Sequence[tuple[Dataset, str]]) -> list[tuple[Opening, Bars]]:
-    """Spend an opening of every market, or of none, and return all the datasets' bars.
+    """Spend an opening on every market, or on none, and return each opening with all its dataset's bars.
 
-    Each comes with the key of the frozen choice on it. The same choice spends no second opening.
+    Each dataset comes with the key of the choice that is run on it. The same choice spends no second opening.
     """
     with ledger.transaction():
         openings = [ledger.last(Opening, choice=key) or _spend(ledger, dataset, key) for dataset, key in choices]
@@ -49,7 +49,7 @@ def opened_bars(ledger: Ledger, opening: int) -> Bars:
 
 
 def newest_bars(ledger: Ledger, dataset: Dataset) -> Bars:
-    """All the dataset's bars for a recheck, which are then seen: no later seal may count them as fresh."""
+    """All the dataset's bars, for a recheck. They are recorded as seen, so no later seal treats them as new."""
     until = Timeframe.parse(dataset.version.timeframe).end(dataset.version.last)
     with ledger.transaction():
         dataset.market.refuse_if_researched(ledger)

@@ -16,7 +16,7 @@ _SINGLE_PRECISION = 3e-7  # some sources keep prices as float32: 187.149994 is 1
 
 @dataclass(frozen=True)
 class Settings:
-    """Choices that only the command line makes. None leaves a setting as it is."""
+    """Costs and steps to change. None leaves one as it is."""
 
     fee_bps: float | None = None
     slippage_ticks: int | None = None
@@ -24,12 +24,13 @@ class Settings:
     qty_step: float | None = None
 
     def over(self, costs: Costs) -> Costs:
+        """These costs with the chosen values put in."""
         chosen: dict[str, Any] = {name: value for name, value in vars(self).items() if value is not None}
         return replace(costs, **chosen)
 
 
 def inferred_costs(training: Bars) -> Costs:
-    """The default terms, from training bars alone."""
+    """The default costs and steps, worked out from training bars alone."""
     return Costs(DEFAULT_FEE_BPS, 0, infer_tick(training), 1.0 if closes_at_weekends(training) else 0.0001)
 
 
@@ -43,7 +44,7 @@ def closes_at_weekends(bars: Bars) -> bool:
 
 
 def infer_tick(bars: Bars) -> float:
-    """The coarsest grid that holds every price; for prices on no grid, one fine enough to change no result."""
+    """The largest price step of which every price is a multiple. If there is none, a step too fine to matter."""
     stride = -(-len(bars) // _SAMPLE)
     prices = np.concatenate([each[::stride] for each in (bars.open, bars.high, bars.low, bars.close)])
     low, high = float(prices.min()), float(prices.max())

@@ -6,7 +6,7 @@ from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars
 from arenalab.core.times import DAY
 
-TRACKS = 0.98
+TWIN_CORRELATION = 0.98
 _ENOUGH, _FEWEST, _SAME = 30, 6, 0.9999  # under 30 shared returns, only a copy counts
 _SAMPLE, _PROBE = 4000, 64
 _ZONE_LAGS = sorted(range(-14 * 3600, 14 * 3600 + 1, 1800), key=abs)
@@ -50,7 +50,7 @@ def _correlated(x: Floats, y: Floats) -> bool:
     moving = min(np.count_nonzero(x), np.count_nonzero(y))
     if moving < _FEWEST:
         return False
-    needed = TRACKS if moving >= _ENOUGH else _SAME
+    needed = TWIN_CORRELATION if moving >= _ENOUGH else _SAME
     return _correlation(x, y) >= needed or _correlation(_clipped(x), _clipped(y)) >= needed
 
 

@@ -11,12 +11,12 @@ from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.times import iso
 from arenalab.data.twins import twin_lag
 
-_AGREE = 1e-6  # relative: wide enough for prices that passed through float32
+_PRICE_TOLERANCE = 1e-6  # relative: wide enough for prices that passed through float32
 _JUMP = 1.5
 
 
 def extended(name: str, stored: Bars, arrived: Bars, sealed_from: int | None) -> tuple[Bars, list[Note]]:
-    """The stored bars, with the arrived ones that lie before or after them."""
+    """The stored bars, with those of the new ones that lie before or after them, and notes on what was added."""
     _check_overlap(name, stored, arrived, sealed_from)
     older, newer = slice(arrived.count_before(int(stored.time[0]))), slice(arrived.index_of(stored.until), None)
     if not arrived.timeframe.intraday or stored.time[-1] in arrived.time:  # a session's last bar may be a short one
@@ -43,7 +43,7 @@ def _check_overlap(name: str, stored: Bars, arrived: Bars, sealed_from: int | No
     times, ours, theirs = np.intersect1d(stored.time, arrived.time, assume_unique=True, return_indices=True)
     inside = np.count_nonzero((arrived.time >= stored.time[0]) & (arrived.time <= stored.time[-1]))
     ratios = np.stack([getattr(arrived, each)[theirs] / getattr(stored, each)[ours] for each in COLUMNS[1:5]])
-    differs = (np.abs(ratios - 1) > _AGREE).any(axis=0)
+    differs = (np.abs(ratios - 1) > _PRICE_TOLERANCE).any(axis=0)
     if not differs.any() and (len(times) or not inside):
         return
     if not len(times) or twin_lag(stored, arrived):

@@ -1,1 +1,3 @@
-"""The only SQL: datasets, seals, attempts, openings and proofs."""
+"""The ledger: a home's append-only SQLite database of datasets, seals, attempts, openings and proofs. It has all the
+SQL.
+"""

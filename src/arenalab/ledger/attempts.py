@@ -1,8 +1,10 @@
-"""The count of attempts, and the pool of them that PBO reads. Neither slows down as the ledger grows.
+"""Counts attempts, and keeps a sample of their returns for PBO. Neither slows down as the ledger grows.
 
-A batch keeps its variants' 64-bit hashes, sorted, so an attempt takes 8 bytes. Only batches of one `shape` (the rule
-with its numbers left out) can hold the same variant. A batch also keeps the block sums of each variant whose hash is
-low enough that it may be among its context's `POOL_SIZE` lowest: a fair sample of any number of attempts.
+Attempts are stored in batches. A batch keeps its variants' 64-bit hashes, sorted, so an attempt takes 8 bytes. Only
+batches with the same `shape` (the rule with its numbers left out) can hold the same variant.
+
+A batch also keeps the returns of each variant whose hash may be among the `POOL_SIZE` lowest in its context (the same
+bars, dates and costs). Hashes are uniform, so those are a fair sample of any number of attempts.
 """
 
 from collections.abc import Collection
@@ -11,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arenalab.core.arrays import Bools, Floats, Words
-from arenalab.ledger.database import Ledger, marks
+from arenalab.ledger.database import Ledger, placeholders
 from arenalab.ledger.records import Batch
 
 POOL_SIZE = 2000
@@ -22,7 +24,11 @@ _POOLED = np.dtype([("hash", "<u8"), ("blocks", "<f8", 32)])
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Variants' hashes, each with its 16 block sums of returns and 16 of their squares."""
+    """A sample of variants for PBO. `hashes` has shape (variants,) and `blocks` (variants, 32).
+
+    The training bars are cut into 16 blocks. A row of `blocks` has the variant's sum of returns in each block, then the
+    sums of their squares.
+    """
 
     hashes: Words
     blocks: Floats
@@ -39,7 +45,11 @@ class Pool:
 
 @dataclass(frozen=True)
 class AttemptScope:
-    """Whose attempts these are: the symbol that was run, its whole market, the context, and the span of its bars."""
+    """Where attempts are charged.
+
+    `symbol` is the one that was run, and `symbols` are all those of its market. `context` is a key of the bars, dates
+    and costs. The bars span from `since` to `until`, in seconds since 1970.
+    """
 
     symbol: str
     symbols: frozenset[str]
@@ -56,14 +66,17 @@ def count(ledger: Ledger, scope: AttemptScope, shape: str, hashes: Words, sample
         query = "SELECT symbol, hashes FROM attempts INDEXED BY attempts_by_shape WHERE shape = ? AND context = ?"
         stored = (blob for symbol, blob in ledger.sql.execute(query, [shape, scope.context]) if symbol in scope.symbols)
         seen = np.frombuffer(b"".join(stored), "<u8")
-        fresh = np.delete(fresh, np.searchsorted(fresh, seen[_among(seen, fresh)]))
+        fresh = np.delete(fresh, np.searchsorted(fresh, seen[_isin_sorted(seen, fresh)]))
         if len(fresh):
             _append(ledger, scope, shape, len(fresh), fresh, sample)
     return len(fresh)
 
 
 def declare(ledger: Ledger, scope: AttemptScope, request: str, declared: int) -> int:
-    """Add work done elsewhere. One request adds its largest declaration once, however often it is sent."""
+    """Add attempts that were made outside the Lab, and return how many are new.
+
+    A request that is sent several times is charged only its largest declaration.
+    """
     with ledger.transaction():
         more = declared - sum(
             batch.count for batch in ledger.rows(Batch, shape=request, context=_DECLARED, symbol=scope.symbols)
@@ -74,36 +87,43 @@ def declare(ledger: Ledger, scope: AttemptScope, request: str, declared: int) ->
 
 
 def record_view(ledger: Ledger, scope: AttemptScope) -> None:
-    """Record that these bars have been shown, at the cost of no attempt: no seal may later claim them as unseen."""
+    """Record that these bars have been shown. That is no attempt, but no later seal may treat them as hidden."""
     with ledger.transaction():
         if not ledger.rows(Batch, shape=_SHOWN, context=scope.context, symbol=scope.symbols):
             _append(ledger, scope, _SHOWN, 0, Pool.empty().hashes, Pool.empty())
 
 
 def pool(ledger: Ledger, scope: AttemptScope) -> Pool:
-    """The market's attempts in this context: all of them, or the lowest hashes."""
-    query = f"SELECT pool FROM attempts WHERE context = ? AND symbol IN ({marks(scope.symbols)}) AND length(pool) > 0"
+    """The market's attempts in this context: all of them, or the `POOL_SIZE` with the lowest hashes."""
+    query = f"SELECT pool FROM attempts WHERE context = ? AND symbol IN ({placeholders(scope.symbols)}) AND length(pool) > 0"
     pooled = np.frombuffer(
         b"".join(row[0] for row in ledger.sql.execute(query, [scope.context, *scope.symbols])), _POOLED
     )
     return Pool.empty().merged(Pool(pooled["hash"], pooled["blocks"]))
 
 
+def was_counted(ledger: Ledger, shape: str, variant_hash: int) -> bool:
+    """Whether this variant has been counted as an attempt, on any market."""
+    batches = ledger.sql.execute("SELECT hashes FROM attempts WHERE shape = ?", [shape])
+    return any(np.uint64(variant_hash) in np.frombuffer(hashes, "<u8") for (hashes,) in batches)
+
+
 def total(ledger: Ledger, symbols: Collection[str]) -> int:
+    """All attempts ever made on these symbols."""
     return sum(_latest(ledger, "in_symbol", "symbol = ?", symbol) for symbol in symbols)
 
 
 def explored(ledger: Ledger, symbols: Collection[str], after: int | None = None) -> tuple[int, int] | None:
     """The span of the bars that have been run on or shown, or of its part past `after`. None if there is none."""
     floor = np.iinfo(np.int64).min if after is None else after
-    query = f"SELECT min(since), max(until) FROM attempts WHERE symbol IN ({marks(symbols)}) AND until > ?"
+    query = f"SELECT min(since), max(until) FROM attempts WHERE symbol IN ({placeholders(symbols)}) AND until > ?"
     since, until = ledger.sql.execute(query, [*symbols, floor]).fetchone()
     return None if until is None else (max(since, floor), until)
 
 
 def _append(ledger: Ledger, scope: AttemptScope, shape: str, new: int, hashes: Words, sample: Pool) -> None:
     in_context = new + _latest(ledger, "in_context", "context = ? AND symbol = ?", scope.context, scope.symbol)
-    kept = _among(sample.hashes, hashes) & (sample.hashes / 2.0**64 <= _POOL_ROOM / max(in_context, 1))
+    kept = _isin_sorted(sample.hashes, hashes) & (sample.hashes / 2.0**64 <= _POOL_ROOM / max(in_context, 1))
     pooled = np.empty(np.count_nonzero(kept), _POOLED)
     pooled["hash"], pooled["blocks"] = sample.hashes[kept], sample.blocks[kept]
     ledger.append(
@@ -127,7 +147,7 @@ def _latest(ledger: Ledger, column: str, where: str, *values: str) -> int:
     return int(row[0]) if row else 0
 
 
-def _among(values: Words, ordered: Words) -> Bools:
+def _isin_sorted(values: Words, ordered: Words) -> Bools:
     if not len(ordered):
         return np.zeros(len(values), np.bool_)
     found: Bools = ordered[np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)] == values

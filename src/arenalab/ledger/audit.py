@@ -1,13 +1,13 @@
-"""Finds rows that were edited, deleted or slipped in behind the Lab's back."""
+"""Finds ledger rows that were edited, deleted or inserted by something other than the Lab."""
 
 from collections import Counter
 
-from arenalab.ledger.database import Ledger, link
+from arenalab.ledger.database import Ledger, chain_digest
 from arenalab.ledger.records import TABLES
 
 
 def ledger_faults(ledger: Ledger) -> list[str]:
-    """What is wrong with the hash chain, in words. Someone who recomputes the whole chain is not found."""
+    """A sentence for each fault in the hash chain. It cannot detect someone who recomputes the whole chain."""
     faults = []
     with ledger.transaction(write=False):
         previous, linked = "", Counter[str]()
@@ -15,7 +15,7 @@ def ledger_faults(ledger: Ledger) -> list[str]:
             row = table in TABLES and ledger.sql.execute(f"SELECT * FROM {table} WHERE id = ?", [number]).fetchone()
             if not row:
                 faults.append(f"Row {number} of {table} was deleted.")
-            elif link(previous, table, dict(row)) != digest:
+            elif chain_digest(previous, table, dict(row)) != digest:
                 faults.append(f"Row {number} of {table} was edited, or the link before it was.")
             previous = digest if isinstance(digest, str) else ""
             linked[table] += bool(row)

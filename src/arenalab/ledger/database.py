@@ -17,12 +17,12 @@ from arenalab.ledger.migrations import STEPS
 from arenalab.ledger.records import Record
 
 Row = TypeVar("Row", bound=Record)
-_PATIENCE = 120  # seconds to wait for another process's write
+_BUSY_TIMEOUT = 120  # seconds to wait for another process's write
 RESTORE = "Restore the home folder from a backup, or start a new one. `arenalab audit` lists the faults."
 
 
-def link(previous: str, table: str, row: Mapping[str, Any]) -> str:
-    """The digest that ties a row to all before it. Nulls are left out, so a column added later changes no digest."""
+def chain_digest(previous: str, table: str, row: Mapping[str, Any]) -> str:
+    """The SHA-256 that ties a row to all rows before it. It leaves out nulls, so a new column changes no digest."""
     cells = {
         name: hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else value
         for name, value in row.items()
@@ -32,7 +32,7 @@ def link(previous: str, table: str, row: Mapping[str, Any]) -> str:
 
 
 class Ledger:
-    """Belongs to one thread, for one operation. Any number of processes may have a home open."""
+    """An open ledger, used by one thread for one operation. Any number of processes may have a home open."""
 
     def __init__(self, home: Home, connection: sqlite3.Connection) -> None:
         self.home = home
@@ -44,7 +44,7 @@ class Ledger:
         """Open the ledger, after creating or migrating it if need be. SQLite's failures leave as named errors."""
         home.root.mkdir(parents=True, exist_ok=True)
         try:
-            with closing(sqlite3.connect(home.ledger, _PATIENCE, isolation_level=None)) as connection:
+            with closing(sqlite3.connect(home.ledger, _BUSY_TIMEOUT, isolation_level=None)) as connection:
                 connection.row_factory = sqlite3.Row
                 ledger = cls(home, connection)
                 if ledger._version() < len(STEPS):
@@ -52,7 +52,7 @@ class Ledger:
                 connection.execute("PRAGMA synchronous = FULL")
                 yield ledger
         except sqlite3.DatabaseError as error:
-            raise _named(error, home) from error
+            raise _as_lab_error(error, home) from error
 
     def _version(self) -> int:
         version: int = self.sql.execute("PRAGMA user_version").fetchone()[0]
@@ -96,32 +96,32 @@ class Ledger:
         cells = {**vars(record), "id": None, "created": now()}
         with self.transaction():
             row = self.sql.execute(
-                f"INSERT INTO {record.table} ({', '.join(cells)}) VALUES ({marks(cells)})", [*cells.values()]
+                f"INSERT INTO {record.table} ({', '.join(cells)}) VALUES ({placeholders(cells)})", [*cells.values()]
             ).lastrowid
             stored = dict(self.sql.execute(f"SELECT * FROM {record.table} WHERE id = ?", [row]).fetchone())
             head = self.sql.execute("SELECT digest FROM chain ORDER BY id DESC LIMIT 1").fetchone()
-            digest = link(head[0] if head else "", record.table, stored)
+            digest = chain_digest(head[0] if head else "", record.table, stored)
             self.sql.execute("INSERT INTO chain (kind, row, digest) VALUES (?, ?, ?)", [record.table, row, digest])
         return replace(record, **stored)
 
     def rows(self, kind: type[Row], /, **where: object) -> list[Row]:
-        """The rows, oldest first, whose columns equal the given values or are among a given set."""
+        """The rows of one kind, oldest first. Each keyword names a column and its value, or a set of allowed values."""
         choices = {name: value if isinstance(value, frozenset | set) else [value] for name, value in where.items()}
-        tests = " AND ".join(f"{name} IN ({marks(values)})" for name, values in choices.items()) or "1"
+        tests = " AND ".join(f"{name} IN ({placeholders(values)})" for name, values in choices.items()) or "1"
         given = [value for values in choices.values() for value in values]
         return [kind(**row) for row in self.sql.execute(f"SELECT * FROM {kind.table} WHERE {tests} ORDER BY id", given)]
 
     def last(self, kind: type[Row], /, **where: object) -> Row | None:
-        """The newest such row."""
+        """The newest of the rows that `rows` would return, or None."""
         return next(reversed(self.rows(kind, **where)), None)
 
 
-def marks(values: Collection[object]) -> str:
+def placeholders(values: Collection[object]) -> str:
     """A placeholder for each value: no value is ever written into SQL text."""
     return ", ".join("?" * len(values))
 
 
-def _named(error: sqlite3.DatabaseError, home: Home) -> Exception:
+def _as_lab_error(error: sqlite3.DatabaseError, home: Home) -> Exception:
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         return LabError(Code.HOME_BUSY, "Another process has held the ledger for too long.", "Send the call again.")

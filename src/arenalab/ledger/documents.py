@@ -1,4 +1,4 @@
-"""Texts that are stored once under a key made from their content."""
+"""Stores scripts and exports, each once, under a key made from its content."""
 
 import hashlib
 import json
@@ -28,6 +28,7 @@ def keep(ledger: Ledger, kind: Kind, body: str) -> str:
 
 
 def fetch(ledger: Ledger, kind: Kind, key: str) -> str:
+    """The text stored under a key, or `request.not_found`."""
     found = ledger.last(Document, kind=kind, key=key.strip())
     if not found:
         hint = f"Use the {kind}_id that {_SOURCES[kind]} returned."

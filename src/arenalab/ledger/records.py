@@ -12,7 +12,7 @@ Change = Literal["builtin", "import", "update", "set", "replace", "remove"]
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """`id` and `created` are set when the row is appended."""
+    """A row of the table named by `table`. `id` and `created` are set when the row is appended."""
 
     table: ClassVar[str]
     id: int = 0
@@ -21,7 +21,10 @@ class Record:
 
 @dataclass(frozen=True, kw_only=True)
 class Version(Record):
-    """A dataset as it stood after one change. `fingerprint` names its bar file."""
+    """A dataset as it stood after one change. `fingerprint` names its bar file.
+
+    `first` and `last` are the opens of its first and last bars, in seconds since 1970.
+    """
 
     table = "datasets"
     symbol: str
@@ -73,7 +76,11 @@ class Twin(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Seal(Record):
-    """Where a market's seal stands. A breach is a span that had been explored when the seal came to cover it."""
+    """Where a market's sealed period begins (`sealed_from`, in seconds since 1970), or None for no seal.
+
+    `share` is the fraction of the history that was to be sealed. A breach is a span of time that had already been
+    explored when the seal came to cover it.
+    """
 
     table = "seals"
     symbol: str
@@ -86,7 +93,10 @@ class Seal(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Batch(Record):
-    """New attempts in one context (bars, window and costs), with running totals. See `ledger.attempts`."""
+    """New attempts in one context (the same bars, dates and costs). See `ledger.attempts`.
+
+    `in_context` and `in_symbol` are running totals that include this batch.
+    """
 
     table = "attempts"
     symbol: str
@@ -103,7 +113,11 @@ class Batch(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Opening(Record):
-    """One look at the sealed bars of a dataset's version, by one frozen choice."""
+    """One use of a market's sealed period, from `since` to `until`.
+
+    `choice` is a key of the variant, bars and costs that were run, so the same choice never opens the seal twice.
+    `number` counts the market's openings from 1.
+    """
 
     table = "openings"
     symbol: str
@@ -116,7 +130,7 @@ class Opening(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class RecheckView(Record):
-    """Bars that a recheck has seen without an opening."""
+    """Records that a recheck has seen a market's bars up to `until`, without an opening."""
 
     table = "looks"
     symbol: str
@@ -179,10 +193,11 @@ class Session(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Node(Record):
-    """One script in a session's tree, with its best variant. Nodes are numbered from 1; `root` begins its line.
+    """One script in a research session's tree, with its best variant.
 
-    `step` is the Lab's own step, and None for an AI's script. `score` is after the penalty for `parts`.
-    `in_session` and `in_market` are the attempts so far.
+    Nodes are numbered from 1, and `root` is the first node of this one's branch. `step` is the step of the Lab's own
+    search, or None for a submitted script. `score` is after the penalty for the rule's `parts`. `in_session` and
+    `in_market` are the attempts so far.
     """
 
     table = "nodes"

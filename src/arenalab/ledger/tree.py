@@ -11,12 +11,14 @@ def sessions(ledger: Ledger) -> list[Session]:
 
 
 def session(ledger: Ledger, key: str) -> Session:
+    """The session as it stands, or `request.not_found`."""
     if found := ledger.last(Session, key=key.strip()):
         return found
     raise LabError(Code.NOT_FOUND, f"This home has no session {quoted(key)}.", "start_autoresearch opens one.")
 
 
 def live_session(ledger: Ledger, key: str) -> Session:
+    """The session if it is open or running, or else `autoresearch.session_closed`."""
     found = session(ledger, key)
     if not found.live:
         raise LabError(
@@ -30,6 +32,7 @@ def _nodes(ledger: Ledger, key: str, rest: str, *values: object) -> list[Node]:
 
 
 def latest(ledger: Ledger, key: str) -> Node | None:
+    """The session's newest node, if it has any."""
     return next(iter(_nodes(ledger, key, "ORDER BY number DESC LIMIT 1")), None)
 
 
@@ -40,7 +43,7 @@ def attempts(ledger: Ledger, key: str) -> int:
 
 
 def next_step(ledger: Ledger, key: str) -> int:
-    """Where the Lab's own search goes on."""
+    """The step at which the Lab's own search continues."""
     last = _nodes(ledger, key, "AND step IS NOT NULL ORDER BY number DESC LIMIT 1")
     return (last[0].step or 0) + 1 if last else 0
 
@@ -61,10 +64,10 @@ def improvements(ledger: Ledger, key: str) -> list[Node]:
 
 
 def rank(node: Node) -> tuple[float, int]:
-    """Of two rules that score alike, the simpler is the better."""
+    """A key that orders nodes from worst to best. Of two with the same score, the simpler is the better."""
     return round(node.score, 9), -node.parts
 
 
 def highest(ledger: Ledger, key: str, count: int) -> list[Node]:
-    """The kept nodes by score, then the others by score."""
+    """Up to `count` nodes: the kept ones by falling score, then the others by falling score."""
     return _nodes(ledger, key, "ORDER BY outcome = 'kept' DESC, score DESC, number LIMIT ?", count)

@@ -1,4 +1,8 @@
-"""A background search is a ledger row and a detached process that holds a file lock: a free lock means it died."""
+"""Starts and resumes background searches.
+
+A search is a `running` session in the ledger and a detached process that holds the session's file lock. If the lock is
+free, the process has died.
+"""
 
 import subprocess
 import sys
@@ -19,6 +23,7 @@ _START_UP = 3.0  # seconds in which a new process is expected to take its lock
 
 
 def lock(home: Home, key: str) -> FileLock:
+    """The file lock that the process of this session's search holds."""
     home.jobs.mkdir(parents=True, exist_ok=True)
     return FileLock(home.jobs / f"{key}.lock")
 
@@ -44,7 +49,7 @@ def end(ledger: Ledger, run: Session, problem: str | None = None) -> None:
 
 
 def ensure_working(ledger: Ledger, run: Session) -> None:
-    """Start a process for a running session that has none. Starting is resuming."""
+    """Start a process for a running session that has none. It continues where the last one stopped."""
     if run.state != "running":
         return
     home = ledger.home

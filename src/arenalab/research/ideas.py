@@ -1,4 +1,4 @@
-"""The search's vocabulary: one-condition ideas of every kind, each with the numbers worth trying."""
+"""The ideas that the search starts from: single conditions, each with the numbers worth trying."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +12,11 @@ from arenalab.ir.rule import Param
 from arenalab.passes.expand import formula_body
 
 Range = tuple[float, float, int]
-"""The lowest value, the step, and how many values there are."""
+"""A param's values, written briefly in the table of ideas: the lowest value, the step, and how many there are."""
 
 
 def param(name: str, span: Range) -> Param:
+    """A param with the values of this range."""
     low, step, count = span
     whole = float(low).is_integer() and float(step).is_integer()
     return Param(name, low, float(f"{low + step * (count - 1):.12g}"), step, low, whole)
@@ -28,7 +29,10 @@ def rounded(value: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Idea:
-    """A condition and its mirror image. A `state` lasts a while, so a rule can simply hold as long as it does."""
+    """A condition and its mirror image, such as `RSI(n) > 70` and `RSI(n) < 30`, with a range for each param.
+
+    `state` marks a condition that stays true for a while, so that a rule can simply hold for as long as it does.
+    """
 
     name: str
     texts: tuple[str, ...]
@@ -58,12 +62,12 @@ def _band(name: str, upper: str, lower: str, **ranges: Range) -> Idea:
 
 
 def typical_move(bars: Bars) -> float:
-    """A bar's usual return in percent, which scales every level given in percent."""
+    """The standard deviation of one bar's return, in percent. It scales every level that is given in percent."""
     return max(100 * float(np.std(np.diff(np.log(bars.close)))), 1e-4)
 
 
 def ideas_for(bars: Bars) -> list[Idea]:
-    """The ideas that these bars can feed. None compares a price or a volume with a constant."""
+    """The ideas that can run on these bars. None compares a price or a volume with a constant."""
     move = typical_move(bars)
     found = [
         _level("Short return", "ROC(n)", 0, (1, 1, 5), (rounded(move), rounded(0.6 * move), 6)),

@@ -1,8 +1,12 @@
-"""The Lab's own search: survey every idea, then mutate the best lines. A step's randomness is (seed, step) alone."""
+"""The search loop: try every idea alone, then keep mutating the best rules.
+
+Each step's random choices depend only on the seed and the step's number, so a search can be repeated and resumed.
+"""
 
 import json
 import time
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,16 +25,16 @@ from arenalab.research.ideas import ideas_for, typical_move
 from arenalab.research.mutations import Mutator
 from arenalab.research.survey import survey
 
-_LINES = (0.5, 0.25, 0.15)  # how often each of the three best lines is mutated; else a fresh idea is
-_AI_TURN = 8  # one step in so many goes to the AI's latest kept script
-_STALE, _FURTHEST = 3, 4  # after so many idle steps a proposal takes one more mutation, up to so many more
-_PATIENCE = 5000  # steps in a row with nothing new, after which there is nothing left to try
+_BRANCH_SHARES = (0.5, 0.25, 0.15)  # how often each of the three best branches is mutated; otherwise a fresh idea is
+_SUBMITTED_EVERY = 8  # one step in so many goes to the AI's latest kept script
+_IDLE_STEPS_PER_MUTATION, _MAX_EXTRA_MUTATIONS = 3, 4
+_MAX_IDLE_STEPS = 5000  # steps in a row with nothing new, after which there is nothing left to try
 _STOPS = (Code.CANCELLED, Code.SESSION_CLOSED)
 
 
 @dataclass
 class _Beam:
-    """The best kept node of each of the best few lines, and the AI's latest. It reads only nodes that are new."""
+    """The best kept node of each of the few best branches, and the latest kept node that was submitted."""
 
     best: list[Node] = field(default_factory=list)
     submitted: Node | None = None
@@ -40,25 +44,35 @@ class _Beam:
         for node in tree.kept(ledger, key, self.seen):
             ranked = sorted([*self.best, node], key=tree.rank, reverse=True)
             firsts = [each for k, each in enumerate(ranked) if all(each.root != above.root for above in ranked[:k])]
-            self.best, self.seen = firsts[: len(_LINES)], node.id
+            self.best, self.seen = firsts[: len(_BRANCH_SHARES)], node.id
             self.submitted = node if node.step is None else self.submitted
 
 
+class _Proposal(NamedTuple):
+    """A rule to try, the node that it was made from, and the change in words."""
+
+    rule: Rule
+    parent: Node | None
+    note: str
+
+
 class _Proposer:
+    """Proposes the rule for each step."""
+
     def __init__(self, scorer: NodeScorer, survey_seed: int) -> None:
         bars = max((trial.bars for trial in scorer.universe.trials), key=lambda each: (each.timeframe, len(each)))
         self.ideas, self.move = ideas_for(bars), typical_move(bars)
         rules = survey(self.ideas)
         self.survey = [rules[k] for k in np.random.default_rng(survey_seed).permutation(len(rules))]
 
-    def propose(self, seed: int, step: int, beam: _Beam, idle: int) -> tuple[Rule, Node | None, str]:
-        """The more `idle` steps in a row have found only what was tried before, the further this one strays."""
+    def propose(self, seed: int, step: int, beam: _Beam, idle: int) -> _Proposal:
+        """The rule to try at this step. After more `idle` steps in a row with nothing new, it mutates further."""
         if step < len(self.survey):
-            return self.survey[step], None, "Survey."
+            return _Proposal(self.survey[step], None, "Survey.")
         mutator = Mutator(np.random.default_rng([seed, step]), self.ideas, self.move)
-        line = int(np.searchsorted(np.cumsum(_LINES), mutator.rng.random()))
-        parent = beam.best[line] if line < len(beam.best) else None
-        if beam.submitted and step % _AI_TURN == 0:
+        branch = int(np.searchsorted(np.cumsum(_BRANCH_SHARES), mutator.rng.random()))
+        parent = beam.best[branch] if branch < len(beam.best) else None
+        if beam.submitted and step % _SUBMITTED_EVERY == 0:
             parent = beam.submitted
         if parent:
             rule, values = parse(parent.script), json.loads(parent.params)
@@ -66,11 +80,11 @@ class _Proposer:
             rule = mutator.one_of(self.survey)
             values = mutator.any_values(rule)
         notes = []
-        for _ in range(1 + min(idle // _STALE, _FURTHEST)):
+        for _ in range(1 + min(idle // _IDLE_STEPS_PER_MUTATION, _MAX_EXTRA_MUTATIONS)):
             rule, note = mutator.mutate(frozen(rule, values))
             notes.append(note)
             values = mutator.any_values(rule)
-        return rule, parent, " ".join(dict.fromkeys(notes))
+        return _Proposal(rule, parent, " ".join(dict.fromkeys(notes)))
 
 
 def search(ledger: Ledger, run: Session, progress: Progress) -> Exception | None:
@@ -94,7 +108,7 @@ def _search(ledger: Ledger, run: Session, progress: Progress) -> None:
     proposer = _Proposer(scorer, ledger.rows(Session, key=run.key, state="running")[0].seed or 0)
     began, before = time.time(), tree.attempts(ledger, run.key)
     step = idle_from = tree.next_step(ledger, run.key)
-    while step - idle_from < _PATIENCE:
+    while step - idle_from < _MAX_IDLE_STEPS:
         done = tree.attempts(ledger, run.key)
         room = run.attempt_limit - done if run.attempt_limit else None
         if (room is not None and room <= 0) or (run.deadline and time.time() >= run.deadline):

@@ -1,4 +1,8 @@
-"""Ways to change a rule. Each takes one frozen variant and gives a grid around it, or None where it does not apply."""
+"""Ways to change a rule during the search.
+
+Each takes a rule whose values are written in, and returns a rule with a small grid around them, or None if it does not
+apply. Its docstring is shown to the user as the node's note.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,12 +22,12 @@ Item = TypeVar("Item")
 _GRID = 400  # about how many variants one step tries
 _PLAIN = {Op.CROSSES_ABOVE: Op.ABOVE, Op.CROSSES_BELOW: Op.BELOW}
 _CROSSING = {**_PLAIN, **{plain: cross for cross, plain in _PLAIN.items()}}
-_WAYS_OUT = ("exit", "stop_loss", "take_profit", "trailing_stop", "timeout", "cooldown")
+_EXIT_FIELDS = ("exit", "stop_loss", "take_profit", "trailing_stop", "timeout", "cooldown")
 
 
 @dataclass(frozen=True)
 class Mutator:
-    """`move` is the market's typical move in percent."""
+    """Makes random changes to rules. `move` is the market's typical move in one bar, in percent."""
 
     rng: Generator
     ideas: Sequence[Idea]
@@ -33,6 +37,7 @@ class Mutator:
         return items[int(self.rng.integers(len(items)))]
 
     def any_values(self, rule: Rule) -> dict[str, float]:
+        """One variant of the rule, chosen at random."""
         return {param.name: self.one_of(param.values().tolist()) for param in rule.params}
 
     def mutate(self, rule: Rule) -> tuple[Rule, str]:
@@ -86,7 +91,7 @@ class Mutator:
 
     def exit_on_condition(self, rule: Rule) -> Rule:
         """Leave on a condition."""
-        bare = _ways_out(rule, self.rng.random() < 0.5)
+        bare = _with_exits(rule, self.rng.random() < 0.5)
         return self._with_idea(bare, lambda side, new: replace(side, exit=new))
 
     def drop_condition(self, rule: Rule) -> Rule | None:
@@ -120,12 +125,12 @@ class Mutator:
 
     def hold_while_true(self, rule: Rule) -> Rule:
         """Hold as long as the entry holds."""
-        return _set(_ways_out(rule, False), signal_exit=True)
+        return _set(_with_exits(rule, False), signal_exit=True)
 
     def hold_for_bars(self, rule: Rule) -> Rule:
         """Hold for a number of bars."""
         holds = param("hold", (1, self.one_of((1, 1, 4)), 12))
-        return replace(_set(_ways_out(rule, self.rng.random() < 0.25), timeout=HOLD), params=(holds,))
+        return replace(_set(_with_exits(rule, self.rng.random() < 0.25), timeout=HOLD), params=(holds,))
 
     def protect(self, rule: Rule) -> Rule:
         """Add a stop or a target."""
@@ -137,7 +142,7 @@ class Mutator:
                 Amount(Expr(Op.PARAM, name="away"), Measure.PERCENT),
                 (rounded(self.move), rounded(self.move), 8),
             )
-        kept = _ways_out(rule, self.rng.random() < 0.7)
+        kept = _with_exits(rule, self.rng.random() < 0.7)
         return replace(_set(kept, **{name: amount}), params=(param("away", span),))
 
     def size_by_risk(self, rule: Rule) -> Rule | None:
@@ -153,7 +158,7 @@ class Mutator:
 
     def drop_exit(self, rule: Rule) -> Rule | None:
         """Drop an exit."""
-        present = [name for name in _WAYS_OUT if any(getattr(side, name) for side in rule.sides.values())]
+        present = [name for name in _EXIT_FIELDS if any(getattr(side, name) for side in rule.sides.values())]
         return _set(rule, **{self.one_of(present): None}) if present else None
 
     def change_sides(self, rule: Rule) -> Rule:
@@ -200,8 +205,8 @@ def _set(rule: Rule, **fields: Any) -> Rule:
     return _each_side(rule, lambda side: replace(side, **fields))
 
 
-def _ways_out(rule: Rule, keep: bool) -> Rule:
-    return rule if keep else _set(rule, signal_exit=False, **dict.fromkeys(_WAYS_OUT))
+def _with_exits(rule: Rule, keep: bool) -> Rule:
+    return rule if keep else _set(rule, signal_exit=False, **dict.fromkeys(_EXIT_FIELDS))
 
 
 def _swapped(rule: Rule, old: Expr, new: Expr) -> Rule:

@@ -12,12 +12,13 @@ from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
 from arenalab.research import background
 
-_PATIENCE = 5  # seconds: the lock is also held briefly by whoever checks on the job
+_LOCK_TIMEOUT = 5  # seconds: the lock is also held briefly by whoever checks on the job
 
 
 def work(home: Home, key: str) -> None:
+    """Run the session's search until it ends, holding the session's lock."""
     compiler.cache_in(home.cache)
-    with background.lock(home, key).acquire(timeout=_PATIENCE), Ledger.open(home) as ledger:
+    with background.lock(home, key).acquire(timeout=_LOCK_TIMEOUT), Ledger.open(home) as ledger:
         (home.jobs / f"{key}.starting").unlink(missing_ok=True)
         write_text(home.jobs / f"{key}.pid", str(os.getpid()))  # for a user who wants to find the process
         from arenalab.research.loop import search

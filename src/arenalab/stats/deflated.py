@@ -10,7 +10,10 @@ _NORMAL = NormalDist()
 
 
 def best_of_luck(attempts: int) -> float:
-    """The expected highest of this many standard normal draws: the z that luck alone reaches."""
+    """The best score to expect from this many worthless attempts: the expected maximum of standard normal draws.
+
+    It treats the attempts as independent. Similar variants act like fewer, so it is an upper estimate.
+    """
     if attempts <= 1:
         return 0.0
     return -(1 - _EULER) * _NORMAL.inv_cdf(1 / attempts) - _EULER * _NORMAL.inv_cdf(1 / (attempts * math.e))
@@ -23,7 +26,11 @@ def deflate(sharpe: float, bars: int, skew: float, kurtosis: float, attempts: in
 
 
 def deflated_sharpe(returns: Floats, attempts: int) -> float:
-    """With the variance of a worthless Sharpe, 1 / (T - 1). That across variants would count real edges as luck."""
+    """The chance that these per-bar returns beat the best of `attempts` worthless rules.
+
+    A worthless rule's Sharpe is given the variance 1 / (bars - 1). The paper's variance across the variants would count
+    real edges as luck.
+    """
     deviation = float(returns.std()) if len(returns) > 1 else 0.0
     if deviation < 1e-15:
         return 0.0

@@ -17,7 +17,11 @@ PICKS = 12_870  # ways to choose 8 of 16 blocks
 
 @dataclass(frozen=True)
 class Overfitting:
-    """Over all ways to halve the blocks: how often one half's winner is below the median, or loses, in the other."""
+    """Shares of all the ways to split the 16 blocks in half.
+
+    `pbo` is the share in which the best variant of one half is no better than the median in the other half.
+    `loss_share` is the share in which it loses money there.
+    """
 
     pbo: float
     loss_share: float
@@ -48,6 +52,7 @@ def _tally(first: Floats, second: Floats, pairs: Ints, figures: Floats, counts: 
 
 @cache
 def tally_kernel() -> Callable[..., None]:
+    """The compiled loop over all the splits."""
     return compiled(_tally, "void(f8[:,:,::1], f8[:,:,::1], i8[:,::1], f8[:,::1], i8[::1])")
 
 
@@ -69,7 +74,10 @@ def _subset_sums(blocks: Floats) -> Floats:
 
 
 def overfitting(sums: Floats, squares: Floats) -> Overfitting | None:
-    """From each variant's 16 block sums of returns and of their squares. None for a pool of one."""
+    """PBO from each variant's sums of returns and of their squares, both of shape (variants, 16).
+
+    None if there is only one variant.
+    """
     if len(sums) < 2:
         return None
     blocks, counts = np.array([np.where(squares > 0, sums, 0).T, squares.T], order="C"), np.zeros(2, np.int64)

@@ -1,4 +1,4 @@
-"""One made-up market, or a list of them, in a scratch home of its own, judged through the Lab's real operations."""
+"""Judges one made-up market, or a list of them, through the Lab's real tools in a scratch home."""
 
 import tempfile
 import zlib
@@ -26,38 +26,41 @@ EDGE_FEE_BPS, RESEARCH_ATTEMPTS = 10.0, 20_000
 POOLED_MARKETS, POOLED_CORRELATION = 10, 0.7
 
 
-def _draw(cell: Scenario, seed: int, number: int) -> list[Bars]:
+def _draw(scenario: Scenario, seed: int, number: int) -> list[Bars]:
     """Every kind meets the same markets. In a list, nulls move together and edges are independent."""
-    rng = np.random.default_rng([seed, zlib.crc32(cell.family.encode()), cell.bars, number])
-    family, count = (EDGES | NULLS)[cell.family], POOLED_MARKETS if cell.kind == "pooled" else 1
-    if count > 1 and cell.family in NULLS:
-        return moving_together(family, rng, cell.bars, count, POOLED_CORRELATION)
-    return [family.draw(rng, cell.bars) for _ in range(count)]
+    rng = np.random.default_rng([seed, zlib.crc32(scenario.family.encode()), scenario.bars, number])
+    family, count = (EDGES | NULLS)[scenario.family], POOLED_MARKETS if scenario.kind == "pooled" else 1
+    if count > 1 and scenario.family in NULLS:
+        return moving_together(family, rng, scenario.bars, count, POOLED_CORRELATION)
+    return [family.draw(rng, scenario.bars) for _ in range(count)]
 
 
-def judge_market(cell: Scenario, seed: int, number: int) -> MarketOutcome:
-    """Nulls pay no fee, which helps a false survivor; edges pay 10 bps a side."""
-    markets = {f"MARKET{k}": bars for k, bars in enumerate(_draw(cell, seed, number))}
-    terms, names = Settings(fee_bps=EDGE_FEE_BPS if cell.family in EDGES else 0.0, qty_step=1e-6), list(markets)
+def judge_market(scenario: Scenario, seed: int, number: int) -> MarketOutcome:
+    """Draw and judge the scenario's market with this number.
+
+    Null markets pay no fee, which helps a false survivor. Markets with an edge pay 10 bps a side.
+    """
+    markets = {f"MARKET{k}": bars for k, bars in enumerate(_draw(scenario, seed, number))}
+    settings, names = Settings(fee_bps=EDGE_FEE_BPS if scenario.family in EDGES else 0.0, qty_step=1e-6), list(markets)
     with tempfile.TemporaryDirectory(prefix="arenalab-calibration-") as home:
         lab, proofs = Admin(home, reports=False), list[dict[str, Any]]()
         with Ledger.open(lab.home) as ledger:  # held open, so that SQLite does not fold its log after every call
             for name, bars in markets.items():
-                importing.store(ledger, importing.NewBars(name, bars, "calibration", chosen=terms))
+                importing.store(ledger, importing.NewBars(name, bars, "calibration", chosen=settings))
 
             def prove(script: str) -> dict[str, Any]:
                 proofs.append(lab.call("prove_sandbox_script", {"script": script, "datasets": names}))
                 return proofs[-1]
 
             improvements = 0
-            if cell.kind == "research":
+            if scenario.kind == "research":
                 proofs.append(lab.research(datasets=names, max_attempts=RESEARCH_ATTEMPTS, seed=number).to_json())
                 improvements = lab.get_autoresearch().improvements
-            elif cell.kind == "adversary":
+            elif scenario.kind == "adversary":
                 adversary.play(prove)
             else:
-                nulls = rules.for_null(number)[: 1 if cell.kind == "pooled" else None]
-                for script in rules.for_edge(cell.family) if cell.family in EDGES else nulls:
+                nulls = rules.for_null(number)[: 1 if scenario.kind == "pooled" else None]
+                for script in rules.for_edge(scenario.family) if scenario.family in EDGES else nulls:
                     if prove(script)["verdict"] == "survives":
                         break
             survived = any(proof["verdict"] == "survives" for proof in proofs)

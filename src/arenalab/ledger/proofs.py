@@ -1,0 +1,19 @@
+"""Queries on stored proofs. A proof's report data holds all its trades, so it is read only when it is asked for."""
+
+from arenalab.ledger.database import Ledger
+
+
+def body(ledger: Ledger, key: str) -> str | None:
+    """The JSON of the proof with this id, if there is one."""
+    row = ledger.sql.execute("SELECT body FROM proofs WHERE key = ?", [key]).fetchone()
+    return str(row[0]) if row else None
+
+
+def bodies(ledger: Ledger) -> list[str]:
+    """The JSON of every proof, newest first."""
+    return [row[0] for row in ledger.sql.execute("SELECT body FROM proofs ORDER BY id DESC")]
+
+
+def report_data(ledger: Ledger, key: str) -> str:
+    """The JSON of the curves, scores and trades that this proof's report shows."""
+    return str(ledger.sql.execute("SELECT evidence FROM proofs WHERE key = ?", [key]).fetchone()[0])
