@@ -5,32 +5,34 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from arenalab.judge.gates import THRESHOLDS
+from arenalab.judge.thresholds import OPENING_SCORES
 from arenalab.stats.binomial import rate_bounds
 from arenalab.stats.deflated import best_of_luck, deflate, deflated_sharpe
 from arenalab.stats.metrics import compounded, performance, with_trades
 from arenalab.stats.overfitting import PICKS, overfitting
-from arenalab.stats.skill import Hedge, Returns
+from arenalab.stats.scores import Hedge, MarketReturns
 
 
 def test_z_under_each_hedge():
     r, w = np.array([1, 2, -3, -1, 2, -2]) / 100, np.array([0, 1, 1, 0, 1, 0.0])
     x, u = np.array([0, 1.9, -0.6, 0, 1.9, -0.1]) / 100, np.array([0, 1.9, -3.1, 0, 1.9, -0.1]) / 100
-    returns = Returns(x, u, w, r)
+    returns = MarketReturns(x, u, w, r)
     assert [returns.hedged(hedge)[0] for hedge in Hedge] == pytest.approx([1.5364, 1.3720, 2.1170], abs=5e-5)
-    assert returns.score() == returns.sealed_z() == pytest.approx(1.3720, abs=5e-5)
+    assert returns.score() == returns.sealed_score() == pytest.approx(1.3720, abs=5e-5)
 
 
 def test_holding_the_market_or_nothing_is_no_skill():
     r = np.random.default_rng(0).normal(0.01, 0.01, 500)
-    assert Returns(r, r, np.ones(500), r).sealed_z() == Returns(0 * r, 0 * r, 0 * r, r).sealed_z() == 0
+    assert (
+        MarketReturns(r, r, np.ones(500), r).sealed_score() == MarketReturns(0 * r, 0 * r, 0 * r, r).sealed_score() == 0
+    )
 
 
 @pytest.mark.parametrize(("bars", "width"), [(100, 25), (1000, 60), (4000, 200)])
 def test_the_wildest_stretch_covers_the_crash(bars, width):
     r = np.full(bars, 0.001)
     r[70 : 70 + width] = -0.05
-    assert Returns(r, r, r, r).wildest() == slice(70, 70 + width)
+    assert MarketReturns(r, r, r, r).wildest() == slice(70, 70 + width)
 
 
 def test_deflated_sharpe_gives_the_published_example():
@@ -71,12 +73,14 @@ def test_pbo_equals_the_slow_formula_with_ties_and_idle_variants():
 
 
 def test_the_openings_tails_sum_to_under_one_in_a_thousand():
-    assert stats.norm.sf(THRESHOLDS).sum() == pytest.approx(0.00077, abs=5e-6)
+    assert stats.norm.sf(OPENING_SCORES).sum() == pytest.approx(0.00077, abs=5e-6)
 
 
-@pytest.mark.parametrize(("count", "trials"), [(0, 2000), (1, 2000), (37, 300), (300, 300)])
-def test_rate_bounds_are_scipys(count, trials):
-    assert rate_bounds(count, trials) == pytest.approx(tuple(stats.binomtest(count, trials).proportion_ci()), abs=1e-8)
+@pytest.mark.parametrize(("count", "windows"), [(0, 2000), (1, 2000), (37, 300), (300, 300)])
+def test_rate_bounds_are_scipys(count, windows):
+    assert rate_bounds(count, windows) == pytest.approx(
+        tuple(stats.binomtest(count, windows).proportion_ci()), abs=1e-8
+    )
 
 
 def test_metrics_by_hand():

@@ -1,6 +1,6 @@
 """Sentences that several parts of the product must say alike."""
 
-DISCLAIMER = "arenalab is a research tool. Past results are not a forecast or investment advice."
+DISCLAIMER = "arenalab is a research tool. Past results are no forecast and no investment advice."
 EXECUTION_POLICY = "tv_exact_v1"
 
 
@@ -9,3 +9,8 @@ def percent(fraction: float) -> str:
     if abs(fraction) < 100:
         return f"{fraction:+.1%}"
     return f"{fraction + 1:,.0f}x" if abs(fraction) < 1e9 else f"{fraction:.2g}x"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: `1 trade`, or `1,200 trades`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -45,7 +45,7 @@ class Market:
         if session := self.session(ledger):
             raise LabError(
                 Code.TEST_PERIOD_SEALED,
-                f"The research session {session.key} is open on {min(self.symbols)}, so its sealed bars cannot be read.",
+                f"The research session {session.key} is open on {min(self.symbols)}, so its seal stays shut.",
                 "End the session first: finish_autoresearch proves its best rule, and abandon_autoresearch drops it.",
                 session_id=session.key,
             )

@@ -1,1 +1,1 @@
-"""Counts attempts, chooses on training, applies the gates and gives the verdict."""
+"""The judge: it counts attempts, chooses a variant on training bars, applies the gates and gives the verdict."""

@@ -1,13 +1,14 @@
-"""Backtests and sweeps. Each is counted before its result leaves this module."""
+"""Backtests and sweeps on training bars. Each is counted before its result leaves this module."""
 
 from dataclasses import dataclass
 
+from arenalab.core.errors import Note
 from arenalab.core.progress import Progress
 from arenalab.ir.fingerprint import variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.judge.models import Attempts, Ranking
 from arenalab.judge.results import BacktestResult
-from arenalab.judge.runs.pooling import run_on
+from arenalab.judge.runs.pooling import run_markets
 from arenalab.judge.runs.sweep import GridSweep, Leader
 from arenalab.judge.startup import load_engine
 from arenalab.judge.universe import Universe
@@ -17,16 +18,20 @@ from arenalab.ledger.database import Ledger
 
 @dataclass(frozen=True)
 class SweepResult:
+    """A sweep's best variants in order, the first one's whole run, and the device that ran the sweep."""
+
     leaders: list[Leader]
     best: BacktestResult
     device: str
     attempts: Attempts
+    warnings: list[Note]
 
 
 def backtest(ledger: Ledger, universe: Universe, single: Grid, progress: Progress) -> tuple[BacktestResult, Attempts]:
+    """Run the grid's only variant, and count it as an attempt."""
     universe.admit(single.rule)
     load_engine(progress)
-    run = run_on(single.rule, single.variant(0), universe.windows, progress)
+    run = run_markets(single.rule, single.variant(0), universe.inputs, progress)
     progress.step(1, 1, "Counting the attempt")
     hashes = variant_hashes(single)
     return run, universe.count(ledger, single.rule, hashes, Pool(hashes, run.blocks))
@@ -35,10 +40,10 @@ def backtest(ledger: Ledger, universe: Universe, single: Grid, progress: Progres
 def sweep(
     ledger: Ledger, universe: Universe, grid: Grid, ranking: Ranking, top: int, device: str, progress: Progress
 ) -> SweepResult:
-    search = GridSweep.run(universe, grid, ranking, progress, device)
-    leaders = search.leaders(top)
-    (best,) = search.runs([leaders[0].index])
+    """Run every variant of the grid, count them all, and return the `top` best by `ranking`."""
+    swept = GridSweep.run(universe, grid, ranking, progress, device)
+    leaders = swept.leaders(top)
+    (best,) = swept.runs([leaders[0].index])
     progress.check()
-    return SweepResult(
-        leaders, best, search.known.device, universe.count(ledger, grid.rule, search.hashes, search.known.sample)
-    )
+    counted = universe.count(ledger, grid.rule, swept.hashes, swept.known.sample)
+    return SweepResult(leaders, best, swept.known.device, counted, list(swept.known.warnings))

@@ -1,4 +1,7 @@
-"""Runs a frozen rule: for its verdict, again for an export, and on newer bars. Only this module reaches sealed bars."""
+"""Runs a chosen variant on sealed bars: for its verdict, again for an export, and on newer bars for a recheck.
+
+No other module can read a sealed bar.
+"""
 
 from dataclasses import replace
 
@@ -7,14 +10,17 @@ from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
 from arenalab.data import datasets, sealed
 from arenalab.data.datasets import Dataset
+from arenalab.ir.fingerprint import shape_of, variant_hashes
+from arenalab.ir.grid import Grid
+from arenalab.ir.rule import Rule
 from arenalab.judge.models import FrozenRun, ProofRecord
 from arenalab.judge.results import BacktestResult, MarketRun
-from arenalab.judge.runs.pooling import run_on, together
+from arenalab.judge.runs.pooling import combined, run_markets
 from arenalab.judge.runs.single import run_market
-from arenalab.judge.training_window import DateRange, TrainingWindow
+from arenalab.judge.training_window import DateRange, RunInput, TrainingWindow
 from arenalab.judge.universe import Universe
 from arenalab.languages.arena.parser import parse
-from arenalab.ledger import documents
+from arenalab.ledger import attempts, documents
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Opening, Version
 
@@ -26,9 +32,10 @@ def open_and_run(
     opened = sealed.open_seals(ledger, list(zip(universe.datasets, keys, strict=True)))
     seal = max(row.since for row, _ in opened)
     windows = [
-        (bars, bars.count_before(seal), trial.costs) for (_, bars), trial in zip(opened, universe.trials, strict=True)
+        RunInput(bars, bars.count_before(seal), window.costs)
+        for (_, bars), window in zip(opened, universe.windows, strict=True)
     ]
-    return [row for row, _ in opened], run_on(trained.rule, trained.values, windows, Progress())
+    return [row for row, _ in opened], run_markets(trained.rule, trained.values, windows, Progress())
 
 
 def freeze(script_id: str, run: MarketRun, version: Version, opened: int | None) -> FrozenRun:
@@ -52,14 +59,14 @@ def dataset_of(ledger: Ledger, frozen: FrozenRun) -> Dataset:
     return Dataset.of(ledger, ledger.rows(Version, id=frozen.version)[0])
 
 
-def replay(ledger: Ledger, frozen: FrozenRun, progress: Progress, window: DateRange | None = None) -> MarketRun:
-    """Run a counted variant again, on training bars or on those of its own opening. `window` moves its beginning."""
-    start, first = (window.start, window.first) if window else (frozen.start, frozen.first)
-    window = DateRange(frozen.start if start is None else start, frozen.last, first)
+def replay(ledger: Ledger, frozen: FrozenRun, progress: Progress, dates: DateRange | None = None) -> MarketRun:
+    """Run a counted variant again, on training bars or on those of its own opening. `dates` can move its start."""
+    start, first = (dates.start, dates.first) if dates else (frozen.start, frozen.first)
+    dates = DateRange(frozen.start if start is None else start, frozen.last, first)
     if frozen.opening is None:
-        trial = TrainingWindow.of(ledger, dataset_of(ledger, frozen), window, frozen.costs)
-        return _run(ledger, frozen, trial.bars, trial.first, progress)
-    return _run(ledger, frozen, *window.cut(sealed.opened_bars(ledger, frozen.opening)), progress)
+        window = TrainingWindow.of(ledger, dataset_of(ledger, frozen), dates, frozen.costs)
+        return _run(ledger, frozen, window.bars, window.first, progress)
+    return _run(ledger, frozen, *dates.cut(sealed.opened_bars(ledger, frozen.opening)), progress)
 
 
 def on_less_history(run: MarketRun, most_bars: int, progress: Progress) -> MarketRun:
@@ -78,7 +85,7 @@ def on_less_history(run: MarketRun, most_bars: int, progress: Progress) -> Marke
 def recheck(ledger: Ledger, proof_record: ProofRecord, progress: Progress) -> tuple[int, BacktestResult | None]:
     """How many bars have arrived since the proof, and its frozen rule's run from flat on the markets that have some."""
     if not proof_record.proof.seal_opened:
-        message = "This proof never opened the seal, so its rule has no right to sealed bars."
+        message = "This proof never opened the seal, so its rule cannot be run on newer bars, which are sealed too."
         raise LabError(Code.NOT_OPENED, message, "Recheck a proof whose seal_opened is true.")
     found = [(leg.frozen, datasets.find(ledger, leg.dataset)) for leg in proof_record.legs]
     fresh = [int((dataset.times(ledger) > frozen.last).sum()) for frozen, dataset in found]
@@ -89,10 +96,23 @@ def recheck(ledger: Ledger, proof_record: ProofRecord, progress: Progress) -> tu
             runs.append(_run(ledger, frozen, bars, len(bars) - count, progress))
     if not runs:
         return max(fresh), None
-    run = together(replace(runs[0].rule, capital=sum(each.rule.capital for each in runs)), runs)
+    run = combined(replace(runs[0].rule, capital=sum(each.rule.capital for each in runs)), runs)
     return len(run.times), run
 
 
 def _run(ledger: Ledger, frozen: FrozenRun, bars: Bars, first: int, progress: Progress) -> MarketRun:
-    rule = replace(parse(documents.fetch(ledger, "script", frozen.script_id)), capital=frozen.capital)
+    rule = replace(_stored_rule(ledger, frozen), capital=frozen.capital)
     return run_market(rule, frozen.params, bars, first, frozen.costs, progress)
+
+
+def _stored_rule(ledger: Ledger, frozen: FrozenRun) -> Rule:
+    """Parse the stored script again, and check that it still means the very variant that was counted."""
+    rule = parse(documents.fetch(ledger, "script", frozen.script_id))
+    (variant_hash,) = variant_hashes(Grid.single(rule, frozen.params)).tolist()
+    if not attempts.was_counted(ledger, shape_of(rule), variant_hash):
+        raise LabError(
+            Code.FINGERPRINT_MISMATCH,
+            f"This version of arenalab reads {frozen.script_id} differently from the version that ran it.",
+            "Nothing was changed. Use the version that made this proof or export, and report this as a bug.",
+        )
+    return rule

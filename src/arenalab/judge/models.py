@@ -1,4 +1,4 @@
-"""What the judge finds. These models are a stored format, so a new field needs a default. They load no compiler."""
+"""The judge's results. Proofs are stored as these models, so a new field needs a default and none is renamed."""
 
 from typing import Literal
 
@@ -16,14 +16,14 @@ Ranking = Literal["score", "sharpe", "net_return"]
 
 
 class Attempts(BaseModel, frozen=True):
-    """What this call added to the market's count, and the count."""
+    """How many attempts this call added to the market's count, and the count so far."""
 
     new: int
     total: int
 
 
 class Period(BaseModel, frozen=True):
-    """A window, by the opens of its first and last bars."""
+    """A span of bars. `start` and `end` are when its first and last bars open, in ISO 8601 UTC."""
 
     start: str
     end: str
@@ -37,7 +37,7 @@ class Period(BaseModel, frozen=True):
 
 
 class Gate(BaseModel, frozen=True):
-    """`passed` is null for a sealed gate when the seal stayed shut."""
+    """One check of a proof: its `value` against the `threshold`. `passed` is null if the seal stayed shut before it."""
 
     name: str
     passed: bool | None
@@ -47,7 +47,7 @@ class Gate(BaseModel, frozen=True):
 
 
 class PeriodWithBenchmark(Period, frozen=True):
-    """The training or the sealed period, with what holding the market made in it."""
+    """The training period or the sealed period, with what buy-and-hold made in it."""
 
     buy_and_hold: Performance
 
@@ -91,7 +91,11 @@ class TrainingResult(BaseModel, frozen=True):
 
 
 class Proof(TrainingResult, frozen=True):
-    """A verdict with all that it rests on. `home_openings` counts every market's, since each is a new chance."""
+    """A verdict with all that it rests on.
+
+    `folds` are the gains in five equal parts of the sealed period. `blind` says that nothing had seen the sealed bars
+    before. `home_openings` counts the openings of all markets, since each was another chance for luck.
+    """
 
     proof_id: str
     verdict: Verdict
@@ -109,7 +113,11 @@ class Proof(TrainingResult, frozen=True):
 
 
 class FrozenRun(BaseModel, frozen=True):
-    """All that replays one run: a rule with its values and costs, on a dataset's version. Times are bars' opens."""
+    """All that it takes to repeat one run: a script with its values and costs, on one version of a dataset.
+
+    Its bars begin at `first`, it trades from `start`, and they end at `last`: bars' opens, in seconds since 1970.
+    `version` and `opening` are ids in the ledger.
+    """
 
     script_id: str
     params: Params
@@ -136,6 +144,8 @@ class ProofMarket(BaseModel, frozen=True):
 
 
 class ProofRecord(BaseModel, frozen=True):
+    """A proof as it is stored, with what it takes to repeat its run on each market."""
+
     proof: Proof
     legs: list[ProofMarket]
 

@@ -1,8 +1,9 @@
-"""Grows a session's tree by one node, for an AI's script and for the Lab's own alike."""
+"""Scores and counts the scripts of a research session, both submitted ones and the search's own."""
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from arenalab.core.arrays import Words
 from arenalab.core.errors import Code, LabError
@@ -14,21 +15,22 @@ from arenalab.ir.expr import MIRRORED, Op, walk
 from arenalab.ir.fingerprint import variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Rule
-from arenalab.judge import results
 from arenalab.judge.models import Attempts
-from arenalab.judge.runs.pooling import run_on
-from arenalab.judge.runs.selection import BestVariant, pick
+from arenalab.judge.results import BacktestResult
+from arenalab.judge.runs.pooling import run_markets
+from arenalab.judge.runs.selection import BestVariant, best_variant
 from arenalab.judge.thresholds import WANTED_EVENTS
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import DatasetsWithCosts, Universe
 from arenalab.ledger import tree
+from arenalab.ledger.attempts import Pool
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.documents import key_of
 from arenalab.ledger.records import Node, NodeOutcome, Session
-from arenalab.stats.skill import z_of
+from arenalab.stats.scores import z_score
 
 PENALTY = 0.75
-_OWN_SHARE = 0.6  # of its score, that the z of a rule's unhedged returns must reach
+_UNHEDGED_SHARE = 0.6  # the score of a rule's unhedged returns must reach this share of its training score
 
 
 def parts_of(rule: Rule) -> int:
@@ -42,7 +44,7 @@ def parts_of(rule: Rule) -> int:
 
 
 def listed_in(ledger: Ledger, session: Session) -> DatasetsWithCosts:
-    """Its datasets at the session's costs, or at their own where those are higher."""
+    """The session's datasets at its costs, or at their own where those are higher."""
     current, listed = datasets.current(ledger), []
     for dataset in datasets.distinct([Dataset.of(ledger, current[name]) for name in session.ids])[0]:
         own = dataset.version.costs
@@ -53,7 +55,7 @@ def listed_in(ledger: Ledger, session: Session) -> DatasetsWithCosts:
 
 @dataclass(frozen=True)
 class ScoredNode:
-    """`picked` is the run behind the node. `new` is false if the tree had this very grid already."""
+    """A node with the run behind it. `new` is false if the tree already had this very grid."""
 
     node: Node
     picked: BestVariant
@@ -62,7 +64,7 @@ class ScoredNode:
 
 
 class NodeScorer:
-    """It holds training bars only."""
+    """Adds nodes to one session's tree. It holds training bars only."""
 
     def __init__(self, ledger: Ledger, session: Session, progress: Progress) -> None:
         self.ledger, self.session, self.progress = ledger, session, progress
@@ -76,22 +78,32 @@ class NodeScorer:
     def _key(self, hashes: Words) -> str:
         return key_of("grid", self.session.key, self.universe.context, hashlib.sha256(hashes.data).hexdigest())
 
-    def grow(self, grid: Grid, parent: Node | None, note: str, step: int | None = None) -> ScoredNode:
-        """Score a grid, then count it and store its node in one transaction, so that a kill loses both or neither."""
+    def grow(
+        self, grid: Grid, parent: Node | None, note: str, step: int | None = None, spare_attempt: bool = True
+    ) -> ScoredNode:
+        """Score a grid, then count it and store its node in one transaction, so that a kill loses both or neither.
+
+        `step` is given by the Lab's own search, whose rules must also pass a backtest that starts late. That is one
+        more attempt, so without a `spare_attempt` such a rule is not kept.
+        """
         ledger, key = self.ledger, self.session.key
-        picked = pick(self.universe, grid, self.sealed_bars, self.progress, quick=step is not None)
-        search, run, parts = picked.search, picked.run, parts_of(grid.rule)
-        grid_key = self._key(search.hashes)
-        score = run.returns.firm_score() - PENALTY * parts
-        outcome = _outcome(picked, (round(score, 9), -parts), parent)
+        best = best_variant(self.universe, grid, self.sealed_bars, self.progress, quick=step is not None)
+        sweep, run, parts = best.sweep, best.run, parts_of(grid.rule)
+        grid_key = self._key(sweep.hashes)
+        score = run.series.cautious_score() - PENALTY * parts
+        outcome, late_run = _outcome(best, (round(score, 9), -parts), parent), None
         if outcome == "kept" and step is not None:
-            outcome = self._second_look(run)
+            outcome, late_run = self._extra_checks(run, spare_attempt)
         with ledger.transaction():
             if tree.live_session(ledger, key).id != self.session.id and step is not None:
                 raise LabError(Code.CANCELLED, "This search was stopped.")
-            counted = self.universe.count(ledger, grid.rule, search.hashes, search.known.sample)
+            counted = self.universe.count(ledger, grid.rule, sweep.hashes, sweep.known.sample)
+            if late_run:
+                variant = sweep.hashes[[best.index]]
+                late = self._late_start.count(ledger, grid.rule, variant, Pool(variant, late_run.blocks))
+                counted = Attempts(new=counted.new + late.new, total=late.total)
             if known := ledger.last(Node, grid=grid_key):
-                return ScoredNode(known, picked, counted, new=False)
+                return ScoredNode(known, best, counted, new=False)
             last = tree.latest(ledger, key)
             number = last.number + 1 if last else 1
             node = Node(
@@ -107,31 +119,38 @@ class NodeScorer:
                 score=score,
                 parts=parts,
                 validation=run.validation,
-                expected_events=picked.expected_events,
+                expected_events=best.expected_events,
                 outcome=outcome,
                 in_session=(last.in_session if last else 0) + counted.new,
                 in_market=counted.total,
             )
-            return ScoredNode(ledger.append(node), picked, counted, new=True)
+            return ScoredNode(ledger.append(node), best, counted, new=True)
 
-    def _second_look(self, run: results.BacktestResult) -> NodeOutcome:
-        """Two more vetoes for the Lab's own rules, since a blind search runs into rules that only seem to be good.
+    @cached_property
+    def _late_start(self) -> Universe:
+        """The same markets, traded only on the last 30% of their training bars."""
+        return Universe([replace(each, first=round(0.7 * (len(each.bars) - 2))) for each in self.universe.windows])
 
-        One has its skill on top of a large standing bet on the market, which the gates of profit will not forgive.
-        The other depends on the bar that it started on, as a fixed holding time that keeps in step with the week does.
+    def _extra_checks(self, run: BacktestResult, spare_attempt: bool) -> tuple[NodeOutcome, BacktestResult | None]:
+        """Reject two kinds of rule that a blind search runs into. Also return the late backtest, if one was run.
+
+        One kind scores well only on top of a large standing position in the market, which would fail the gates on
+        profit. The other depends on the bar that it starts on, such as a fixed holding time in step with the week.
         """
-        if z_of(run.returns.x, run.returns.x) < _OWN_SHARE * run.score:
-            return "no_edge"
-        late = [(bars, round(0.7 * (len(bars) - 2)), costs) for bars, _, costs in self.universe.windows]
-        return "kept" if run_on(run.rule, run.values, late, self.progress).score > 0 else "failed_validation"
+        if z_score(run.series.returns, run.series.returns) < _UNHEDGED_SHARE * run.score:
+            return "no_edge", None
+        if not spare_attempt:
+            return "failed_validation", None
+        late_run = run_markets(run.rule, run.values, self._late_start.inputs, self.progress)
+        return "kept" if late_run.score > 0 else "failed_validation", late_run
 
 
-def _outcome(picked: BestVariant, rank: tuple[float, int], parent: Node | None) -> NodeOutcome:
-    """Validation is a veto and no ranking: choosing on so short a slice would throw most real edges away."""
-    run = picked.run
-    if picked.expected_events < WANTED_EVENTS if picked.sealed_bars else run.events < WANTED_EVENTS:
+def _outcome(best: BestVariant, rank: tuple[float, int], parent: Node | None) -> NodeOutcome:
+    """Whether a rule is kept. Validation only rejects: ranking on so few bars would throw most real edges away."""
+    run = best.run
+    if best.expected_events < WANTED_EVENTS if best.sealed_bars else run.events < WANTED_EVENTS:
         return "few_events"
-    if run.returns.firm_score() <= 0 or run.metrics.net_return <= 0:
+    if run.series.cautious_score() <= 0 or run.metrics.net_return <= 0:
         return "no_edge"
     if run.validation <= 0:
         return "failed_validation"

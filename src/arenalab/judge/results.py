@@ -1,4 +1,4 @@
-"""One variant's exact run, with its figures."""
+"""The exact result of one variant's run, with its figures."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -15,18 +15,18 @@ from arenalab.engine.fast.results import Replay
 from arenalab.ir.rule import Rule
 from arenalab.judge.models import Period, PeriodWithBenchmark
 from arenalab.stats.metrics import Metrics, Performance, performance, with_trades
-from arenalab.stats.skill import HedgedTests, Returns
+from arenalab.stats.scores import MarketReturns, ReturnSeries
 
 
 def market_returns(bars: Bars, first: int) -> Floats:
-    """Close to close, from the window's second bar on: the first on which a rule can hold anything."""
+    """The market's close-to-close returns from the second traded bar on: the first on which a rule can hold it."""
     return bars.close[first + 1 :] / bars.close[first:-1] - 1
 
 
 class BacktestResult(ABC):
-    """One variant's run on one market or on several. `legs` are its runs on each.
+    """One variant's run on one market or on several. `values` are its params.
 
-    `times`, `equity` and `market` have a value for each bar of the window; `returns` begin at its second.
+    `times`, `equity` and `market` have one value for each traded bar. `series` has one fewer: it starts at the second.
     """
 
     rule: Rule
@@ -34,33 +34,38 @@ class BacktestResult(ABC):
 
     @property
     @abstractmethod
-    def legs(self) -> Sequence["MarketRun"]: ...
+    def legs(self) -> Sequence["MarketRun"]:
+        """Its run on each market."""
 
     @property
     @abstractmethod
-    def times(self) -> Ints: ...
+    def times(self) -> Ints:
+        """When each bar opens, in seconds since 1970."""
 
     @property
     @abstractmethod
-    def per_year(self) -> float: ...
+    def per_year(self) -> float:
+        """The number of bars in a year."""
 
     @property
     @abstractmethod
-    def equity(self) -> Floats: ...
+    def equity(self) -> Floats:
+        """The account's value at each close, in the quote currency."""
 
     @property
     @abstractmethod
     def market(self) -> Floats:
-        """The worth of holding from the window's first close on, at no cost, whatever the rule's warm-up."""
+        """The value of buy-and-hold at each close, in any unit. It pays no costs and ignores the rule's warm-up."""
 
     @property
     @abstractmethod
-    def returns(self) -> HedgedTests: ...
+    def series(self) -> ReturnSeries:
+        """The returns that the scores are computed from."""
 
     @property
     @abstractmethod
     def events(self) -> int:
-        """Entries at least 5 bars after the last one counted."""
+        """Its independent trades: those entered at least 5 bars after the last one counted."""
 
     @property
     def period(self) -> Period:
@@ -70,14 +75,22 @@ class BacktestResult(ABC):
     def stage(self) -> PeriodWithBenchmark:
         return PeriodWithBenchmark(**dict(self.period), buy_and_hold=self.buy_and_hold)
 
+    @property
+    def returns(self) -> "BacktestResult":
+        return self
+
+    def sealed_z(self) -> float:
+        return self.series.sealed_score()
+
     @cached_property
     def score(self) -> float:
-        return self.returns.score()
+        """The training score."""
+        return self.series.score()
 
     @cached_property
     def validation(self) -> float:
-        """The firm score on the last 30% of the window."""
-        return self.returns.without(slice(round(0.7 * len(self.returns.r)))).firm_score()
+        """The cautious score on the last 30% of the bars."""
+        return self.series.without(slice(round(0.7 * len(self.series.benchmark)))).cautious_score()
 
     @cached_property
     def metrics(self) -> Metrics:
@@ -92,11 +105,12 @@ class BacktestResult(ABC):
 
     @property
     def blocks(self) -> Floats:
-        """Its row of the pool that PBO reads."""
+        """Its row in the sample for PBO, of shape (1, 32). See `ledger.attempts.Pool`."""
         return np.asarray(np.sum([leg.replay.sums.blocks for leg in self.legs], axis=0))
 
     @property
     def ambiguous(self) -> int:
+        """How many exits were on a bar that touched both the stop and the target."""
         return sum(leg.replay.ambiguous for leg in self.legs)
 
     @property
@@ -107,7 +121,7 @@ class BacktestResult(ABC):
 
 @dataclass(frozen=True, eq=False)
 class MarketRun(BacktestResult):
-    """On one market."""
+    """One variant's run on one market."""
 
     rule: Rule
     values: Mapping[str, float]
@@ -142,9 +156,11 @@ class MarketRun(BacktestResult):
         return self.bars.close[self.first :]
 
     @cached_property
-    def returns(self) -> Returns:
+    def series(self) -> MarketReturns:
         curves = self.replay.curves
-        return Returns(curves.returns, curves.returns_at_close, curves.exposure, market_returns(self.bars, self.first))
+        return MarketReturns(
+            curves.returns, curves.returns_at_close, curves.exposure, market_returns(self.bars, self.first)
+        )
 
     @property
     def events(self) -> int:

@@ -1,4 +1,4 @@
-"""What a reader must know before trusting a run's figures, and why a run made no trade."""
+"""Warnings about a run whose figures may mislead, and the reasons why a run made no trades."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ import numpy as np
 
 from arenalab.core.bars import plain
 from arenalab.core.errors import Note, quoted
+from arenalab.core.notices import counted
 from arenalab.engine.run import evaluate
 from arenalab.ir.expr import Op, operands
 from arenalab.judge.results import BacktestResult, MarketRun
@@ -18,7 +19,7 @@ _NAMED = 4
 
 
 def run_warnings(run: BacktestResult, ids: Sequence[str] = ()) -> list[Note]:
-    """On several markets, each kind of warning is given once, for the first of their `ids` that has it."""
+    """The warnings for a run. On several markets (`ids`), each kind is given once, for the first that has it."""
     if len(run.legs) == 1:
         return _warnings(run.legs[0])
     kinds: dict[str, list[str]] = defaultdict(list)
@@ -27,7 +28,7 @@ def run_warnings(run: BacktestResult, ids: Sequence[str] = ()) -> list[Note]:
             if note.code != "run.few_trades" or run.metrics.trades < FEW_TRADES:
                 kinds[note.code].append(f"{name}: {note.message}")
     return [
-        Note(code, first + f" The like holds on {len(others)} more." * bool(others))
+        Note(code, f"{first} This also applies to {counted(len(others), 'other market')}." if others else first)
         for code, (first, *others) in kinds.items()
     ]
 
@@ -38,9 +39,7 @@ def _warnings(run: MarketRun) -> list[Note]:
         found.append(Note("run.no_trades", f"No trades. {' '.join(_why_no_trades(run))}"))
     else:
         if replay.closed < FEW_TRADES:
-            message = (
-                f"Only {replay.closed} closed trades: with fewer than {FEW_TRADES}, these figures are mostly luck."
-            )
+            message = f"Only {counted(replay.closed, 'closed trade')}. Under {FEW_TRADES}, the figures are mostly luck."
             found.append(Note("run.few_trades", message))
         if dropped := _dropped(run):
             found.append(Note("run.signals_dropped", " ".join(dropped)))
@@ -56,17 +55,19 @@ def _warnings(run: MarketRun) -> list[Note]:
 
 
 def _dropped(run: MarketRun) -> list[str]:
-    sums, said = run.replay.sums, []
+    sums, sentences = run.replay.sums, []
     if count := int(sums.no_size[0]):
         step = plain(run.replay.costs.qty_step)
-        said.append(f"{count} signals were dropped for a quantity under one step of {step}: raise capital or size.")
+        sentences.append(
+            f"{counted(count, 'signal')} could not pay for one quantity step ({step}). Raise the capital or the size."
+        )
     if count := int(sums.no_distance[0]):
-        said.append(f"{count} signals were dropped because a stop or target distance was undefined or not above 0.")
-    return said
+        sentences.append(f"{counted(count, 'signal')} had a stop or target distance that was undefined or not above 0.")
+    return sentences
 
 
 def _why_no_trades(run: MarketRun) -> list[str]:
-    names, said, signals = let_names(run.rule), [], []
+    names, sentences, signals = let_names(run.rule), [], []
     for direction, side in run.rule.sides.items():
         parts = operands(Op.AND, side.entry)
         held = [truths[run.first :] for truths in evaluate(parts, run.values, run.bars)]
@@ -75,15 +76,15 @@ def _why_no_trades(run: MarketRun) -> list[str]:
         }
         signals.append(np.all(held, axis=0))
         if never := [text for text, count in counts.items() if not count]:
-            said.append(f"In the {direction} entry, {' and '.join(never[:_NAMED])} never held.")
+            sentences.append(f"In the {direction} entry, {' and '.join(never[:_NAMED])} never held.")
         elif not signals[-1].any():
             each = "; ".join(f"{text} on {count} bars" for text, count in list(counts.items())[:_NAMED])
-            said.append(f"The parts of the {direction} entry never held on the same bar ({each}).")
+            sentences.append(f"The parts of the {direction} entry never held on the same bar ({each}).")
     if len(signals) == 2 and (both := np.count_nonzero(signals[0] & signals[1])):
-        said.append(f"{both} signals were dropped because long and short fired on the same bar and cancelled.")
-    said += _dropped(run)
+        sentences.append(f"{both} signals were dropped because long and short fired on the same bar and cancelled.")
+    sentences += _dropped(run)
     if any(truths[-1] for truths in signals):
-        said.append("A signal on the window's last bar cannot fill.")
+        sentences.append("There is a signal on the last bar, but no later bar to fill it on.")
     if (warmup := int(warmups(run.rule.expressions(), run.values, run.bars))) >= len(run.bars) - 1:
-        said.append(f"The rule needs {warmup} bars to warm up, and there are only {len(run.bars)}.")
-    return said
+        sentences.append(f"The rule needs {warmup} bars to warm up, and there are only {len(run.bars)}.")
+    return sentences

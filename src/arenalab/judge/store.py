@@ -1,9 +1,10 @@
-"""Stored proofs. A proof never changes in the ledger, but is shown with what is known now of its seal."""
+"""Stores and finds proofs. A stored proof never changes, but it is shown with any later breach of its seal."""
 
 from arenalab.core.errors import Code, LabError, quoted
 from arenalab.core.times import iso
 from arenalab.data.markets import Market
 from arenalab.judge.models import ProofRecord, ReportData
+from arenalab.ledger import proofs
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.documents import key_of
 from arenalab.ledger.records import StoredProof
@@ -15,21 +16,24 @@ def id_of(*request: object) -> str:
 
 
 def keep(ledger: Ledger, record: ProofRecord, report: ReportData) -> ProofRecord:
-    """Store a proof, unless another process has just stored the same request's. Return the one that stands."""
+    """Store a proof, unless another process has just stored one with the same id. Return the stored one."""
     key = record.proof.proof_id
     with ledger.transaction():
-        row = ledger.last(StoredProof, key=key) or ledger.append(
-            StoredProof(key=key, body=record.model_dump_json(), evidence=report.model_dump_json())
-        )
-        return _as_it_stands(ledger, row)  # inside the transaction: what cannot be read back is not stored
+        body = proofs.body(ledger, key)
+        if body is None:
+            body = record.model_dump_json()
+            ledger.append(StoredProof(key=key, body=body, evidence=report.model_dump_json()))
+        return _with_breaches(ledger, body)  # inside the transaction, so that what cannot be read back is not stored
 
 
 def stored(ledger: Ledger, proof_id: str) -> ProofRecord | None:
-    row = ledger.last(StoredProof, key=proof_id.strip())
-    return _as_it_stands(ledger, row) if row else None
+    """The proof with this id, if there is one."""
+    body = proofs.body(ledger, proof_id.strip())
+    return None if body is None else _with_breaches(ledger, body)
 
 
 def find(ledger: Ledger, proof_id: str) -> ProofRecord:
+    """The proof with this id, or `request.not_found`."""
     if found := stored(ledger, proof_id):
         return found
     raise LabError(Code.NOT_FOUND, f"This home has no proof {quoted(proof_id)}.", "list_proofs shows the ids.")
@@ -37,17 +41,17 @@ def find(ledger: Ledger, proof_id: str) -> ProofRecord:
 
 def all_records(ledger: Ledger) -> list[ProofRecord]:
     """Every proof, newest first."""
-    return [_as_it_stands(ledger, row) for row in reversed(ledger.rows(StoredProof))]
+    return [_with_breaches(ledger, body) for body in proofs.bodies(ledger)]
 
 
 def report_data(ledger: Ledger, proof_id: str) -> ReportData:
-    (row,) = ledger.rows(StoredProof, key=proof_id)
-    return ReportData.model_validate_json(row.evidence)
+    """The curves, scores and trades that a proof's report shows."""
+    return ReportData.model_validate_json(proofs.report_data(ledger, proof_id))
 
 
-def _as_it_stands(ledger: Ledger, row: StoredProof) -> ProofRecord:
-    """If an import has shown that bars under this proof were explored though sealed, it cannot survive."""
-    found = ProofRecord.model_validate_json(row.body)
+def _with_breaches(ledger: Ledger, body: str) -> ProofRecord:
+    """Read a stored proof. If a later import has shown that its sealed bars had been explored, it cannot survive."""
+    found = ProofRecord.model_validate_json(body)
     breaches = (
         Market.of(ledger, leg.symbol).breach(leg.seal, leg.sealed_from, leg.frozen.first, leg.frozen.last)
         for leg in found.legs

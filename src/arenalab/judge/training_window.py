@@ -1,6 +1,7 @@
-"""The ground on which attempts run and are counted: a dataset's training bars, a window and costs."""
+"""Training bars, date range and costs for one dataset."""
 
 from dataclasses import astuple, dataclass, replace
+from typing import NamedTuple
 
 from arenalab.core.bars import Bars, Costs
 from arenalab.core.errors import Code, LabError
@@ -15,9 +16,20 @@ from arenalab.ledger.documents import key_of
 from arenalab.passes.expand import columns_read
 
 
+class RunInput(NamedTuple):
+    """What a rule runs on. Trading begins at bar index `first`; the bars before it only warm up the indicators."""
+
+    bars: Bars
+    first: int
+    costs: Costs
+
+
 @dataclass(frozen=True)
 class DateRange:
-    """Open times, each including its bar. Bars before `start` only warm up; those before `first` are dropped."""
+    """The bars to trade, from `start` to `end`, both included. Each is a bar's open, in seconds since 1970.
+
+    Bars before `start` only warm up the indicators, and bars before `first` are dropped. None means no limit.
+    """
 
     start: int | None = None
     end: int | None = None
@@ -33,7 +45,7 @@ class DateRange:
         if high - start < 2:
             raise LabError(
                 Code.INVALID_ARGUMENT,
-                "The window holds fewer than 2 bars.",
+                "Fewer than 2 bars lie between start and end.",
                 f"Choose start before end, within {iso(bars.time[0])} to {iso(bars.time[-1])}.",
             )
         return bars if high - low == len(bars) else bars.take(slice(low, high)), start - low
@@ -41,7 +53,7 @@ class DateRange:
 
 @dataclass(frozen=True, eq=False)
 class TrainingWindow:
-    """`bars` end with the window, which begins at position `first`."""
+    """A dataset's training bars up to the end of a date range. Trading begins at bar index `first`."""
 
     dataset: Dataset
     bars: Bars
@@ -49,22 +61,23 @@ class TrainingWindow:
     costs: Costs
 
     @classmethod
-    def of(cls, ledger: Ledger, dataset: Dataset, window: DateRange, costs: Costs) -> "TrainingWindow":
-        refuse_sealed(ledger, dataset, window)
-        return cls(dataset, *window.cut(dataset.training(ledger)), costs)
+    def of(cls, ledger: Ledger, dataset: Dataset, dates: DateRange, costs: Costs) -> "TrainingWindow":
+        """The dataset's training bars within these dates. Dates that reach a sealed bar are refused."""
+        refuse_sealed(ledger, dataset, dates)
+        return cls(dataset, *dates.cut(dataset.training(ledger)), costs)
 
     @property
     def scope(self) -> attempts.AttemptScope:
-        """Two attempts are the same only in one context: the same bars, clock, window and costs."""
-        bars, terms = self.bars, [float(each) for each in astuple(self.costs)]
-        context = key_of("context", bars.fingerprint, bars.timezone, self.first, terms)
+        """Where its attempts are charged. Two attempts are the same only on the same bars, clock, dates and costs."""
+        bars = self.bars
+        context = key_of("context", bars.fingerprint, bars.timezone, self.first, self.costs.key_parts())
         symbols = self.dataset.market.symbols
         return attempts.AttemptScope(self.dataset.version.symbol, symbols, context, int(bars.time[0]), bars.until)
 
     def refusal(self, rule: Rule) -> LabError | None:
-        """Why these bars cannot feed the rule, if they cannot."""
+        """Why the rule cannot run on these bars, or None if it can."""
         if short := rule.not_longer_than(self.bars.timeframe):
-            message = f'HTF("{short}", ...) needs bars shorter than {short}, and {self.dataset.id} has none.'
+            message = f'HTF("{short}", ...) needs bars shorter than {short}, and those of {self.dataset.id} are not.'
             return LabError(Code.TYPE, message, "Give HTF a longer timeframe, or use a dataset with shorter bars.")
         if not self.bars.volume.any() and "volume" in columns_read(rule):
             message = f"The rule reads volume, and {self.dataset.id} has none."
@@ -72,34 +85,36 @@ class TrainingWindow:
         return None
 
     def admit(self, rule: Rule) -> None:
+        """Raise the `refusal`, if there is one."""
         if refusal := self.refusal(rule):
             raise refusal
 
     def show(self, ledger: Ledger) -> Attempts:
-        """Put in the ledger that the bars themselves are shown, which is no attempt."""
+        """Record in the ledger that these bars are being shown. That is not an attempt."""
         with ledger.transaction():
             scope = self.scope_now(ledger)
             attempts.record_view(ledger, scope)
             return Attempts(new=0, total=attempts.total(ledger, scope.symbols))
 
     def scope_now(self, ledger: Ledger) -> attempts.AttemptScope:
-        """Another process may have joined the market to a twin, or moved its seal, since the bars were read."""
+        """The scope, checked again: another process may have found a twin or moved the seal in the meantime."""
         market = Market.of(ledger, self.dataset.version.symbol)
         if market.sealed_from is not None and self.bars.until > market.sealed_from:
             raise _sealed_error(ledger, self.dataset, market.sealed_from)
         return replace(self.scope, symbols=market.symbols)
 
 
-def refuse_sealed(ledger: Ledger, dataset: Dataset, window: DateRange) -> None:
+def refuse_sealed(ledger: Ledger, dataset: Dataset, dates: DateRange) -> None:
+    """Refuse dates that reach into the dataset's sealed period."""
     sealed = dataset.first_sealed(ledger)
-    if sealed is not None and any(time is not None and time >= sealed for time in astuple(window)):
+    if sealed is not None and any(time is not None and time >= sealed for time in astuple(dates)):
         raise _sealed_error(ledger, dataset, sealed)
 
 
 def _sealed_error(ledger: Ledger, dataset: Dataset, sealed_from: int) -> LabError:
     return LabError(
         Code.TEST_PERIOD_SEALED if dataset.market.session(ledger) else Code.PERIOD_SEALED,
-        f"{dataset.id} is sealed from {iso(sealed_from)}, and the window reaches past that.",
-        "Leave out end, or keep the window before the seal. Only prove_sandbox_script reads sealed bars.",
+        f"{dataset.id} is sealed from {iso(sealed_from)}, and the dates asked for reach past that.",
+        "Leave out end, or choose dates before the seal. Only a proof (prove_sandbox_script) reads sealed bars.",
         sealed_from=iso(sealed_from),
     )

@@ -1,4 +1,4 @@
-"""The markets that one rule runs on, be it one or many, and the count that is charged to each of them."""
+"""The list of markets that one rule runs on, which may be a single market, and the attempts charged to them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from arenalab.core.arrays import Words
-from arenalab.core.bars import MAX_BARS, Bars, Costs
+from arenalab.core.bars import MAX_BARS, Costs
 from arenalab.core.errors import Code, LabError
 from arenalab.core.periods import period_starts
 from arenalab.core.times import iso
@@ -15,7 +15,7 @@ from arenalab.data.datasets import Dataset
 from arenalab.ir.fingerprint import shape_of
 from arenalab.ir.rule import Rule
 from arenalab.judge.models import Attempts
-from arenalab.judge.training_window import DateRange, TrainingWindow, refuse_sealed
+from arenalab.judge.training_window import DateRange, RunInput, TrainingWindow, refuse_sealed
 from arenalab.ledger import attempts
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.documents import key_of
@@ -26,30 +26,35 @@ DatasetsWithCosts = Sequence[tuple[Dataset, Costs]]
 
 @dataclass(frozen=True, eq=False)
 class Universe:
-    """Every trial ends before the earliest seal: markets move together, so one's past could show another's seal."""
+    """The training window of each market that a rule runs on.
 
-    trials: Sequence[TrainingWindow]
+    Every window ends before the earliest of their seals. Markets move together, so one market's training bars could
+    otherwise give away another's sealed period.
+    """
+
+    windows: Sequence[TrainingWindow]
 
     @classmethod
-    def of(cls, ledger: Ledger, listed: DatasetsWithCosts, window: DateRange) -> "Universe":
+    def of(cls, ledger: Ledger, listed: DatasetsWithCosts, dates: DateRange) -> "Universe":
+        """The datasets' training bars within these dates. Dates that reach a sealed bar are refused."""
         if len(listed) == 1:
-            return cls([TrainingWindow.of(ledger, listed[0][0], window, listed[0][1])])
+            return cls([TrainingWindow.of(ledger, listed[0][0], dates, listed[0][1])])
         if sum(dataset.version.bars for dataset, _ in listed) > MAX_BARS:
             message = f"The datasets hold more than {MAX_BARS:,} bars together."
             raise LabError(Code.REQUEST_TOO_LARGE, message, "List fewer datasets, or use longer bars.")
         seals = [dataset.market.sealed_from for dataset, _ in listed]
         earliest = min((seal for seal in seals if seal is not None), default=None)
         for dataset, _ in listed:
-            refuse_sealed(ledger, dataset, window)
-        return cls([_before(ledger, dataset, window, costs, earliest) for dataset, costs in listed])
+            refuse_sealed(ledger, dataset, dates)
+        return cls([_before(ledger, dataset, dates, costs, earliest) for dataset, costs in listed])
 
     @property
     def datasets(self) -> list[Dataset]:
-        return [trial.dataset for trial in self.trials]
+        return [window.dataset for window in self.windows]
 
     @property
-    def windows(self) -> list[tuple[Bars, int, Costs]]:
-        return [(trial.bars, trial.first, trial.costs) for trial in self.trials]
+    def inputs(self) -> list[RunInput]:
+        return [RunInput(window.bars, window.first, window.costs) for window in self.windows]
 
     @property
     def sealed_from(self) -> int | None:
@@ -59,12 +64,12 @@ class Universe:
 
     @cached_property
     def context(self) -> str:
-        """The same for the same trials in any order."""
-        own = sorted(trial.scope.context for trial in self.trials)
+        """The key of these bars, dates and costs in the ledger. The order of the markets does not matter."""
+        own = sorted(window.scope.context for window in self.windows)
         return own[0] if len(own) == 1 else key_of("context", own)
 
     def sealed_bars(self, ledger: Ledger) -> int:
-        """How many bars a verdict would rest on: those past the latest seal, with those of one time as one."""
+        """How many bars a verdict would rest on: those after the latest seal. Bars of the same time count as one."""
         seal, datasets = self.sealed_from, self.datasets
         if seal is None or len(datasets) == 1:
             return datasets[0].sealed_bars(ledger) if seal is not None else 0
@@ -72,59 +77,61 @@ class Universe:
         if short := [dataset.id for dataset, own in zip(datasets, times, strict=True) if len(own) < 2]:
             message = f"{short[0]} has no bars after {iso(seal)}, the latest seal in the list, so it cannot be tested."
             raise LabError(Code.TOO_SHORT, message, "Import its newer bars, or leave it out.")
-        longest = max(trial.bars.timeframe for trial in self.trials)
+        longest = max(window.bars.timeframe for window in self.windows)
         return len(np.unique(period_starts(np.concatenate(times), longest)))
 
     def refusal(self, rule: Rule) -> LabError | None:
-        return next(filter(None, (trial.refusal(rule) for trial in self.trials)), None)
+        """Why the rule cannot run on one of the markets, or None if it can run on all."""
+        return next(filter(None, (window.refusal(rule) for window in self.windows)), None)
 
     def admit(self, rule: Rule) -> None:
-        for trial in self.trials:
-            trial.admit(rule)
+        """Raise the `refusal`, if there is one."""
+        for window in self.windows:
+            window.admit(rule)
 
     def count(
         self, ledger: Ledger, rule: Rule, hashes: Words, sample: attempts.Pool, request: str = "", declared: int = 0
     ) -> Attempts:
-        """Charge the variants, and any work declared under `request`, to each market. Nothing is shown before this.
+        """Charge the variants with these hashes to each market, and the attempts `declared` under `request` too.
 
-        The total is that of the market with the most.
+        No result may be shown before this has returned. The total is that of the market with the most attempts.
         """
-        new = total = 0
+        shape, new, total = shape_of(rule), 0, 0
         with ledger.transaction():
-            for trial in self.trials:
-                scope = replace(trial.scope_now(ledger), context=self.context)
-                kept = sample if trial is self._keeper else attempts.Pool.empty()
-                added = attempts.count(ledger, scope, shape_of(rule), hashes, kept)
+            for window in self.windows:
+                scope = replace(window.scope_now(ledger), context=self.context)
+                kept = sample if window is self._sample_holder else attempts.Pool.empty()
+                added = attempts.count(ledger, scope, shape, hashes, kept)
                 added += attempts.declare(ledger, scope, request, declared) if declared else 0
                 new, total = max(new, added), max(total, attempts.total(ledger, scope.symbols))
         return Attempts(new=new, total=total)
 
     def pool(self, ledger: Ledger) -> attempts.Pool:
-        """A sample of all attempts on these same trials."""
-        return attempts.pool(ledger, replace(self._keeper.scope, context=self.context))
+        """A sample of all attempts on these same windows."""
+        return attempts.pool(ledger, replace(self._sample_holder.scope, context=self.context))
 
     @cached_property
-    def _keeper(self) -> TrainingWindow:
-        """The one whose rows in the ledger hold the sample."""
-        return min(self.trials, key=lambda trial: trial.dataset.id)
+    def _sample_holder(self) -> TrainingWindow:
+        """The one window under whose symbol the ledger keeps the sample for PBO."""
+        return min(self.windows, key=lambda window: window.dataset.id)
 
 
 def refuse_unfair(listed: DatasetsWithCosts) -> None:
-    """Refuse terms on which no verdict would mean anything."""
+    """Refuse to judge at costs below a dataset's own, or to mix made-up markets with the user's."""
     for dataset, costs in listed:
         dataset.refuse_lower_costs(costs)
     made_up = [dataset.id for dataset, _ in listed if dataset.synthetic]
     if made_up and not all(dataset.builtin for dataset, _ in listed):
-        message = f"{made_up[0]} is made up, so it cannot share a verdict with your own markets."
+        message = f"{made_up[0]} is made up, so it cannot be judged together with your own markets."
         raise LabError(Code.INVALID_ARGUMENT, message, "Leave it out of datasets.")
 
 
-def _before(ledger: Ledger, dataset: Dataset, window: DateRange, costs: Costs, seal: int | None) -> TrainingWindow:
+def _before(ledger: Ledger, dataset: Dataset, dates: DateRange, costs: Costs, seal: int | None) -> TrainingWindow:
     bars = dataset.training(ledger)
     if seal is not None and seal != dataset.market.sealed_from and len(bars := bars.before(seal)) < 2:
         message = f"{dataset.id} has no bars before {iso(seal)}, the earliest seal in the list."
         raise LabError(Code.TOO_SHORT, message, "List markets whose histories cover the same years.")
     try:
-        return TrainingWindow(dataset, *window.cut(bars), costs)
+        return TrainingWindow(dataset, *dates.cut(bars), costs)
     except LabError as error:
         raise LabError(error.code, f"{dataset.id}: {error.message}", error.hint) from None

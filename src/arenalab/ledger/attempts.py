@@ -95,7 +95,8 @@ def record_view(ledger: Ledger, scope: AttemptScope) -> None:
 
 def pool(ledger: Ledger, scope: AttemptScope) -> Pool:
     """The market's attempts in this context: all of them, or the `POOL_SIZE` with the lowest hashes."""
-    query = f"SELECT pool FROM attempts WHERE context = ? AND symbol IN ({placeholders(scope.symbols)}) AND length(pool) > 0"
+    symbols = placeholders(scope.symbols)
+    query = f"SELECT pool FROM attempts WHERE context = ? AND symbol IN ({symbols}) AND length(pool) > 0"
     pooled = np.frombuffer(
         b"".join(row[0] for row in ledger.sql.execute(query, [scope.context, *scope.symbols])), _POOLED
     )

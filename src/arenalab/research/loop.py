@@ -60,7 +60,7 @@ class _Proposer:
     """Proposes the rule for each step."""
 
     def __init__(self, scorer: NodeScorer, survey_seed: int) -> None:
-        bars = max((trial.bars for trial in scorer.universe.trials), key=lambda each: (each.timeframe, len(each)))
+        bars = max((window.bars for window in scorer.universe.windows), key=lambda each: (each.timeframe, len(each)))
         self.ideas, self.move = ideas_for(bars), typical_move(bars)
         rules = survey(self.ideas)
         self.survey = [rules[k] for k in np.random.default_rng(survey_seed).permutation(len(rules))]
@@ -121,7 +121,7 @@ def _search(ledger: Ledger, run: Session, progress: Progress) -> None:
 
         rule, parent, note = proposer.propose(run.seed or 0, step, beam, step - idle_from)
         if (grid := _grid(rule, room)) and not scorer.universe.refusal(grid.rule) and not scorer.knows(grid):
-            scorer.grow(grid, parent, note, step)
+            scorer.grow(grid, parent, note, step, spare_attempt=room is None or room > grid.size)
             idle_from = step + 1
         step += 1
 

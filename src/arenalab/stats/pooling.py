@@ -1,23 +1,27 @@
-"""The skill of one rule on several markets, tested by time, so that markets that move together count as one."""
+"""The score of one rule on several markets. It is taken over time, so markets that move together count as one."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
-from arenalab.stats.skill import Hedge, HedgedTests, Returns, dot, z_of
+from arenalab.stats.scores import Hedge, Hedged, MarketReturns, ReturnSeries, dot, z_score
 
 
-class PooledReturns(HedgedTests):
-    """Each market's returns, with the step of a shared calendar that each of them falls in.
+class PooledReturns(ReturnSeries):
+    """Each market's returns (`parts`), with the step of a shared calendar that each return falls in (`steps`).
 
-    Every market is hedged against itself: holding one that rises and shorting one that falls is no skill. The means
-    give each an equal weight at all times, so that no market comes to outweigh the others by its past gains.
+    The calendar has `count` steps. Every market is hedged against itself, since holding one that rises and shorting one
+    that falls is no edge. The markets have equal weights at all times, so none comes to outweigh the others through its
+    past gains.
     """
 
-    def __init__(self, parts: Sequence[Returns], steps: Sequence[Ints], count: int) -> None:
+    def __init__(self, parts: Sequence[MarketReturns], steps: Sequence[Ints], count: int) -> None:
         self.parts, self.steps, self.count = parts, steps, count
-        self.x, self.r = self._mean(part.x for part in parts), self._mean(part.r for part in parts)
+        self.returns, self.benchmark = (
+            self._mean(part.returns for part in parts),
+            self._mean(part.benchmark for part in parts),
+        )
 
     def _aligned(self, series: Iterable[Floats]) -> Iterable[Floats]:
         for steps, each in zip(self.steps, series, strict=True):
@@ -26,26 +30,28 @@ class PooledReturns(HedgedTests):
     def _mean(self, series: Iterable[Floats]) -> Floats:
         return sum(self._aligned(series), np.zeros(self.count))
 
-    def hedged(self, hedge: Hedge) -> tuple[float, Floats]:
-        """Markets whose sessions or holidays differ share a move over two steps, so that covariance is risk too."""
-        left = [part.left(hedge) for part in self.parts]
-        skill, own = np.zeros(self.count), 0.0
-        for each in self._aligned(pair[0] for pair in left):
-            skill += each
-            own += dot(each[1:], each[:-1])
-        at_closes = skill if all(x is u for x, u in left) else self._mean(pair[1] for pair in left)
-        return z_of(skill, at_closes, 2 * max(dot(skill[1:], skill[:-1]) - own, 0.0)), skill
+    def hedged(self, hedge: Hedge) -> Hedged:
+        """Markets whose sessions or holidays differ share one move over two steps, so that covariance is risk too."""
+        left = [part.less_hedge(hedge) for part in self.parts]
+        total, within_markets = np.zeros(self.count), 0.0
+        for each in self._aligned(part.returns for part in left):
+            total += each
+            within_markets += dot(each[1:], each[:-1])
+        inside = any(part.fills_inside_bar for part in left)
+        at_close = self._mean(part.returns_at_close for part in left) if inside else total
+        across_markets = max(dot(total[1:], total[:-1]) - within_markets, 0.0)
+        return Hedged(z_score(total, at_close, 2 * across_markets), total)
 
-    def at_closes(self) -> "PooledReturns":
-        if all(part.u is part.x for part in self.parts):
+    def filled_at_close(self) -> "PooledReturns":
+        if not any(part.fills_inside_bar for part in self.parts):
             return self
-        return PooledReturns([part.at_closes() for part in self.parts], self.steps, self.count)
+        return PooledReturns([part.filled_at_close() for part in self.parts], self.steps, self.count)
 
-    def moves(self) -> Floats:
-        return self._mean(part.r**2 for part in self.parts)
+    def squared_moves(self) -> Floats:
+        return self._mean(part.benchmark**2 for part in self.parts)
 
-    def calmer(self) -> "PooledReturns":
-        """Without the stretch that is wildest overall, and then without each market's own: one crash each is few."""
+    def without_wildest(self) -> "PooledReturns":
+        """Without the stretch that is wildest overall, and then without each market's own wildest stretch."""
         rest = self.without(self.wildest())
         wild = [part.wildest() for part in rest.parts]
         parts = [part.without(bars) for part, bars in zip(rest.parts, wild, strict=True)]

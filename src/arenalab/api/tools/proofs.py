@@ -149,7 +149,7 @@ def recheck(context: Context, proof_id: str) -> Recheck:
 
 
 def _reading(run: BacktestResult) -> str:
-    from arenalab.judge.gates import SEALED_EVENTS
+    from arenalab.judge.thresholds import SEALED_EVENTS
 
     z, events = run.returns.sealed_z(), run.events
     if events < SEALED_EVENTS:

@@ -1,4 +1,4 @@
-"""What a chart shows. These values load no compiler."""
+"""The data that a chart draws. Importing this module does not load the engine."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from arenalab.core.trades import Trade
 
 @dataclass(frozen=True, eq=False)
 class Pane:
-    """Lines, each with a name and a value for every bar, and fixed levels on the same scale."""
+    """One panel of a chart: named lines with a value for every bar, and fixed levels on the same scale."""
 
     lines: list[tuple[str, Floats]]
     levels: list[float]
@@ -17,7 +17,10 @@ class Pane:
 
 @dataclass(frozen=True, eq=False)
 class ChartData:
-    """Training bars with a rule's lines and trades and a condition's marks. The first pane lies over the candles."""
+    """Training bars with a rule's indicators and trades, and `marks` on the bars where a condition holds.
+
+    The first pane lies over the candles, and the others below them.
+    """
 
     bars: Bars
     panes: list[Pane]

@@ -24,7 +24,7 @@ class Plot:
 
 
 def plots(rules: list[tuple[Rule, Mapping[str, float]]]) -> tuple[list[Plot], int]:
-    """The plot over the candles, then each one below them; and how many series found no room."""
+    """The plot over the candles and those below them, and how many series were left out for lack of room."""
     names = {
         bind(expr, values): name
         for rule, values in rules

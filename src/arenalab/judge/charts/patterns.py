@@ -20,6 +20,8 @@ _HINT = f"Send one condition with its numbers written out, such as: {EXAMPLE}"
 
 @dataclass(frozen=True)
 class Pattern:
+    """A condition, and how many bars ahead to measure the return after it."""
+
     condition: Expr
     horizons: tuple[int, ...]
 
@@ -37,7 +39,7 @@ class Pattern:
 
     @property
     def rule(self) -> Rule:
-        """What the ledger knows it by. No script can have this timeout, so no backtest passes for a pattern."""
+        """The rule that the ledger counts it as. No script can have this timeout, so no backtest equals it."""
         timeout = record(map(number, self.horizons), "horizons")
         return Rule("pattern", Side(self.condition, Amount(number(100), Measure.PERCENT), timeout=timeout), None)
 

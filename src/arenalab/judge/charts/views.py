@@ -1,4 +1,4 @@
-"""Measures patterns and lays out charts, on training bars. Each is counted before it leaves this module."""
+"""Measures patterns and gathers chart data, on training bars. Each is counted before it leaves this module."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ _WINDOWS = 5  # the bars must hold this many windows of the longest horizon
 
 @dataclass(frozen=True)
 class PatternStudy:
-    """`first` is the position of the first bar studied, after the condition's warm-up."""
+    """What followed a pattern. `first` is the index of the first bar studied, and `events` counts its occurrences."""
 
     first: int
     events: int
@@ -44,7 +44,7 @@ class PatternStudy:
 
 @dataclass(frozen=True)
 class ChartView:
-    """`events` and `run` cover the whole window, however little of it the scene holds."""
+    """A chart's data. `run` and `events` (the pattern's occurrences) cover all the dates, not only the bars drawn."""
 
     scene: ChartData
     run: MarketRun | None
@@ -52,86 +52,90 @@ class ChartView:
     attempts: Attempts
 
 
-def measure(ledger: Ledger, trial: TrainingWindow, pattern: Pattern, shown: int, progress: Progress) -> PatternStudy:
-    """The scene holds the last `shown` bars."""
-    trial.admit(pattern.rule)
-    bars, first = trial.bars, int(warmups([pattern.condition], {}, trial.bars))
+def measure(ledger: Ledger, window: TrainingWindow, pattern: Pattern, shown: int, progress: Progress) -> PatternStudy:
+    """Measure what follows the pattern, as one attempt. The chart data holds the last `shown` bars."""
+    bars, first = window.bars, _first_defined(window, pattern)
     if (longest := (len(bars) - first) // _WINDOWS) < pattern.horizons[-1]:
         raise LabError(
             Code.TOO_SHORT,
-            f"{trial.dataset.id} has {len(bars):,} training bars and the condition needs {first:,} to warm up, "
+            f"{window.dataset.id} has {len(bars):,} training bars and the condition needs {first:,} to warm up, "
             f"which leaves too few for a horizon of {pattern.horizons[-1]:,}.",
             f"Keep horizons at {longest:,} or less." if longest > 0 else "Use shorter lengths, or import more bars.",
         )
-    held = _held(trial, pattern, progress)
+    held = _occurrences(window, pattern, first, progress)
     study, horizons = Study(bars.open[first:], bars.close[first:], held[first:]), list[Horizon]()
     for each in pattern.horizons:
         progress.step(len(horizons), len(pattern.horizons), f"Measuring {each:,} bars ahead")
         horizons.append(study.at(each))
-    scene = _scene(trial, [(pattern.rule, {})], None, held, shown)
+    scene = _chart_data(window, [(pattern.rule, {})], None, held, shown)
     progress.check()
-    return PatternStudy(first, int(held.sum()), horizons, scene, _count(ledger, trial, pattern))
+    return PatternStudy(first, int(held.sum()), horizons, scene, _count(ledger, window, pattern))
 
 
 def view(
-    ledger: Ledger, trial: TrainingWindow, single: Grid | None, pattern: Pattern | None, shown: int, progress: Progress
+    ledger: Ledger, window: TrainingWindow, single: Grid | None, pattern: Pattern | None, shown: int, progress: Progress
 ) -> ChartView:
-    """A script counts as its backtest does, and marks as their pattern does. Bare candles are no attempt."""
+    """The data of a chart of the last `shown` bars. A script or a pattern is one attempt; bare candles are none."""
     run, held, rules = None, None, list[tuple[Rule, Mapping[str, float]]]()
     if single:
-        trial.admit(single.rule)
+        window.admit(single.rule)
         load_engine(progress)
-        run = run_market(single.rule, single.variant(0), trial.bars, trial.first, trial.costs, progress)
+        run = run_market(single.rule, single.variant(0), window.bars, window.first, window.costs, progress)
         rules.append((run.rule, run.values))
     if pattern:
-        held = _held(trial, pattern, progress)
+        held = _occurrences(window, pattern, _first_defined(window, pattern), progress)
         rules.append((pattern.rule, {}))
-    scene = _scene(trial, rules, run, held, shown)
+    scene = _chart_data(window, rules, run, held, shown)
     progress.check()
     with ledger.transaction():
-        counts = [trial.show(ledger)]
+        counts = [window.show(ledger)]
         if single and run:
             hashes = variant_hashes(single)
-            counts.append(Universe([trial]).count(ledger, single.rule, hashes, Pool(hashes, run.blocks)))
+            counts.append(Universe([window]).count(ledger, single.rule, hashes, Pool(hashes, run.blocks)))
         if pattern:
-            counts.append(_count(ledger, trial, pattern))
+            counts.append(_count(ledger, window, pattern))
     attempts = Attempts(new=sum(each.new for each in counts), total=counts[-1].total)
-    return ChartView(scene, run, None if held is None else int(held[trial.first :].sum()), attempts)
+    return ChartView(scene, run, None if held is None else int(held[window.first :].sum()), attempts)
 
 
-def _held(trial: TrainingWindow, pattern: Pattern, progress: Progress) -> Bools:
-    """Where the condition holds. During its warm-up it never does, even under a `not`."""
-    trial.admit(pattern.rule)
+def _first_defined(window: TrainingWindow, pattern: Pattern) -> int:
+    """The index of the first bar after the condition's warm-up. It refuses a condition that the bars cannot feed."""
+    window.admit(pattern.rule)
+    return int(warmups([pattern.condition], {}, window.bars))
+
+
+def _occurrences(window: TrainingWindow, pattern: Pattern, first: int, progress: Progress) -> Bools:
+    """The bars on which the condition holds. Before bar `first` it never does, even under a `not`."""
     load_engine(progress)
-    held = evaluate([pattern.condition], {}, trial.bars)[0].astype(np.bool_)
-    held[: int(warmups([pattern.condition], {}, trial.bars))] = False
+    held = evaluate([pattern.condition], {}, window.bars)[0].astype(np.bool_)
+    held[:first] = False
     return held
 
 
-def _count(ledger: Ledger, trial: TrainingWindow, pattern: Pattern) -> Attempts:
+def _count(ledger: Ledger, window: TrainingWindow, pattern: Pattern) -> Attempts:
     """A pattern has no equity curve, so it adds nothing to the pool that PBO reads."""
-    return Universe([trial]).count(ledger, pattern.rule, variant_hashes(Grid.single(pattern.rule)), Pool.empty())
+    return Universe([window]).count(ledger, pattern.rule, variant_hashes(Grid.single(pattern.rule)), Pool.empty())
 
 
-def _scene(
-    trial: TrainingWindow,
+def _chart_data(
+    window: TrainingWindow,
     rules: list[tuple[Rule, Mapping[str, float]]],
     run: MarketRun | None,
     held: Bools | None,
     shown: int,
 ) -> ChartData:
-    first = max(trial.first, len(trial.bars) - shown)
+    first = max(window.first, len(window.bars) - shown)
     chosen, no_room = plots(rules)
     panes = []
     for plot in chosen:
-        series = evaluate(list(plot.series), {}, trial.bars) if plot.series else []
+        series = evaluate(list(plot.series), {}, window.bars) if plot.series else []
         lines = [
             (name, line[first:].astype(np.float64)) for name, line in zip(plot.series.values(), series, strict=True)
         ]
         panes.append(Pane(lines, plot.levels))
     trades, earlier = _trades(run, first) if run else ([], 0)
     marks = None if held is None else held[first:]
-    return ChartData(trial.bars.take(slice(first, None)), panes, trades, marks, no_room, earlier)
+    return ChartData(window.bars.take(slice(first, None)), panes, trades, marks, no_room, earlier)
 
 
 def _trades(run: MarketRun, first: int) -> tuple[list[Trade], int]:

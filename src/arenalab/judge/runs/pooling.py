@@ -1,4 +1,4 @@
-"""One variant on several markets as one run: each trades an equal share of the capital, on a shared calendar."""
+"""Runs one variant on several markets as one account. Each market trades an equal share of the capital."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,26 +7,28 @@ from functools import cached_property
 import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
-from arenalab.core.bars import Bars, Costs
+from arenalab.core.bars import Bars
 from arenalab.core.periods import period_starts
 from arenalab.core.progress import Progress
 from arenalab.engine.fast.results import EVENT_GAP
 from arenalab.ir.rule import Rule
 from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.judge.runs.single import run_market
+from arenalab.judge.training_window import RunInput
 from arenalab.stats.pooling import PooledReturns
 
 
-def share_of(rule: Rule, markets: int) -> Rule:
-    """The rule as one of so many markets trades it."""
+def with_share_of_capital(rule: Rule, markets: int) -> Rule:
+    """The rule with the capital that one of this many markets gets."""
     return replace(rule, capital=rule.capital / markets)
 
 
 @dataclass(frozen=True, eq=False)
 class Calendar:
-    """One step for each period of the longest timeframe in which some market has a bar.
+    """The time axis that several markets share: a step for each period of the longest timeframe that has a bar.
 
-    `steps` has the step of each bar of each market's window. Only a window's first bar can be in step 0.
+    `times` has when each step begins. `steps` has, for each market, the step of each of its traded bars. Only a
+    market's first traded bar can be in step 0.
     """
 
     times: Ints
@@ -53,7 +55,7 @@ class Calendar:
 
 @dataclass(frozen=True, eq=False)
 class PooledResult(BacktestResult):
-    """`rule` has the whole capital. The shares are never rebalanced."""
+    """One variant's run on several markets. `rule` has the whole capital, and the shares are never rebalanced."""
 
     rule: Rule
     values: Mapping[str, float]
@@ -81,13 +83,13 @@ class PooledResult(BacktestResult):
         return self.calendar.summed(run.market / run.market[0] for run in self.runs)
 
     @cached_property
-    def returns(self) -> PooledReturns:
+    def series(self) -> PooledReturns:
         steps = [each[1:] - 1 for each in self.calendar.steps]
-        return PooledReturns([run.returns for run in self.runs], steps, len(self.times) - 1)
+        return PooledReturns([run.series for run in self.runs], steps, len(self.times) - 1)
 
     @cached_property
     def events(self) -> int:
-        """By time: markets that enter together make one bet."""
+        """Independent trades by time: markets that enter together count as one."""
         entered = (
             steps[run.replay.entry_bars - run.first] for run, steps in zip(self.runs, self.calendar.steps, strict=True)
         )
@@ -98,15 +100,16 @@ class PooledResult(BacktestResult):
         return count
 
 
-def together(rule: Rule, runs: Sequence[MarketRun], calendar: Calendar | None = None) -> BacktestResult:
+def combined(rule: Rule, runs: Sequence[MarketRun], calendar: Calendar | None = None) -> BacktestResult:
+    """The markets' runs as one result. With one market, that is its run itself."""
     if len(runs) == 1:
         return runs[0]
     return PooledResult(rule, runs[0].values, runs, calendar or Calendar.of([(run.bars, run.first) for run in runs]))
 
 
-def run_on(
-    rule: Rule, values: Mapping[str, float], windows: Sequence[tuple[Bars, int, Costs]], progress: Progress
+def run_markets(
+    rule: Rule, values: Mapping[str, float], windows: Sequence[RunInput], progress: Progress
 ) -> BacktestResult:
-    """One variant on each market's bars, from the position of its window's first bar, at its costs."""
-    share = share_of(rule, len(windows))
-    return together(rule, [run_market(share, values, *window, progress) for window in windows])
+    """Run one variant on each market, with an equal share of the capital."""
+    share = with_share_of_capital(rule, len(windows))
+    return combined(rule, [run_market(share, values, *window, progress) for window in windows])

@@ -1,4 +1,4 @@
-"""The choice on training: one variant, and all that the training gates need to know of it."""
+"""Chooses a grid's best variant on training bars, and works out what the training gates need to know of it."""
 
 from dataclasses import dataclass
 
@@ -20,9 +20,13 @@ from arenalab.stats.overfitting import Overfitting, overfitting
 
 @dataclass(frozen=True, eq=False)
 class BestVariant:
-    """A grid's best variant on training. It is not counted yet."""
+    """A grid's best variant on training bars, not counted yet. `index` is its place in the grid.
 
-    search: GridSweep
+    `expected_events` is its independent trades, scaled to the `sealed_bars`. That is 0 if it is `slow_to_warm`: if its
+    warm-up takes more than half of training.
+    """
+
+    sweep: GridSweep
     index: int
     run: BacktestResult
     sealed_bars: int
@@ -32,47 +36,51 @@ class BestVariant:
 
 @dataclass(frozen=True, eq=False)
 class Selection(BestVariant):
+    """The best variant once it is counted, set against all attempts on its markets."""
+
     attempts: Attempts
     deflated_sharpe: float
     overfitting: Overfitting | None
 
 
-def pick(universe: Universe, grid: Grid, sealed_bars: int, progress: Progress, quick: bool = False) -> BestVariant:
-    """Sweep, and take the best score among variants that expect enough sealed events, else the most events.
+def best_variant(
+    universe: Universe, grid: Grid, sealed_bars: int, progress: Progress, quick: bool = False
+) -> BestVariant:
+    """Sweep the grid, and take the best score among the variants that trade enough, or else the one that trades most.
 
-    `quick` trusts the sweep's estimates to name the best, which may then be a near tie. Its run is exact all the same.
+    `quick` trusts the sweep's estimates, and so may take a variant that only nearly ties the best. Its run is exact.
     """
-    search = GridSweep.run(universe, grid, "score", progress)
+    sweep = GridSweep.run(universe, grid, "score", progress)
     slow = np.zeros(grid.size, np.bool_)  # a long warm-up can act as a calendar
-    for trial in universe.trials:
-        warmup = warmups(grid.rule.expressions(), grid.values, trial.bars)
-        slow |= np.broadcast_to(warmup > len(trial.bars) / 2, grid.shape).ravel()
-    events = np.where(slow, 0, search.known.events)
-    wanted = WANTED_EVENTS * search.bars / sealed_bars if sealed_bars else 1
+    for window in universe.windows:
+        warmup = warmups(grid.rule.expressions(), grid.values, window.bars)
+        slow |= np.broadcast_to(warmup > len(window.bars) / 2, grid.shape).ravel()
+    events = np.where(slow, 0, sweep.known.events)
+    wanted = WANTED_EVENTS * sweep.bars / sealed_bars if sealed_bars else 1
     index, enough = int(events.argmax()), events >= wanted
     if quick and enough.any():
-        index = int(np.where(enough, search.known.figures, -np.inf).argmax())
-    elif enough.any() and (leaders := search.leaders(1, enough, wanted)):
+        index = int(np.where(enough, sweep.known.figures, -np.inf).argmax())
+    elif enough.any() and (leaders := sweep.leaders(1, ~slow, wanted)):
         index = leaders[0].index
-    (run,) = search.runs([index])
+    (run,) = sweep.runs([index])
     progress.check()
-    expected = 0.0 if slow[index] else run.events * sealed_bars / search.bars
-    return BestVariant(search, index, run, sealed_bars, expected, bool(slow[index]))
+    expected = 0.0 if slow[index] else run.events * sealed_bars / sweep.bars
+    return BestVariant(sweep, index, run, sealed_bars, expected, bool(slow[index]))
 
 
-def choose(
+def select(
     ledger: Ledger, universe: Universe, grid: Grid, request: str, declared: int, progress: Progress
 ) -> Selection:
-    """Pick, count, and set the pick against all that has been tried on the markets."""
-    picked = pick(universe, grid, universe.sealed_bars(ledger), progress)
-    search = picked.search
-    counted = universe.count(ledger, grid.rule, search.hashes, search.known.sample, request, declared)
-    chosen, pool = attempts.Pool(search.hashes[[picked.index]], picked.run.blocks), universe.pool(ledger)
+    """Find the best variant, count the grid and any `declared` attempts, and compute the deflated Sharpe and PBO."""
+    best = best_variant(universe, grid, universe.sealed_bars(ledger), progress)
+    sweep = best.sweep
+    counted = universe.count(ledger, grid.rule, sweep.hashes, sweep.known.sample, request, declared)
+    chosen, pool = attempts.Pool(sweep.hashes[[best.index]], best.run.blocks), universe.pool(ledger)
     if chosen.hashes[0] not in pool.hashes:
         pool = chosen.merged(pool.merged(attempts.Pool.empty(), attempts.POOL_SIZE - 1))
     return Selection(
-        **vars(picked),
+        **vars(best),
         attempts=counted,
-        deflated_sharpe=deflated_sharpe(picked.run.returns.scored()[1], counted.total),
+        deflated_sharpe=deflated_sharpe(best.run.series.training_hedged().returns, counted.total),
         overfitting=overfitting(*np.hsplit(pool.blocks, 2)),
     )

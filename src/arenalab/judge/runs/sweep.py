@@ -1,7 +1,7 @@
-"""Runs a grid on training bars and finds its leaders.
+"""Runs a grid on training bars and finds its best variants, the leaders.
 
-The sweep gives each variant an estimate of its figure and a ceiling. The leaders by estimate are replayed exactly, and
-so is every variant whose ceiling reaches the last of them. Only exact figures are ever reported or ranked.
+The sweep gives each variant an estimate of its figure and an upper bound. The leaders by estimate are replayed exactly,
+and so is every variant whose upper bound reaches the last of them. Only exact figures are reported or ranked.
 """
 
 import math
@@ -20,7 +20,7 @@ from arenalab.judge.models import Ranking
 from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.judge.runs import estimates
 from arenalab.judge.runs.estimates import Estimates
-from arenalab.judge.runs.pooling import Calendar, share_of, together
+from arenalab.judge.runs.pooling import Calendar, combined, with_share_of_capital
 from arenalab.judge.startup import load_engine
 from arenalab.judge.universe import Universe
 from arenalab.stats.metrics import Metrics
@@ -31,13 +31,15 @@ _EXACT: dict[Ranking, Callable[[BacktestResult], float]] = {
     "net_return": lambda run: run.metrics.net_return,
 }
 _BATCH = 8
-_WIDENING = 3.0  # if an exact figure passes its ceiling, all ceilings rise by so many times as much
-LONG_HISTORY, _CAUTION, _LEAST_ROOM = 200_000, 4.0, 0.05
-POOLED_WHOLE, POOLED_RIVALS = 100, 400  # pooled ceilings are rough: a small grid is replayed whole, a large one in part
+_BOUND_WIDENING = 3.0  # if an exact figure passes its upper bound, all bounds rise by this many times the excess
+LONG_HISTORY, _ERROR_MULTIPLE, _SMALLEST_SHARE = 200_000, 4.0, 0.05
+POOLED_WHOLE, POOLED_RIVALS = 100, 400  # pooled bounds are rough: replay a small grid whole, a large one in part
 
 
 @dataclass(frozen=True)
 class Leader:
+    """One of the best variants, with exact figures. `index` is its place in the grid; `figure` is what it ranks by."""
+
     index: int
     figure: float
     params: dict[str, float]
@@ -56,18 +58,17 @@ class GridSweep:
     hashes: Words
     known: Estimates
     calendar: Calendar | None
-    _winner: dict[int, BacktestResult] = field(
-        default_factory=dict
-    )  # the last leader found, which callers ask for next
+    _winner: dict[int, BacktestResult] = field(default_factory=dict)  # the best variant's run, which callers want next
 
     @classmethod
     def run(
         cls, universe: Universe, grid: Grid, ranking: Ranking, progress: Progress, device: str = "auto"
     ) -> "GridSweep":
+        """Sweep the grid on each market."""
         universe.admit(grid.rule)
         load_engine(progress)
-        share, hashes = share_of(grid.rule, len(universe.trials)), variant_hashes(grid)
-        engines = [Engine(share, *window, progress) for window in universe.windows]
+        share, hashes = with_share_of_capital(grid.rule, len(universe.windows)), variant_hashes(grid)
+        engines = [Engine(share, *window, progress) for window in universe.inputs]
 
         def report(market: int, done: int) -> None:
             where = f" on market {market + 1} of {len(engines)}" * (len(engines) > 1)
@@ -75,7 +76,8 @@ class GridSweep:
             progress.step(market * grid.size + done, total, f"Swept {done:,} of {grid.size:,} variants{where}")
 
         each = (
-            estimates.swept(one, grid, hashes, ranking, device, partial(report, k)) for k, one in enumerate(engines)
+            estimates.estimate_grid(one, grid, hashes, ranking, device, partial(report, k), len(engines) > 1)
+            for k, one in enumerate(engines)
         )
         if len(engines) == 1:
             return cls(engines, grid, ranking, hashes, next(each), None)
@@ -88,50 +90,60 @@ class GridSweep:
 
     @property
     def bars(self) -> int:
-        """The length of the window."""
+        """How many bars are traded."""
         return len(self.calendar.times) if self.calendar else len(self.engines[0].bars) - self.engines[0].first
 
     def runs(self, indices: list[int]) -> Iterator[BacktestResult]:
+        """The exact run of each of these variants."""
         if len(indices) == 1 and indices[0] in self._winner:
             yield self._winner[indices[0]]
             return
         variants = [self.grid.variant(index) for index in indices]
         for values, *replays in zip(variants, *(engine.replay(variants) for engine in self.engines), strict=True):
             legs = [MarketRun(self.engines[0].rule, values, replay) for replay in replays]
-            yield together(self.grid.rule, legs, self.calendar)
+            yield combined(self.grid.rule, legs, self.calendar)
 
     def leaders(self, top: int, among: Bools | None = None, least_events: float = 0) -> list[Leader]:
-        """The best variants by their exact figure, of those with so many events. Ties go to grid order."""
+        """The `top` best variants by their exact figure. Ties go to grid order.
+
+        Only variants marked in `among` that have at least `least_events` independent trades take part.
+        """
         allowed = self.known.events >= least_events if among is None else among & (self.known.events >= least_events)
         found: list[Leader] = []
         exact = self._rank(self._by_estimate(top, allowed).tolist(), found, top, least_events)
-        margin, waiting = -1.0, np.empty(0, np.int64)
+        margin, excess, waiting = -1.0, self._excess(exact), np.empty(0, np.int64)
         while not self.calendar or len(exact) < top + POOLED_RIVALS:
             figure, index = (found[-1].figure, found[-1].index) if len(found) == top else (-math.inf, 0)
-            excess = max([0.0, *(each - self.known.ceilings[at] for at, each in exact.items())])
-            if _WIDENING * excess > margin:
-                margin = _WIDENING * excess
+            if _BOUND_WIDENING * excess > margin:
+                margin = _BOUND_WIDENING * excess
                 waiting = self._rivals(top, allowed, figure - margin, list(exact))
             ceilings = self._ceilings(waiting, exact) + margin
             (rivals,) = np.nonzero((ceilings > figure) | (ceilings == figure) & (waiting < index))
             if not len(rivals):
                 break
-            self.engines[0].progress.step(1, 1, f"Replaying the leaders' rivals: {len(rivals):,} at most")
+            self.engines[0].progress.step(1, 1, f"Checking up to {len(rivals):,} close runners-up exactly")
             batch, waiting = waiting[rivals[:_BATCH]].tolist(), np.delete(waiting, rivals[:_BATCH])
-            exact |= self._rank(batch, found, top, least_events)
+            replayed = self._rank(batch, found, top, least_events)
+            exact |= replayed
+            excess = max(excess, self._excess(replayed))
         return found
 
-    def _ceilings(self, indices: Ints, exact: dict[int, float]) -> Floats:
-        """A ceiling allows for errors that all point one way, and so grows with the history; true errors do not.
+    def _excess(self, exact: dict[int, float]) -> float:
+        """The most by which any of these exact figures passed its upper bound, or 0."""
+        return max([0.0, *(figure - self.known.ceilings[at] for at, figure in exact.items())])
 
-        On a long one, where each replay is dear, the room is cut to a multiple of the most that replays have used.
+    def _ceilings(self, indices: Ints, exact: dict[int, float]) -> Floats:
+        """The upper bounds of these variants.
+
+        Heuristic: from 200,000 bars on, where a replay is slow, the bounds shrink to four times the largest relative
+        error seen so far. The true best variant may then be missed.
         """
         figures, ceilings, tried = self.known.figures, self.known.ceilings, list(exact)
         if self.calendar or self.bars < LONG_HISTORY or len(exact) < _BATCH:
             return ceilings[indices]
         room = np.maximum(ceilings[tried] - figures[tried], 1e-300)
         used = float((np.abs(np.array([*exact.values()]) - figures[tried]) / room).max())
-        share = min(max(_CAUTION * used, _LEAST_ROOM), 1.0)
+        share = min(max(_ERROR_MULTIPLE * used, _SMALLEST_SHARE), 1.0)
         return figures[indices] + share * (ceilings[indices] - figures[indices])
 
     def _rank(self, indices: list[int], found: list[Leader], top: int, least_events: float) -> dict[int, float]:
@@ -157,7 +169,9 @@ class GridSweep:
         return indices[np.argsort(-self.known.figures[indices], kind="stable")][:top]
 
     def _rivals(self, top: int, among: Bools, least: float, tried: list[int]) -> Ints:
-        """Variants whose ceiling reaches `least`, by falling estimate. Of those alike, the first `top` will do."""
+        """Variants whose upper bound reaches `least`, best estimate first. Of those with the same trades, `top` will
+        do.
+        """
         indices = np.flatnonzero(among & (self.known.ceilings >= least))
         indices = indices[np.argsort(self.known.trade_hash[indices], kind="stable")]
         kinds = self.known.trade_hash[indices]
