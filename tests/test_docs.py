@@ -48,9 +48,12 @@ def test_the_python_shown_runs(page, capsys):
         assert capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page) and page != "tutorial.md"])
 def test_the_commands_shown_run(page, tmp_path, monkeypatch, capsys):
-    """For a user with no client's config yet, the files that the page names, and a stand-in for Binance."""
+    """For a user with no client's config yet, the files that the page names, and a stand-in for Binance.
+
+    The tutorial has its own test, in docs/test_tutorial.py.
+    """
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Machine, "here", lambda: Machine("linux", tmp_path / "user", {}))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))

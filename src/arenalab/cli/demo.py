@@ -1,51 +1,85 @@
-"""`arenalab demo`: one rule judged on a real share, on noise and on a planted edge."""
+"""`arenalab demo`: one rule judged on a real share, on noise and on a planted trend."""
 
 import tempfile
+from collections.abc import Sequence
+
+from rich.text import Text
 
 from arenalab.api.lab import Lab
 from arenalab.api.tools.guide import SAMPLE, SAMPLE_DATASET
 from arenalab.cli import terminal
+from arenalab.cli.views import formats
+from arenalab.cli.views.formats import Fields
+from arenalab.cli.views.gates import with_gate_title
+from arenalab.cli.views.proofs import VERDICT_STYLES
 from arenalab.clients.known import CLIENTS
-from arenalab.core.notices import DISCLAIMER, percent
+from arenalab.core.notices import DISCLAIMER
+from arenalab.core.units import Unit
 
 _MARKETS = {
     SAMPLE_DATASET: "a real share: Apple, daily, 2000 to 2013",
     "NOISE:1d": "a random walk, with nothing to find",
-    "PLANTED:1d": "a random walk with a real trend planted in it",
+    "PLANTED:1d": "a random walk with trends planted in it",
 }
-_COLOURS = {"survives": "bold green", "mirage": "bold red", "inconclusive": "bold yellow"}
 
 
 def run_demo(as_json: bool) -> None:
+    """Judge the sample rule on each market in a scratch home, export the last proof, and print what came out."""
     home = tempfile.mkdtemp(prefix="arenalab-demo-")  # kept, since the user will want to open its files
-    say = (lambda *said: None) if as_json else terminal.say
-    say("The rule, in ArenaScript:", "bold")
-    say(SAMPLE)
-    proofs = []
-    for dataset, nature in _MARKETS.items():
-        with terminal.watching() as progress:
-            lab = Lab(home, progress=progress)
-            sweep = lab.call("run_sandbox_sweep", {"script": SAMPLE, "dataset": dataset, "top": 1})
-            proof = lab.call("prove_sandbox_script", {"script": SAMPLE, "dataset": dataset})
-        proofs.append(proof)
-        best, held = sweep["top"][0]["metrics"], sweep["buy_and_hold"]
-        say(f"{dataset} ({nature})", "bold")
-        say(
-            f"  The best of {sweep['variants']} variants made {percent(best['net_return'])} on training bars "
-            f"in {best['trades']} trades (buy-and-hold: {percent(held['net_return'])})."
-        )
-        say(f"  Verdict: {proof['verdict']}", _COLOURS[proof["verdict"]])
-        say("".join(f"  - {reason}\n" for reason in proof["reasons"]))
-    export = Lab(home).export_sandbox_pine(proofs[-1]["proof_id"])
+    with terminal.progress_bar() as progress:
+        lab = Lab(home, progress=progress)
+        proofs = []
+        for dataset in _MARKETS:  # as a user would: explore first, then prove
+            lab.call("run_sandbox_sweep", {"script": SAMPLE, "dataset": dataset, "top": 1})
+            proofs.append(lab.call("prove_sandbox_script", {"script": SAMPLE, "dataset": dataset}))
+        pine_file = lab.export_sandbox_pine(proofs[-1]["proof_id"]).pine_file
     if as_json:
-        files = {"report_file": proofs[-1]["report_file"], "pine_file": export.pine_file}
+        files = {"report_file": proofs[-1]["report_file"], "pine_file": pine_file}
         terminal.print_json(
             {"summary": "The demo ran in a scratch home.", "home": home, "proofs": proofs, **files, "next": []}
         )
-        return
+    else:
+        _show(proofs, pine_file)
+
+
+def _show(proofs: Sequence[Fields], pine_file: str) -> None:
+    output = terminal.Output()
+    output.headline(
+        f"One rule was judged on {len(proofs)} markets. On each, the judge took the best of its "
+        f"{proofs[0]['variants']} variants on the training bars, and asked whether that is more than luck."
+    )
+    output.verbatim("\n".join(f"    {line}".rstrip() for line in SAMPLE.splitlines()))
+    headings = [
+        "Dataset",
+        "Verdict",
+        "Training:\nrule",
+        "Training:\nbuy-and-hold",
+        "Sealed:\nrule",
+        "Sealed:\nbuy-and-hold",
+    ]
+    output.headline("Verdicts and net returns")
+    output.table(headings, map(_row, proofs), text_columns=2)
     for proof in proofs:
-        say(f"Report ({proof['dataset']}): {proof['report_file']}")
-    say(f"Pine ({export.dataset}): {export.pine_file}")
-    say("\nTo connect an AI, run this, then ask it to call start_here:", "bold")
-    say(f"  arenalab connect CLIENT    (one of {', '.join(CLIENTS)})")
-    say(f"\n{DISCLAIMER}")
+        heading = f"{proof['dataset']} ({_MARKETS[proof['dataset']]}): {proof['verdict']}"
+        reasons = (with_gate_title(reason, proof["gates"]) for reason in proof["reasons"])
+        output.bullets(heading, reasons, VERDICT_STYLES[proof["verdict"]])
+    output.paragraph(DISCLAIMER, "dim")
+    reports = {f"Report on {proof['dataset']}": proof["report_file"] for proof in proofs}
+    output.links({**reports, f"Pine for {proofs[-1]['dataset']}": pine_file})
+    output.bullets(
+        "Next",
+        [
+            "Write a rule of your own: `arenalab guide` has the steps and the syntax.",
+            f"Or let an AI do it: run `arenalab connect CLIENT`, where CLIENT is one of {', '.join(CLIENTS)}.",
+        ],
+    )
+
+
+def _row(proof: Fields) -> terminal.Row:
+    """A proof's verdict, and the net returns of the rule and of buy-and-hold in each period that was run."""
+    runs = [proof["training"], proof["training_period"]["buy_and_hold"]]
+    if proof["sealed"]:
+        runs += [proof["sealed"], proof["sealed_period"]["buy_and_hold"]]
+    returns = [formats.number(run["net_return"], Unit.RETURN) for run in runs]
+    verdict = Text(proof["verdict"], VERDICT_STYLES[proof["verdict"]])
+    return [proof["dataset"], verdict, *returns, *([] if proof["sealed"] else ["not run", "not run"])]

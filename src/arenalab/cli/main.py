@@ -1,157 +1,61 @@
-"""The command line. Each command's options and help come from its operation's signature."""
+"""The command line's entry point: builds the commands from their table, runs one, and prints its result or error."""
 
-import codecs
 import inspect
 import io
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
-from json import loads
-from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any
 
-from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
+from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError
 
-from arenalab.api.admin import Admin
-from arenalab.api.lab import Lab
-from arenalab.api.operation import Operation, operations
-from arenalab.api.tools.datasets import user_path
-from arenalab.calibration.run import Calibrator
-from arenalab.cli import terminal
-from arenalab.cli.commands import COMMANDS, command_line
-from arenalab.clients.setup import Setup
+from arenalab.cli import options, terminal, views
+from arenalab.cli.commands import COMMANDS, GROUPS, OWNERS, Command, find_operation
+from arenalab.cli.hints import flag
+from arenalab.cli.options import Json
 from arenalab.core.errors import Code, LabError
 from arenalab.core.home import Home
-from arenalab.languages.arena import examples
-from arenalab.languages.arena.parser import MAX_BYTES
 from arenalab.server import access
 
-Json = Annotated[
-    bool, Parameter(name="--json", negative="", show_default=False, help="Print only the result, as JSON.")
-]
-_RUNNERS = {name: runner for runner in (Lab, Admin, Calibrator, Setup) for name in operations(runner)}
-_SIGNED = ("timezone", "utc_offset", "condition")  # options whose value may begin with a minus
-_OFFERED = 3
-_DASH = "\0-"  # stands in for a lone -, which cyclopts takes for an option; no real argument holds a NUL
-_SCRIPT_HELP = "A file of ArenaScript, - for standard input, a script_id, or an example such as example:turtle."
-Site = Annotated[str | None, Parameter(help="Write every proof into this folder as static pages and JSON.")]
 
+def _function_for(command: Command, operation: str) -> Callable[..., None]:
+    """A function that runs the command, with the signature from which cyclopts learns its options."""
 
-def _script(name: str) -> str:
-    """The text behind a script argument."""
-    path = user_path(name)
-    try:
-        if name == "-":
-            raw = sys.stdin.buffer.read(4 * MAX_BYTES)
-        elif examples.is_name(name) or (name.startswith("script_") and not path.suffix and not path.exists()):
-            return name
-        else:
-            with path.open("rb") as file:
-                raw = file.read(4 * MAX_BYTES)
-    except OSError as error:
-        raise LabError(Code.NOT_FOUND, f"Cannot read the script {path}: {error.strerror}.", _SCRIPT_HELP) from None
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell's > writes
-        return raw.decode("utf-16", errors="replace")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", errors="replace")
-
-
-def _params(text: str) -> str | dict[str, str]:
-    """`fast=10,slow=30`; anything else is passed on as JSON."""
-    pairs = [part.partition("=") for part in text.replace(",", " ").split()]
-    return {name: value for name, _, value in pairs} if all(sign for _, sign, _ in pairs) else text
-
-
-def _choices(annotation: Any) -> list[str]:
-    """The words that an argument takes, if they are fixed."""
-    if get_origin(annotation) is Literal:
-        return list(get_args(annotation))
-    return [word for part in get_args(annotation) for word in _choices(part)]
-
-
-def _operation(name: str) -> Operation:
-    return operations(_RUNNERS[name])[name]
-
-
-def _show(name: str, given: Mapping[str, Any], result: Mapping[str, Any]) -> None:
-    """What is meant for a pipe goes to standard output alone."""
-    if name == "token":
-        terminal.say(result["url" if given.get("link") else "token"])
-        if given.get("regenerate") and sys.stderr.isatty():
-            terminal.say(result["summary"], errors=True)
-    elif name == "connect" and given.get("print"):
-        print(result["text"].rstrip())
-        for said in (result["summary"], *(note["message"] for note in result["notes"])):
-            terminal.say(said, errors=True)
-    elif name == "connect":
-        terminal.show({key: result[key] for key in ("summary", "file", "backup", "notes")})
-    elif name == "start_here" and given.get("example"):
-        print(result["example"].rstrip())
-    else:
-        whole = result.get("full_result_file")  # a terminal has room for all of it
-        terminal.show(loads(Path(whole).read_text(encoding="utf-8")) if whole else result)
-        for line in filter(None, map(command_line, result["next"][:_OFFERED])):
-            terminal.say(f"Next: {line}", "bold")
-
-
-def _command(operation: Operation, positional: Sequence[str]) -> Callable[..., None]:
-    """A function for cyclopts. Options stay text, so that the operation checks them as it does from every door."""
-    fields = operation.model.model_fields
-
-    def run(*args: Any, json: bool = False, **named: Any) -> None:
-        given = {**dict(zip(positional, args, strict=False)), **named}
-        given = {name: "-" if value == _DASH else value for name, value in given.items()}
-        for name, read in (("script", _script), ("params", _params)):
-            if given.get(name) is not None:
-                given[name] = read(given[name])
-        chosen = operation
-        if (site := given.pop("site", None)) is not None:
-            if any(value is not None for value in given.values()):
-                message = "A site holds every proof, so --site takes no filter, order or limit."
-                raise LabError(Code.INVALID_ARGUMENT, message, "Pass --site alone.")
-            chosen, given = _operation("write_site"), {"directory": site}
-        with terminal.watching() as progress:
-            result = chosen(_RUNNERS[chosen.name](progress=progress), given).to_json()
+    def run(*by_position: Any, json: bool = False, **by_name: Any) -> None:
+        arguments = options.arguments_of({**dict(zip(command.positional, by_position, strict=False)), **by_name})
+        name, arguments = _choose_operation(command, operation, arguments)
+        with terminal.progress_bar() as progress:
+            result = find_operation(name)(OWNERS[name](progress=progress), arguments)
         if json:
-            terminal.print_json(result)
+            terminal.print_json(result.to_json())
         else:
-            _show(operation.name, given, result)
+            views.show_result(terminal.Output(command, arguments), result)
 
-    def parameter(name: str) -> inspect.Parameter:
-        field, flag = fields[name], fields[name].annotation is bool
-        said = {"script": _SCRIPT_HELP, "params": "Values such as fast=10,slow=30."}.get(name, field.description)
-        if choices := _choices(field.annotation):
-            said = f"One of {', '.join(choices)}. {said}"
-        option = Parameter(help=said, negative="", show_default=False, allow_leading_hyphen=name in _SIGNED)
-        return inspect.Parameter(
-            name,
-            inspect.Parameter.POSITIONAL_OR_KEYWORD if name in positional else inspect.Parameter.KEYWORD_ONLY,
-            default=inspect.Parameter.empty if field.is_required() else False if flag else None,
-            annotation=Annotated[bool if flag else str | None, option],
-        )
-
-    listed = [*map(parameter, dict.fromkeys([*positional, *fields]))]
-    if operation.name == "list_proofs":
-        listed.append(inspect.Parameter("site", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Site))
-    listed.append(inspect.Parameter("json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json))
-    vars(run)["__signature__"] = inspect.Signature(listed)
-    run.__annotations__ = {each.name: each.annotation for each in listed}
-    run.__doc__ = operation.description
+    parameters = options.parameters(command, find_operation(operation))
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run
 
 
+def _choose_operation(command: Command, usual: str, arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The operation to run and its arguments: the usual one, unless an option asks for an alternative."""
+    for alternative in command.alternatives:
+        if (value := arguments.pop(alternative.option, None)) is not None:
+            if any(other is not None for other in arguments.values()):
+                option = flag(alternative.option)
+                raise LabError(Code.INVALID_ARGUMENT, f"{option} takes no other option.", f"Pass {option} alone.")
+            return alternative.operation, {alternative.argument: value}
+    return usual, arguments
+
+
 def demo(*, json: Json = False) -> None:
-    """Walk the whole path on the built-in data, in a scratch home that spends none of your seals."""
     from arenalab.cli.demo import run_demo
 
     run_demo(json)
 
 
 def mcp() -> None:
-    """Serve the tools to an AI client over standard input and output."""
     from arenalab.server.mcp import serve_stdio
 
     serve_stdio(Home.find())
@@ -159,11 +63,12 @@ def mcp() -> None:
 
 def serve(
     *,
-    port: Annotated[int | None, Parameter(help="It is kept for later starts; 0 picks a free one.")] = None,
-    catalogue: Annotated[bool, Parameter(negative="", help="Serve list_proofs and get_proof only.")] = False,
+    port: Annotated[int | None, Parameter(help="The port, which is kept for later starts. 0 picks a free one.")] = None,
+    catalogue: Annotated[
+        bool, Parameter(negative="", show_default=False, help="Serve only the stored proofs, read-only, over MCP.")
+    ] = False,
     json: Json = False,
 ) -> None:
-    """Serve the tools over HTTP, and the dashboard, to this PC only."""
     if port is not None and not 0 <= port <= 65535:
         raise LabError(Code.INVALID_ARGUMENT, f"There is no port {port}.", "Pass 1024 to 65535, or 0 for a free one.")
     from arenalab.server.http import serve_http
@@ -177,34 +82,55 @@ def serve(
         if json:
             terminal.print_json({"summary": summary, "url": url, "dashboard": link, "next": []})
             return
-        terminal.say(summary, "bold")
-        terminal.say(f"MCP: {url} (for its token: arenalab token{' --catalogue' * catalogue})")
-        if link:
-            terminal.say(f"Dashboard: {link}")
+        output = terminal.Output()
+        output.verbatim(summary, "bold")
+        output.links({"Dashboard": link, "MCP": url, "MCP token": f"run `arenalab token{' --catalogue' * catalogue}`"})
 
     serve_http(home, kind, port, announce)
+
+
+# The commands that run no single operation.
+_FUNCTIONS: dict[str, Callable[..., None]] = {"demo": demo, "mcp": mcp, "serve": serve}
+
+
+def _examples(*lines: str) -> str:
+    return "\n".join(["Examples:" if len(lines) > 1 else "Example:", *(f"  arenalab {line}" for line in lines)])
 
 
 def build_app() -> App:
     app = App(
         name="arenalab",
-        help="Backtest trading rules, have them judged on sealed data, and export them to Pine.",
+        help="Backtest trading rules, have them judged on sealed bars, and export them to TradingView.",
+        help_epilogue="New here? Run `arenalab demo`. Add --help to any command for its options and an example.",
         help_format="plaintext",
         version=lambda: version("arenalab"),
     )
-    groups: Mapping[str, App] = {"": app, "data": App(name="data", help="List, import and manage market data.")}
-    app.command(groups["data"])
-    for function in (demo, mcp, serve):
-        app.command(function)
-    for command, (name, *positional) in COMMANDS.items():
-        group, _, word = command.rpartition(" ")
-        groups[group].command(_command(_operation(name), positional), name=word)
+    data = App(
+        name="data",
+        help="Import, fetch, list and manage datasets of bars.",
+        help_epilogue=_examples(COMMANDS["data import"].examples[0], "data list"),
+        group=Group("Market data", sort_key=list(GROUPS).index("Market data")),
+    )
+    app.command(data)
+    for place, (heading, commands) in enumerate(GROUPS.items()):
+        group = Group(heading, sort_key=place)
+        for order, (name, command) in enumerate(commands.items()):
+            parent, _, word = name.rpartition(" ")
+            (data if parent else app).command(
+                _function_for(command, command.operation) if command.operation else _FUNCTIONS[name],
+                name=word,
+                group=group,
+                sort_key=order,
+                help=f"{command.summary}\n\n{command.details}",
+                help_epilogue=_examples(*command.examples),
+            )
+    app["--help"].group = app["--version"].group = Group("Options", sort_key=len(GROUPS))
     return app
 
 
 def _run(words: list[str]) -> None:
-    """Whatever fails outside an operation leaves as a `LabError` too."""
-    words = [_DASH if word == "-" else word for word in words]
+    """Run a command. Whatever fails outside an operation is raised as a `LabError` too."""
+    words = [options.LONE_DASH if word == "-" else word for word in words]
     try:
         build_app()(words, exit_on_error=False, print_error=False, result_action="return_none")
         sys.stdout.flush()
@@ -224,6 +150,7 @@ def _run(words: list[str]) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command in `arguments`, or else in `sys.argv`. An error exits with status 1, and Ctrl+C with 130."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     if words[:1] == ["--json"]:  # it is an option of each command, but often written before one
         words.append(words.pop(0))
@@ -236,7 +163,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if "--json" in words:
             terminal.print_json(error.to_json())
         else:
-            terminal.show_error(error)
+            views.show_error(COMMANDS.get(" ".join(words[: 2 if words[:1] == ["data"] else 1])), error)
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)

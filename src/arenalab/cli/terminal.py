@@ -1,41 +1,116 @@
-"""Results, errors and progress as a person reads them in a terminal. Users' text is never taken for markup."""
+"""Prints paragraphs, lists, tables and progress. Users' text is never read as markup or as a control code."""
 
 import json
+import re
 import sys
-from collections.abc import Iterator, Mapping
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
-from rich.progress import Progress as Bars
+from rich.progress import Progress as ProgressBars
 from rich.table import Table
 from rich.text import Text
 
-from arenalab.core.bars import plain
-from arenalab.core.errors import LabError
+from arenalab.cli.commands import Command
+from arenalab.cli.hints import in_command_terms
 from arenalab.core.progress import Progress
 
-_LEFT_OUT = ("summary", "next", "pine", "fingerprint", "builtin", "symbol", "timeframe", "checks", "ok")
-_CHECK_STYLES = {"ok": "green", "absent": "dim", "failed": "bold red"}
-_FRACTIONS = ("net_return", "max_drawdown", "win_rate", "baseline_win_rate", "exposure")
-_SMALL_FRACTIONS = ("mean", "baseline", "low", "high")
-_EXACT = ("lab", "tradingview", "tick", "qty_step", "fee_bps")
-_DATASET_COLUMNS = ("id", "training_bars", "sealed_bars", "start", "sealed_from", "end", "attempts", "openings")
+Row = Sequence[str | Text]
+_PIPE_WIDTH, _WIDEST_PARAGRAPH = 80, 100  # in columns
 
 
-def console(errors: bool = False) -> Console:
-    stream = sys.stderr if errors else sys.stdout
-    return Console(stderr=errors, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 160)
-
-
-def say(text: str, style: str = "", errors: bool = False) -> None:
-    """One or more lines, unwrapped so that paths can be copied, and with no control character but line ends."""
-    console(errors).print(Text(_printable(text), style), soft_wrap=True)
+def _console(stderr: bool) -> Console:
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else _PIPE_WIDTH
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
 
 
 def _printable(text: str) -> str:
     return "".join(char if char.isprintable() or char in "\n\t" else "?" for char in text)
+
+
+class Output:
+    """What one command prints for a person: blocks with a blank line between them, with no characters added but ASCII.
+
+    Paragraphs and lists are wrapped, and name commands in place of tools. Tables, links and verbatim text are never
+    wrapped or cut, so that an id or a path can be copied. `arguments` are those that the command was given.
+    """
+
+    def __init__(
+        self, command: Command | None = None, arguments: Mapping[str, Any] | None = None, *, stderr: bool = False
+    ) -> None:
+        self.command, self.arguments = command, arguments or {}
+        self._console, self._is_empty = _console(stderr), True
+
+    def paragraph(self, text: str, style: str = "", reword: bool = True) -> None:
+        """Wrapped text. Turn `reword` off for a user's own text, in which no name may be replaced."""
+        self._block(Text(line, style) for line in self._wrap(in_command_terms(text, self.command) if reword else text))
+
+    def headline(self, text: str) -> None:
+        self.paragraph(text, "bold")
+
+    def verbatim(self, text: str, style: str = "") -> None:
+        self._block(Text(line, style) for line in _printable(text.replace("\r\n", "\n")).rstrip().splitlines())
+
+    def bullets(self, heading: str, items: Iterable[str], style: str = "bold", numbered: bool = False) -> None:
+        """A list under a heading, or nothing if it has no items."""
+        lines = [
+            Text(line)
+            for number, item in enumerate(items, start=1)
+            for line in self._wrap(in_command_terms(item, self.command), f"{number:>2}. " if numbered else "  - ")
+        ]
+        self._block([Text(heading, style), *lines] if lines and heading else lines)
+
+    def facts(self, facts: Mapping[str, str | None]) -> None:
+        """Labels with their values, which wrap in a column of their own. A value of None is left out."""
+        self._block(Text(line) for label, value in _labelled(facts) for line in self._wrap(value, label))
+
+    def links(self, links: Mapping[str, str | None]) -> None:
+        """Labels with ids, paths or addresses, each on one line. A value of None is left out."""
+        self._block(Text(_printable(label + value)) for label, value in _labelled(links))
+
+    def table(self, headings: Sequence[str], rows: Iterable[Row], text_columns: int = 1) -> None:
+        """The first `text_columns` columns are aligned to the left, and the others, for numbers, to the right."""
+        self._block(self._table_lines(headings, rows, text_columns))
+
+    def fits(self, headings: Sequence[str], rows: Iterable[Row]) -> bool:
+        """Whether a table is no wider than the terminal."""
+        return all(line.cell_len <= self._console.width for line in self._table_lines(headings, rows, 0))
+
+    def _table_lines(self, headings: Sequence[str], rows: Iterable[Row], text_columns: int) -> Iterator[Text]:
+        table = Table(box=None, header_style="bold", pad_edge=False, padding=(0, 1))
+        for number, heading in enumerate(headings):
+            table.add_column(Text(_printable(heading)), justify="left" if number < text_columns else "right")
+        for row in rows:
+            table.add_row(*(Text(_printable(cell)) if isinstance(cell, str) else cell for cell in row))
+        for segments in self._console.render_lines(table, self._console.options.update(width=10_000), pad=False):
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            yield line
+
+    def _wrap(self, text: str, prefix: str = "") -> Iterator[str]:
+        """The lines of `text`, indented to the width of `prefix`. A command in backticks stays on one line."""
+        width, hanging = min(self._console.width, _WIDEST_PARAGRAPH) - 1, " " * len(prefix)
+        for line in _printable(text).splitlines():
+            joined = re.sub(r"`[^`]*`", lambda command: command[0].replace(" ", "\0"), line)
+            indent = hanging + " " * (len(line) - len(line.lstrip()))
+            wrapper = textwrap.TextWrapper(width, prefix, indent, break_long_words=False, break_on_hyphens=False)
+            yield from (part.replace("\0", " ") for part in wrapper.wrap(joined) or [""])
+            prefix = hanging
+
+    def _block(self, lines: Iterable[Text]) -> None:
+        if listed := list(lines):
+            self._console.print(Text("\n").join(listed if self._is_empty else [Text(), *listed]), soft_wrap=True)
+            self._is_empty = False
+
+
+def _labelled(values: Mapping[str, str | None]) -> list[tuple[str, str]]:
+    """The pairs that have a value, with their labels padded to one width."""
+    present = {label: value for label, value in values.items() if value}
+    width = max(map(len, present), default=0) + len(": ")
+    return [(f"{label}:".ljust(width), value) for label, value in present.items()]
 
 
 def print_json(body: Mapping[str, Any]) -> None:
@@ -43,94 +118,11 @@ def print_json(body: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def watching() -> Iterator[Progress]:
+def progress_bar() -> Iterator[Progress]:
     """A progress bar on standard error, if that is a terminal."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Bars(*columns, console=console(errors=True), transient=True, disable=not sys.stderr.isatty()) as bars:
+    with ProgressBars(*columns, console=_console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bars:
         task = bars.add_task("", visible=False)
         yield Progress(
             lambda done, total, text: bars.update(task, completed=done, total=total, description=text, visible=True)
         )
-
-
-def _show_checks(checks: list[dict[str, str]]) -> None:
-    for check in checks:
-        say(f"{check['status']:<7}{check['name']}: {check['message']}", _CHECK_STYLES[check["status"]])
-        if check["fix"]:
-            say(f"{'':<7}{check['fix']}", "dim" if check["status"] == "absent" else "")
-
-
-def show_error(error: LabError) -> None:
-    _show_checks(error.details.get("checks", []))
-    say(f"{error.code}: {error.message}", "bold red", errors=True)
-    for problem in error.details.get("problems", []):
-        say(
-            f"  line {problem['line']}, column {problem['column']}: {problem['message']} [{problem['code']}]",
-            errors=True,
-        )
-    for fault in error.details.get("faults", [])[1:]:
-        say(f"  {fault}", errors=True)
-    say(f"A valid script:\n{error.details['example']}" if "example" in error.details else error.hint, errors=True)
-
-
-def show(result: Mapping[str, Any]) -> None:
-    """The summary, then each field by its shape: a line, a list or a table."""
-    _show_checks(result.get("checks", []))
-    say(result["summary"], "bold")
-    first = ("reasons", "gates")
-    for name in sorted(result, key=lambda name: name not in first):
-        value = result[name]
-        if name in _LEFT_OUT or value is None or value in ([], {}, ""):
-            continue
-        if isinstance(value, list) and isinstance(value[0], dict) and "message" not in value[0]:
-            console().print(
-                _table([{key: row[key] for key in _DATASET_COLUMNS} for row in value] if name == "datasets" else value)
-            )
-        elif name == "examples":
-            console().print(_table([{"example": key, "about": about} for key, about in value.items()]))
-        elif isinstance(value, list) and not isinstance(value[0], float):
-            say(f"{name}:")
-            for item in value:
-                say(f"  - {item['message']} [{item['code']}]" if isinstance(item, dict) else f"  - {item}")
-        else:
-            say(f"{name}: {_cell(name, value)}".replace("\n", "\n  "))
-
-
-def _table(rows: list[dict[str, Any]]) -> Table:
-    flat = [
-        {
-            key: value
-            for name, cell in row.items()
-            for key, value in (cell if name == "metrics" else {name: cell}).items()
-        }
-        for row in rows
-    ]
-    table = Table(box=None, header_style="dim", pad_edge=False)
-    names = dict.fromkeys(name for row in flat for name in row)
-    for name in names:
-        table.add_column(name, overflow="fold")
-    for row in flat:
-        table.add_row(*(Text(_printable(_cell(name, row.get(name)))) for name in names))
-    return table
-
-
-def _cell(name: str, value: Any) -> str:
-    if isinstance(value, dict):
-        if name == "params":
-            return ", ".join(f"{key} {plain(each)}" for key, each in value.items())
-        return ", ".join(f"{key} {_cell(key, each)}" for key, each in value.items() if key not in _LEFT_OUT)
-    if isinstance(value, list):
-        return ", ".join(_cell("net_return", each) for each in value)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float) and name in _EXACT:
-        return plain(value)
-    if isinstance(value, float) and name in _SMALL_FRACTIONS:
-        return f"{value:+.3%}"
-    if isinstance(value, float) and name in _FRACTIONS and abs(value) < 1e6:
-        return f"{value:,.1%}"
-    if isinstance(value, float):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
-    if name in ("script", "example") and "\n" in value:
-        return f"\n{value}".rstrip()
-    return "-" if value is None else str(value).removesuffix("T00:00:00Z")

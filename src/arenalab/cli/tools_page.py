@@ -18,8 +18,8 @@ _INTRODUCTION = f"""# Tools
 
 <!-- Generated: python -m arenalab.cli.tools_page docs/tools.md -->
 
-One set of operations has three doors: MCP, the command line (`--json` prints the result and nothing else; every
-command has `--help`), and Python:
+Each tool is defined once, and can be used through MCP, the command line and Python. Every command has `--help`, and
+its `--json` prints the result that MCP sends and nothing else. In Python:
 
 ```python
 import arenalab
@@ -45,9 +45,10 @@ print(lab.call("run_sandbox_backtest", {{"script": rule}})["summary"])  # the JS
 
 
 def _tool(tool: Operation) -> str:
+    """One tool's section: its description, command, arguments and result fields."""
     schema, returned = input_schema(tool), inspect.signature(tool.method).return_annotation
     lines = [f"## {tool.name}", "", tool.description, ""]
-    lines += [f"Command: `arenalab {words}`\n" for words, (name, *_) in COMMANDS.items() if name == tool.name]
+    lines += [f"Command: `arenalab {name}`\n" for name, command in COMMANDS.items() if command.operation == tool.name]
     if schema["properties"]:
         lines += ["| argument | type | meaning |", "|---|---|---|"]
         for name, field in schema["properties"].items():
@@ -63,6 +64,7 @@ def _tool(tool: Operation) -> str:
 
 
 def _codes() -> str:
+    """The section that lists the error codes by family."""
     families = defaultdict(list)
     for code in Code:
         family, _, name = code.partition(".")
@@ -72,6 +74,7 @@ def _codes() -> str:
 
 
 def tools_page() -> str:
+    """The whole text of docs/tools.md."""
     return "\n".join([_INTRODUCTION, *map(_tool, TOOLS.values()), _codes()])
 
 

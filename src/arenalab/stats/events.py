@@ -10,10 +10,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
+from typing import Annotated
 
 import numpy as np
 
 from arenalab.core.arrays import Bools, Floats
+from arenalab.core.units import Figure, Unit
 
 FEWEST_EVENTS = 5
 _Z95 = NormalDist().inv_cdf(0.975)
@@ -22,34 +24,35 @@ _NO_RISK = 1e-12
 
 @dataclass(frozen=True)
 class Horizon:
-    """The return from the open after an event to the close `bars` later, before costs.
+    """What followed a condition: the return from the open after each occurrence to the close `bars` bars later.
 
-    `baseline` is the same after any bar. `low` and `high` are a 95% interval for `mean`, which leaves out the baseline
-    exactly when `p_value` is under 0.05. `separate` counts the events whose windows do not overlap.
+    Returns are fractions, before costs. `events` counts the occurrences, and `separate` those whose windows do not
+    overlap. `baseline` is the mean return after any bar. `low` and `high` are a 95% interval for `mean`, which leaves
+    out the baseline exactly when `p_value` is under 0.05. These three are None if no test is possible.
     """
 
-    bars: int
-    events: int
-    separate: int
-    mean: float | None
-    baseline: float
-    low: float | None
-    high: float | None
-    p_value: float | None
-    win_rate: float | None
-    baseline_win_rate: float
+    bars: Annotated[int, Figure("Bars ahead", Unit.COUNT)]
+    events: Annotated[int, Figure("Occurrences", Unit.COUNT)]
+    separate: Annotated[int, Figure("Occurrences with no overlap", Unit.COUNT)]
+    mean: Annotated[float | None, Figure("Mean return", Unit.MEAN_RETURN)]
+    baseline: Annotated[float, Figure("Mean return after any bar", Unit.MEAN_RETURN)]
+    low: Annotated[float | None, Figure("95% interval of the mean, from", Unit.MEAN_RETURN)]
+    high: Annotated[float | None, Figure("95% interval of the mean, to", Unit.MEAN_RETURN)]
+    p_value: Annotated[float | None, Figure("p-value", Unit.P_VALUE)]
+    win_rate: Annotated[float | None, Figure("Win rate", Unit.SHARE)]
+    baseline_win_rate: Annotated[float, Figure("Win rate after any bar", Unit.SHARE)]
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A market's opens and closes, and the bars at whose close the condition held."""
+    """One condition on one market. Each array has a value for each bar; `held` is the condition at the bar's close."""
 
     opens: Floats
     closes: Floats
     held: Bools
 
     def at(self, bars: int) -> Horizon:
-        """The figures at one horizon, which must be shorter than the market."""
+        """The figures for a horizon of `bars` bars, which must be fewer than the market has."""
         after = self.closes[bars:] / self.opens[1 : len(self.opens) - bars + 1] - 1
         held = self.held[: len(after)]
         events, baseline, usual = int(held.sum()), float(after.mean()), float((after > 0).mean())
@@ -64,6 +67,7 @@ class Study:
     def _test(
         self, held: Bools, after: Floats, bars: int, mean: float, baseline: float
     ) -> tuple[float | None, float | None, float | None]:
+        """The 95% interval of `mean` and the two-sided p-value of its gap to `baseline`, by a normal approximation."""
         weights = _contrast(held)
         response = float(weights[held].sum()) / (1 - float(held.mean()))
         if response <= 0:  # the condition held in one early spell, with nothing before it to compare
@@ -100,11 +104,11 @@ def overall_p(horizons: Sequence[Horizon]) -> float:
 
 
 def _contrast(held: Bools) -> Floats:
-    """Weights that set events against the other bars, sum to 0, and are each known by their own bar's close.
+    """Weights that compare the occurrences with the other bars. They sum to 0, and none depends on a later bar.
 
-    The plain choice, an event less the share of events, reads that share from the future. A slow condition such as a
-    price level then finds mean reversion in any random walk. So the share is taken from past bars, and each bar is set
-    against the mean of the later ones (recursive demeaning; Hjalmarsson, 2010).
+    The obvious weight, 1 or 0 less the overall share of occurrences, reads that share from the future. A slow condition
+    such as a price level then finds mean reversion in any random walk. So the share is taken from past bars, and each
+    bar is compared with the mean of the later ones (recursive demeaning; Hjalmarsson, 2010).
     """
     count = len(held)
     own = held - np.cumsum(held) / np.arange(1, count + 1)
@@ -124,7 +128,7 @@ def _trailing_sums(values: Floats, length: int) -> Floats:
 
 
 def _persistence(exposure: Floats, returns: Floats, lags: int) -> float:
-    """How much the market's own trends widen the variance, under a triangular window of lags. It never narrows it."""
+    """The factor, at least 1, by which autocorrelation widens the variance, estimated with triangular lag weights."""
     taper = 1 - np.arange(1, lags + 1) / (lags + 1)
     return max(1.0, 1 + 2 * float((taper * _correlations(exposure, lags) * _correlations(returns, lags)).sum()))
 
@@ -139,7 +143,7 @@ def _correlations(series: Floats, lags: int) -> Floats:
 
 
 def _separate(held: Bools, bars: int) -> int:
-    """How many events are left when each one silences those inside its window."""
+    """The number of occurrences that lie at least `bars` bars after the last one counted."""
     if bars == 1:
         return int(held.sum())
     flags, count, at = held.tobytes(), 0, 0

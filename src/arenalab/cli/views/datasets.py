@@ -1,0 +1,45 @@
+"""Views of datasets: the list, and one that was imported or changed."""
+
+from arenalab.cli.terminal import Output
+from arenalab.cli.views import formats
+from arenalab.cli.views.formats import Fields
+from arenalab.core.bars import plain
+
+
+def listing(output: Output, result: Fields) -> None:
+    datasets = result["datasets"]
+    built_in = sum(each["builtin"] for each in datasets)
+    output.headline(f"There are {len(datasets)} datasets: {len(datasets) - built_in} of yours and {built_in} built in.")
+    rows = [
+        [
+            each["id"] + " *" * each["synthetic"],
+            each["start"][:10],
+            each["end"][:10],
+            *(f"{each[name]:,}" for name in ("training_bars", "sealed_bars", "attempts", "openings")),
+        ]
+        for each in datasets
+    ]
+    output.table(["Dataset", "From", "To", "Training\nbars", "Sealed\nbars", "Attempts", "Openings\nused"], rows, 3)
+    if any(each["synthetic"] for each in datasets):
+        output.paragraph("* Made-up prices.")
+
+
+def dataset(output: Output, result: Fields) -> None:
+    output.headline(result["summary"].replace("T00:00:00Z", ""))
+    stored = result["dataset"]
+    output.facts(
+        {
+            "Dataset": stored["id"],
+            "Period": f"{formats.time(stored['start'])} to {formats.time(stored['end'])}",
+            "Time zone": stored["timezone"],
+            "Costs": formats.costs(stored),
+            "Steps": f"a tick of {plain(stored['tick'])}, a quantity step of {plain(stored['qty_step'])}",
+            "Used": ", ".join(formats.counted(stored[f"{noun}s"], noun) for noun in ("attempt", "opening")),
+        }
+    )
+    output.paragraph(f"To change the costs, steps or time zone, use `arenalab data set {stored['id']}`.")
+
+
+def written(output: Output, result: Fields) -> None:
+    output.headline(f"Wrote {formats.counted(result['bars'], 'training bar')} as CSV.")
+    output.links({"File": result["file"]})

@@ -1,0 +1,66 @@
+"""Numbers, times and settings as short texts for a person."""
+
+from collections.abc import Mapping
+from typing import Any, assert_never
+
+from arenalab.core.bars import plain
+from arenalab.core.notices import percent
+from arenalab.core.units import Unit
+
+Fields = Mapping[str, Any]
+"""A result or a part of one, as its JSON object."""
+
+
+def number(value: float | None, unit: Unit) -> str:
+    """A number in its unit, or a dash if it is undefined."""
+    if value is None:
+        return "-"
+    match unit:
+        case Unit.RETURN:
+            return percent(value)
+        case Unit.MEAN_RETURN:
+            return f"{value:+.3%}"
+        case Unit.SHARE:
+            return f"{value:,.1%}"
+        case Unit.RATIO:
+            return f"{value:,.2f}" if abs(value) < 1e6 else f"{value:.2g}"
+        case Unit.COUNT:
+            return f"{value:,.1f}".removesuffix(".0")
+        case Unit.P_VALUE:
+            return "<0.001" if value < 0.001 else f"{value:.3f}"
+        case _:
+            assert_never(unit)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def label(name: str) -> str:
+    """A label for a field or a gate that has none of its own: `trades_file` becomes `Trades file`."""
+    return name.replace("_", " ").capitalize()
+
+
+def time(iso: str | None) -> str:
+    """An ISO 8601 time in UTC as `2020-01-31 14:00`, or as its date alone at midnight."""
+    if iso is None:
+        return "-"
+    return iso.removesuffix("T00:00:00Z").removesuffix(":00Z").removesuffix("Z").replace("T", " ")
+
+
+def period(window: Fields) -> str:
+    return f"{time(window['start'])} to {time(window['end'])} ({counted(window['bars'], 'bar')})"
+
+
+def params(values: Fields | None) -> str:
+    return ", ".join(f"{name}={plain(value)}" for name, value in (values or {}).items())
+
+
+def costs(settings: Fields) -> str:
+    return (
+        f"a fee of {plain(settings['fee_bps'])} bps a side, slippage of {counted(settings['slippage_ticks'], 'tick')}"
+    )
+
+
+def attempts(counts: Fields) -> str:
+    return f"{counts['total']:,} on this market ({counts['new']:,} new)"

@@ -1,0 +1,105 @@
+"""Views of the judge's results: proofs, dry runs, the list of proofs, rechecks and research sessions."""
+
+from rich.text import Text
+
+from arenalab.cli.terminal import Output
+from arenalab.cli.views import formats, tables
+from arenalab.cli.views.formats import Fields
+from arenalab.cli.views.gates import show_gates, with_gate_title
+from arenalab.core.units import Unit
+
+VERDICT_STYLES = {"survives": "bold green", "mirage": "bold red", "inconclusive": "bold yellow"}
+
+
+def proof(output: Output, result: Fields) -> None:
+    output.paragraph(f"{result['verdict'].upper()}\n{result['summary']}", VERDICT_STYLES[result["verdict"]])
+    _evidence(output, result)
+
+
+def dry_run(output: Output, result: Fields) -> None:
+    if result["would_open"]:
+        outlook = (
+            "the training gates pass. The same command without --dry-run would spend one opening, and would need a "
+            f"sealed score of {result['z_needed']}."
+        )
+    else:
+        outlook = "the rule fails on the training bars, so a proof would leave the seal shut."
+    output.headline(f"Dry run on {result['dataset']}: {outlook} Nothing was opened.")
+    _evidence(output, result)
+
+
+def _evidence(output: Output, result: Fields) -> None:
+    """What a verdict rests on: the figures of each period, the gates, the reasons and the settings."""
+    training, sealed = result["training_period"], result.get("sealed_period")
+    columns = {"Training:\nrule": result["training"], "Training:\nbuy-and-hold": training["buy_and_hold"]}
+    if sealed:
+        columns |= {"Sealed:\nrule": result["sealed"], "Sealed:\nbuy-and-hold": sealed["buy_and_hold"]}
+    tables.side_by_side(output, columns)
+    tables.markets(output, result, "Sealed, by market" if sealed else "Training, by market")
+    show_gates(output, result["gates"])
+    reasons(output, result)
+    chosen = formats.params(result["params"])
+    if result["variants"] > 1:
+        chosen += f" (the best of {result['variants']:,} variants on the training bars)"
+    used = f"this proof used opening {result['opening']}" if result.get("opening") else "none used here"
+    output.facts(
+        {
+            "Rule": result.get("name"),
+            "Params": chosen,
+            "Training": formats.period(training),
+            "Sealed": formats.period(sealed) if sealed else None,
+            "Data": "made up, so the verdict says nothing about a real market" if result.get("synthetic") else None,
+            "Costs": formats.costs(result["costs"]),
+            "Attempts": formats.attempts(result["attempts"]),
+            "Openings": f"{used}; {result['openings_left']} left",
+        }
+    )
+
+
+def reasons(output: Output, result: Fields) -> None:
+    output.bullets("Why", (with_gate_title(reason, result["gates"]) for reason in result["reasons"]))
+
+
+def listing(output: Output, result: Fields) -> None:
+    output.headline(result["summary"])
+    rows = [
+        [
+            f"{each['proof_id']}\n  {each['name'][:24]}",
+            each["dataset"],
+            Text(each["verdict"], VERDICT_STYLES[each["verdict"]]),
+            formats.number(each["z"], Unit.RATIO),
+            formats.number(each["sharpe"], Unit.RATIO),
+            formats.number(each["net_return"], Unit.RETURN),
+        ]
+        for each in result["proofs"]
+    ]
+    if rows:
+        headings = ["Proof and rule", "Dataset", "Verdict", "Sealed\nscore", "Sealed\nSharpe", "Sealed\nreturn"]
+        output.table(headings, rows, text_columns=3)
+    if len(rows) < result["total"]:
+        output.paragraph(f"These are the first {len(rows):,} of {result['total']:,}. Use --limit to see more.")
+
+
+def recheck(output: Output, result: Fields) -> None:
+    output.headline(result["summary"])
+    if result["metrics"]:
+        score = ["Score on the new bars", formats.number(result["z"], Unit.RATIO)]
+        tables.side_by_side(output, {"Rule": result["metrics"], "Buy-and-hold": result["buy_and_hold"]}, [score])
+        output.facts({"Period": formats.period(result["window"])})
+    output.paragraph(result["reading"])
+
+
+def research_session(output: Output, result: Fields) -> None:
+    output.headline(result["summary"])
+    output.facts(
+        {
+            "Goal": result["goal"],
+            "Rules tried": f"{result['nodes']:,}, of which {result['improvements']:,} beat the best one before",
+            "Attempts": f"{result['attempts']:,} on this market ({result['session_attempts']:,} in this session)",
+            "Costs": formats.costs(result),
+        }
+    )
+    if result["best"]:
+        output.verbatim(f"# The best rule so far\n{result['best']['script']}")
+    if result["state"] == "open":
+        output.paragraph("The same command without --keep-open searches on, and then proves the best rule.")
