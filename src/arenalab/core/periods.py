@@ -1,4 +1,4 @@
-"""Longer bars, built from a dataset's own on its market's clock."""
+"""Groups a dataset's bars into the bars of a higher timeframe, such as days or weeks, on its market's clock."""
 
 from dataclasses import dataclass
 
@@ -8,16 +8,16 @@ from arenalab.core.arrays import Ints
 from arenalab.core.bars import Bars
 from arenalab.core.times import DAY, WEEK, Timeframe
 
-MONDAY = 4 * DAY  # the first one after 1970 began
+MONDAY = 4 * DAY  # 5 January 1970, from which weeks are counted
 
 
 def is_period(timeframe: Timeframe) -> bool:
-    """Whether every day, week or month begins a new bar of this length."""
+    """Whether bars of this length line up with the calendar: they divide a day evenly, or are a week or a month."""
     return DAY % timeframe.seconds == 0 or timeframe.seconds == WEEK or timeframe.months == 1
 
 
 def period_starts(times: Ints, timeframe: Timeframe) -> Ints:
-    """When the period of each time begins."""
+    """For each time, the start of the period that contains it. Weeks start on Monday."""
     if not timeframe.months:
         return times - (times - MONDAY) % timeframe.seconds
     months = times.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
@@ -26,18 +26,19 @@ def period_starts(times: Ints, timeframe: Timeframe) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Periods:
-    """`starts` is each period's beginning on the clock, and `firsts` the position of its first bar.
+    """A dataset's bars grouped into periods, each of which is one bar of a higher timeframe.
 
     A bar belongs to the period in which it opens, and a period with no bars does not exist.
     """
 
     bars: Bars
     timeframe: Timeframe
-    starts: Ints
-    firsts: Ints
+    starts: Ints  # shape (periods,): when each period begins, in seconds on the market's clock
+    firsts: Ints  # shape (periods,): the index in `bars` of each period's first bar
 
     @classmethod
     def of(cls, bars: Bars, timeframe: Timeframe) -> "Periods":
+        """Group `bars` into periods of the higher `timeframe`."""
         starts = period_starts(bars.clock, timeframe)
         firsts = np.flatnonzero(np.append(True, starts[1:] != starts[:-1]))
         return cls(bars, timeframe, starts[firsts], firsts)
@@ -48,7 +49,7 @@ class Periods:
         return np.diff(self.firsts, append=len(self.bars))
 
     def longer_bars(self) -> Bars:
-        """One bar a period, named by its start on the clock. The last may be unfinished."""
+        """One bar for each period, timed at the period's start on the market's clock. The last may be unfinished."""
         bars, firsts = self.bars, self.firsts
         high, low = np.maximum.reduceat(bars.high, firsts), np.minimum.reduceat(bars.low, firsts)
         close, volume = bars.close[firsts + self.lengths - 1], np.add.reduceat(bars.volume, firsts)

@@ -15,8 +15,8 @@ DAY = 86_400
 WEEK = 7 * DAY
 YEAR = 365.25 * DAY
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_UNITS = {"w": WEEK, "d": DAY, "h": 3600, "m": 60, "s": 1}
-_MONTH = 30 * DAY
+_UNIT_SECONDS = {"w": WEEK, "d": DAY, "h": 3600, "m": 60, "s": 1}
+_NOMINAL_MONTH = 30 * DAY  # what a calendar month counts as where a length in seconds is needed
 
 
 def moment(time: int) -> datetime:
@@ -49,9 +49,18 @@ def parse_time(text: str, argument: str) -> int:
 
 @dataclass(frozen=True, order=True)
 class Timeframe:
-    """The length of a bar. A month counts as 30 days in `seconds`, and ends by the calendar."""
+    """The length of a bar: a fixed number of seconds, or a number of calendar months.
 
-    seconds: int
+    `30d` and `1M` are different timeframes. Timeframes sort by length, and `30d` comes just before `1M`.
+    """
+
+    seconds: int  # approximate for calendar months, each of which counts as 30 days
+    months: int = 0  # 0 for a fixed length
+
+    @classmethod
+    def of_months(cls, months: int) -> "Timeframe":
+        """Bars that each last a number of calendar months."""
+        return cls(months * _NOMINAL_MONTH, months)
 
     @classmethod
     def parse(cls, text: str) -> "Timeframe":
@@ -61,18 +70,29 @@ class Timeframe:
             raise LabError(
                 Code.INVALID_ARGUMENT, f"{quoted(text)} is not a timeframe.", "Use one like 15m, 4h, 1d, 1w or 1M."
             )
-        monthly = found[2] == "M" or found[2].lower() == "mo"
-        return cls(int(found[1] or 1) * (_MONTH if monthly else _UNITS[found[2][0].lower()]))
+        count, unit = int(found[1] or 1), found[2]
+        if unit == "M" or unit.lower() == "mo":
+            return cls.of_months(count)
+        return cls(count * _UNIT_SECONDS[unit[0].lower()])
 
     def __str__(self) -> str:
         if self.months:
             return f"{self.months}M"
-        return next(f"{self.seconds // size}{unit}" for unit, size in _UNITS.items() if self.seconds % size == 0)
+        unit = next(unit for unit, size in _UNIT_SECONDS.items() if self.seconds % size == 0)
+        return f"{self.seconds // _UNIT_SECONDS[unit]}{unit}"
 
-    @property
-    def months(self) -> int:
-        """The bar's length in calendar months, or 0."""
-        return 0 if self.seconds % _MONTH else self.seconds // _MONTH
+    def days_or_months(self, times: Ints) -> "Timeframe":
+        """For a length of 30, 60, 90... days: fixed days or calendar months, whichever bars at `times` follow.
+
+        They follow days if there are five or more, all a whole number of such lengths apart. Calendar months
+        never keep that up. Any other length is returned as it is.
+        """
+        if self.seconds % _NOMINAL_MONTH:
+            return self
+        days_apart = np.rint(np.diff(times) / DAY)
+        if len(times) >= 5 and not (days_apart % (self.seconds // DAY)).any():
+            return Timeframe(self.seconds)
+        return Timeframe.of_months(self.seconds // _NOMINAL_MONTH)
 
     @property
     def intraday(self) -> bool:
@@ -80,14 +100,14 @@ class Timeframe:
         return self.seconds < DAY
 
     def ends(self, times: Ints) -> Ints:
-        """When each bar that opens at `times` is over."""
+        """The time at which each bar ends, given the times at which the bars open."""
         if not self.months:
             return times + self.seconds
         months = times.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
         return (months + self.months).astype("datetime64[M]").astype("datetime64[s]").astype(np.int64)
 
     def per_year(self, times: Ints) -> float:
-        """How many such bars a year holds, where they open at these times."""
+        """The average number of bars in a year, measured from their opening times, so closed hours do not count."""
         span = int(times[-1] - times[0])
         return (len(times) - 1) * YEAR / span if span else YEAR / self.seconds
 
@@ -121,11 +141,15 @@ def zone_name(name: str) -> str:
 
 @cache
 def _zones() -> dict[str, str]:
+    """Every IANA zone name, keyed by its lower-case spelling."""
     return {zone.lower(): zone for zone in available_timezones() if zone != "localtime"}
 
 
 def wall_clock(times: Ints, zone: str) -> Ints:
-    """Ascending times as a clock in `zone` shows them. The zone is asked only around its changes."""
+    """Ascending UTC times as a clock in `zone` shows them, in seconds since 1970 on that clock.
+
+    For speed, a stretch of up to a week that has the same offset at both ends is taken to have it throughout.
+    """
     info = parse_zone(zone)
 
     def offset(index: int) -> int:
@@ -144,5 +168,5 @@ def wall_clock(times: Ints, zone: str) -> Ints:
 
 
 def day_of_week(times: Ints) -> Ints:
-    """Sunday is 1, as in Pine."""
+    """The weekday of each time, from 1 for Sunday to 7 for Saturday, as in Pine."""
     return (times // DAY + 4) % 7 + 1

@@ -40,7 +40,7 @@ def find_timeframe(times: Ints, given: Timeframe | None, refuse: Callable[[int, 
         if other > step and (np.mean(run == other) >= 0.75 or np.gcd.reduce(run) > step):
             problem = f"is where bars {Timeframe(other)} apart meet bars {Timeframe(step)} apart."
             raise refuse(int(times[start or end]), problem, _HINT)
-    return given or Timeframe(step)
+    return (given or Timeframe(step)).days_or_months(times)
 
 
 def _round_long(steps: Ints) -> None:

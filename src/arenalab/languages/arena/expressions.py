@@ -101,13 +101,12 @@ def _too_large(at: Token | None, fault: str) -> LabError:
 
 
 def _period(text: str) -> str | None:
-    """The one spelling of a timeframe that HTF takes. Thirty days are no calendar month."""
+    """The one spelling of a timeframe that HTF takes."""
     try:
         timeframe = Timeframe.parse(text)
     except LabError:
         return None
-    by_days = timeframe.months and not text.strip().endswith(("M", "o", "O"))
-    return str(timeframe) if is_period(timeframe) and not by_days else None
+    return str(timeframe) if is_period(timeframe) else None
 
 
 def parse_expression(tokens: Sequence[Token], scope: Scope, usage: str = "") -> Expr:
