@@ -11,7 +11,8 @@ def function_table() -> str:
 
 
 def _row(entry: Indicator) -> str:
+    """One function's row: how to call it, what it means, and the lengths that it accepts."""
     bare = f" `{entry.name}` alone is `{entry.name}({', '.join(map(plain, entry.bare))})`." if entry.bare else ""
-    counted = any(argument.role is Role.LENGTH for argument in entry.arguments)
-    lengths = f"{entry.lengths[0]} to {entry.lengths[1]:,}" if counted else "-"
+    takes_length = any(argument.role is Role.LENGTH for argument in entry.arguments)
+    lengths = f"{entry.lengths[0]} to {entry.lengths[1]:,}" if takes_length else "-"
     return f"| `{entry.usage}` | {entry.doc}{bare} | {lengths} |"

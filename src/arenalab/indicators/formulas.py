@@ -2,10 +2,10 @@
 
 import math
 
-from arenalab.indicators.table import LONGEST, SCANNED, Unit, formula
+from arenalab.indicators.table import MAX_LENGTH, SHORT_LENGTHS, Unit, formula
 
-_PERCENT = (0, 100)
-_POSITIVE = (0, math.inf)
+_0_TO_100 = (0, 100)
+_NOT_NEGATIVE = (0, math.inf)
 
 # Averages and windows
 formula(
@@ -41,7 +41,7 @@ formula(
     "WMA(2 * WMA(source, floor(n / 2)) - WMA(source, n), floor(sqrt(n)))",
     "Hull moving average.",
     unit=Unit.SOURCE,
-    lengths=(2, LONGEST),
+    lengths=(2, MAX_LENGTH),
 )
 formula("VWMA(source, n)", "SMA(source * volume, n) / SMA(volume, n)", "Volume-weighted average.", unit=Unit.SOURCE)
 formula(
@@ -49,7 +49,7 @@ formula(
     "WMA(source, n) + 2 * (WMA(source, n) - SMA(source, n))",
     "End point of the least-squares line through the last n values.",
     unit=Unit.SOURCE,
-    lengths=(2, LONGEST),
+    lengths=(2, MAX_LENGTH),
 )
 formula(
     "HIGHEST(source, n)",
@@ -67,22 +67,29 @@ formula(
 )
 
 # Oscillators of a source
-formula("ZSCORE(source, n)", "(source - SMA(source, n)) / STDEV(source, n)", "Standard deviations from the mean.")
+formula(
+    "ZSCORE(source, n)",
+    "(source - SMA(source, n)) / STDEV(source, n)",
+    "Standard deviations from the mean.",
+    unit=Unit.RATIO,
+)
 formula("MOM(source, n)", "source - source[n]", "Change over n bars.", unit=Unit.SOURCE_SPREAD)
-formula("ROC(source, n)", "100 * MOM(source, n) / source[n]", "Change over n bars, in percent.")
+formula("ROC(source, n)", "100 * MOM(source, n) / source[n]", "Change over n bars, in percent.", unit=Unit.RATIO)
 formula("gains(source, n)", "SUM(max(source - source[1], 0), n)", "Sum of the last n rises.")
 formula("losses(source, n)", "SUM(max(source[1] - source, 0), n)", "Sum of the last n falls.")
 formula(
     "CMO(source, n)",
     "100 * (gains(source, n) - losses(source, n)) / (gains(source, n) + losses(source, n))",
     "Chande momentum oscillator, -100 to 100.",
+    unit=Unit.RATIO,
     bounds=(-100, 100),
 )
 formula(
     "CCI(source, n)",
     "(source - SMA(source, n)) / (0.015 * mean_deviation(source, n))",
     "Commodity channel index.",
-    lengths=SCANNED,
+    unit=Unit.RATIO,
+    lengths=SHORT_LENGTHS,
 )
 
 # Ranges and channels
@@ -91,16 +98,32 @@ formula(
     "max(high - low, max(abs(high - close[1]), abs(low - close[1])))",
     "True range; undefined on the first bar.",
     unit=Unit.PRICE_SPREAD,
-    bounds=_POSITIVE,
+    bounds=_NOT_NEGATIVE,
 )
 formula(
-    "ATR(n)", "RMA(choose(TR >= 0, TR, high - low), n)", "Average true range.", unit=Unit.PRICE_SPREAD, bounds=_POSITIVE
+    "ATR(n)",
+    "RMA(choose(TR >= 0, TR, high - low), n)",
+    "Average true range.",
+    unit=Unit.PRICE_SPREAD,
+    bounds=_NOT_NEGATIVE,
 )
 formula("DONCHIAN_HIGH(n)", "HIGHEST(high, n)[1]", "Highest high of the n bars before this one.", unit=Unit.PRICE)
 formula("DONCHIAN_LOW(n)", "LOWEST(low, n)[1]", "Lowest low of the n bars before this one.", unit=Unit.PRICE)
 formula("channel(n)", "HIGHEST(high, n) - LOWEST(low, n)", "Height of the last n bars.")
-formula("STOCH(n)", "100 * (close - LOWEST(low, n)) / channel(n)", "Raw stochastic %K, 0 to 100.", bounds=_PERCENT)
-formula("WPR(n)", "100 * (close - HIGHEST(high, n)) / channel(n)", "Williams %R, -100 to 0.", bounds=(-100, 0))
+formula(
+    "STOCH(n)",
+    "100 * (close - LOWEST(low, n)) / channel(n)",
+    "Raw stochastic %K, 0 to 100.",
+    unit=Unit.RATIO,
+    bounds=_0_TO_100,
+)
+formula(
+    "WPR(n)",
+    "100 * (close - HIGHEST(high, n)) / channel(n)",
+    "Williams %R, -100 to 0.",
+    unit=Unit.RATIO,
+    bounds=(-100, 0),
+)
 formula("BB_UPPER(n, mult)", "SMA(n) + mult * STDEV(n)", "Upper Bollinger band.", unit=Unit.PRICE)
 formula("BB_LOWER(n, mult)", "SMA(n) - mult * STDEV(n)", "Lower Bollinger band.", unit=Unit.PRICE)
 formula("KC_UPPER(n, mult)", "EMA(n) + mult * EMA(TR, n)", "Upper Keltner channel.", unit=Unit.PRICE)
@@ -122,26 +145,30 @@ formula(
     "DI_PLUS(n)",
     "hold(100 * RMA(choose(rise > fall and rise > 0, rise, 0 * rise), n) / RMA(TR, n))",
     "Positive directional indicator.",
-    bounds=_PERCENT,
+    unit=Unit.RATIO,
+    bounds=_0_TO_100,
 )
 formula(
     "DI_MINUS(n)",
     "hold(100 * RMA(choose(fall > rise and fall > 0, fall, 0 * fall), n) / RMA(TR, n))",
     "Negative directional indicator.",
-    bounds=_PERCENT,
+    unit=Unit.RATIO,
+    bounds=_0_TO_100,
 )
 formula("di_sum(n)", "DI_PLUS(n) + DI_MINUS(n)", "Both directional indicators together.")
 formula(
     "ADX(n)",
     "100 * RMA(abs(DI_PLUS(n) - DI_MINUS(n)) / choose(di_sum(n) == 0, 1, di_sum(n)), n)",
     "Average directional index, with n for both lengths.",
-    bounds=_PERCENT,
+    unit=Unit.RATIO,
+    bounds=_0_TO_100,
 )
 formula("SUPERTREND(factor, n)", "supertrend(hl2, factor * ATR(n), close, 0)", "Supertrend line.", unit=Unit.PRICE)
 formula(
     "SUPERTREND_DIR(factor, n)",
     "supertrend(hl2, factor * ATR(n), close, 1)",
     "+1 in an uptrend, -1 in a downtrend (the opposite of Pine's sign).",
+    unit=Unit.RATIO,
     bounds=(-1, 1),
 )
 formula("SAR(start, step, most)", "parabolic(high, low, close, start, step, most)", "Parabolic SAR.", unit=Unit.PRICE)
@@ -153,7 +180,8 @@ formula(
     "MFI(n)",
     "choose(outflow(n) == 0, 100, 100 - 100 / (1 + inflow(n) / outflow(n)))",
     "Money flow index of hlc3, 0 to 100.",
-    bounds=_PERCENT,
+    unit=Unit.RATIO,
+    bounds=_0_TO_100,
 )
 formula(
     "OBV",

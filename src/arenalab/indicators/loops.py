@@ -1,4 +1,4 @@
-"""The indicators that are loops. The engine compiles each as it stands.
+"""The indicators that are loops over the bars. The engine compiles each with numba; `table.loop` gives the contract.
 
 A value never depends on a later bar, not even in its last bit. Running sums are compensated or start afresh once a
 window, so that rounding does not build up over millions of bars.
@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from arenalab.indicators.table import SCANNED, Length, Number, Series, Unit, loop
+from arenalab.indicators.table import SHORT_LENGTHS, Length, Number, Series, Unit, loop
 
 EQUAL = 1e-10  # core.arrays.EQUAL, repeated because compiled code is cached by this file alone
 
@@ -25,18 +25,18 @@ def hold(out: Series, source: Series) -> None:
 
 @loop("window_sum", warmup=lambda n, divisor: n - 1, stepped="htfSum({turn}, {source}, {n}) / ({divisor})")
 def window_sum(out: Series, source: Series, n: Length, divisor: Number) -> None:
-    """The sum of the last n values over a divisor, with Knuth's two-sum on both additions."""
-    total = lost = 0.0
+    """The sum of the last n values over a divisor, with both additions' rounding errors carried (Knuth's two-sum)."""
+    total = rounding_error = 0.0
     for i in range(len(source)):
         new, old = source[i], -source[i - n] if i >= n else 0.0
         step = new + old
-        kept = step - new
-        dropped = (new - (step - kept)) + (old - kept)
-        after = total + step
-        kept = after - total
-        lost += dropped + ((total - (after - kept)) + (step - kept))
-        total = after
-        out[i] = (total + lost) / divisor
+        added = step - new
+        step_error = (new - (step - added)) + (old - added)
+        new_total = total + step
+        added = new_total - total
+        rounding_error += step_error + ((total - (new_total - added)) + (step - added))
+        total = new_total
+        out[i] = (total + rounding_error) / divisor
 
 
 @loop("running_sum", pine="runningSum({turn}, {source})")
@@ -77,17 +77,17 @@ def smooth(out: Series, source: Series, n: Length, share: Number) -> None:
 )
 def wma(out: Series, source: Series, n: Length) -> None:
     """Moving average whose weights rise from 1 to n."""
-    weights = n * (n + 1) / 2
+    weight_sum = n * (n + 1) / 2
     for first in range(n - 1, len(source), n):
         base, total, weighted = source[first], 0.0, 0.0
         for k in range(n):
             total += source[first - k] - base
             weighted += (n - k) * (source[first - k] - base)
-        out[first] = base + weighted / weights
+        out[first] = base + weighted / weight_sum
         for i in range(first + 1, min(first + n, len(source))):
             weighted += n * (source[i] - base) - total
             total += source[i] - source[i - n]
-            out[i] = base + weighted / weights
+            out[i] = base + weighted / weight_sum
 
 
 @loop(
@@ -101,9 +101,9 @@ def wma(out: Series, source: Series, n: Length) -> None:
 def stdev(out: Series, source: Series, n: Length) -> None:
     """Population standard deviation of the last n values; exactly 0 where they are all equal."""
     base = total = squares = peak = 0.0
-    fresh = flat = 0
+    next_restart = equal_run = 0
     for i in range(len(source)):
-        flat = flat + 1 if i and abs(source[i] - source[i - 1]) <= EQUAL else 1
+        equal_run = equal_run + 1 if i and abs(source[i] - source[i - 1]) <= EQUAL else 1
         if i < n - 1:
             continue
         if i >= n:
@@ -111,13 +111,14 @@ def stdev(out: Series, source: Series, n: Length) -> None:
             total += new - old
             squares += new * new - old * old
             peak = max(peak, squares)
-        if i >= fresh or (flat < n and squares - total * total / n < 1e-3 * peak):  # or digits have cancelled
-            base, total, squares, fresh = source[i], 0.0, 0.0, i + n
+        # Sum the window afresh once every n bars, and whenever subtraction has cancelled most of the digits.
+        if i >= next_restart or (equal_run < n and squares - total * total / n < 1e-3 * peak):
+            base, total, squares, next_restart = source[i], 0.0, 0.0, i + n
             for k in range(i - n + 1, i + 1):
                 total += source[k] - base
                 squares += (source[k] - base) * (source[k] - base)
             peak = squares
-        out[i] = 0.0 if flat >= n else math.sqrt(max(squares - total * total / n, 0.0) / n)
+        out[i] = 0.0 if equal_run >= n else math.sqrt(max(squares - total * total / n, 0.0) / n)
 
 
 @loop("extreme", warmup=lambda n, sign: n - 1, stepped="htfExtreme({turn}, {source}, {n}, {sign})")
@@ -139,7 +140,7 @@ def extreme(out: Series, source: Series, n: Length, sign: Number) -> None:
     "MEDIAN",
     unit=Unit.SOURCE,
     warmup=lambda n: n - 1,
-    lengths=SCANNED,
+    lengths=SHORT_LENGTHS,
     pine="ifDefined({source}[{n} - 1], ta.median({source}, {n}))",
     stepped="htfMedian({turn}, {source}, {n})",
 )
@@ -147,18 +148,18 @@ def median(out: Series, source: Series, n: Length) -> None:
     """The middle of the last n values."""
     window = np.empty(n)
     for i in range(len(source)):
-        at = i
+        slot = i
         if i >= n:  # the new value takes the place of the one that leaves, then slides into order
-            at = 0
-            while at < n - 1 and window[at] < source[i - n]:
-                at += 1
-            while at < n - 1 and window[at + 1] < source[i]:
-                window[at] = window[at + 1]
-                at += 1
-        while at > 0 and window[at - 1] > source[i]:
-            window[at] = window[at - 1]
-            at -= 1
-        window[at] = source[i]
+            slot = 0
+            while slot < n - 1 and window[slot] < source[i - n]:
+                slot += 1
+            while slot < n - 1 and window[slot + 1] < source[i]:
+                window[slot] = window[slot + 1]
+                slot += 1
+        while slot > 0 and window[slot - 1] > source[i]:
+            window[slot] = window[slot - 1]
+            slot -= 1
+        window[slot] = source[i]
         if i >= n - 1:
             out[i] = (window[(n - 1) // 2] + window[n // 2]) / 2
 
@@ -184,8 +185,9 @@ def mean_deviation(out: Series, source: Series, n: Length) -> None:
 @loop(
     "PERCENTRANK",
     warmup=lambda n: n,
+    unit=Unit.RATIO,
     bounds=(0, 100),
-    lengths=SCANNED,
+    lengths=SHORT_LENGTHS,
     pine="ifDefined({source}[{n}], ta.percentrank({source}, {n}))",
     stepped="htfRank({turn}, {source}, {n})",
 )
@@ -198,7 +200,14 @@ def percentrank(out: Series, source: Series, n: Length) -> None:
         out[i] = 100 * below / n
 
 
-@loop("RSI", warmup=lambda n: n, bounds=(0, 100), pine="ta.rsi({source}, {n})", stepped="htfRsi({turn}, {source}, {n})")
+@loop(
+    "RSI",
+    unit=Unit.RATIO,
+    warmup=lambda n: n,
+    bounds=(0, 100),
+    pine="ta.rsi({source}, {n})",
+    stepped="htfRsi({turn}, {source}, {n})",
+)
 def rsi(out: Series, source: Series, n: Length) -> None:
     """Relative strength index, 0 to 100; 100 with no losses."""
     up = down = 0.0
@@ -233,14 +242,14 @@ def parabolic(out: Series, high: Series, low: Series, close: Series, start: Numb
     """Wilder's stop and reverse. The second bar's close sets the first trend."""
     rising = close[1] > close[0]
     level, peak = (low[0], high[1]) if rising else (high[0], low[1])
-    speed = start
+    acceleration = start
     for i in range(1, len(close)):
-        level += speed * (peak - level)
+        level += acceleration * (peak - level)
         if level > low[i] if rising else level < high[i]:
             level, peak = (max(high[i], peak), low[i]) if rising else (min(low[i], peak), high[i])
-            rising, speed = not rising, start
+            rising, acceleration = not rising, start
         elif high[i] > peak if rising else low[i] < peak:
-            peak, speed = high[i] if rising else low[i], min(speed + step, most)
+            peak, acceleration = high[i] if rising else low[i], min(acceleration + step, most)
         older = max(i - 2, 0)
         level = min(level, low[i - 1], low[older]) if rising else max(level, high[i - 1], high[older])
         out[i] = level

@@ -1,4 +1,8 @@
-"""What an entry of the table is: a plain loop that calls no other entry, or a formula over other entries."""
+"""The table of indicators, and the two ways to add one.
+
+An indicator is either a loop over the bars (`loops.py`), which calls no other indicator, or a formula over other
+indicators (`formulas.py`). Scripts can call those with upper-case names.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -9,14 +13,14 @@ from typing import Annotated, Any, TypeVar, get_args
 from arenalab.core.arrays import Floats
 
 Loop = TypeVar("Loop", bound=Callable[..., None])
-LONGEST = 100_000
-SCANNED = (1, 5000)  # the lengths of a function that reads its whole window on every bar
+MAX_LENGTH = 100_000  # bars
+SHORT_LENGTHS = (1, 5000)  # for an indicator that reads its whole window on every bar, which is slow
 
 
 class Role(Enum):
     """What an argument takes."""
 
-    SERIES = auto()
+    SERIES = auto()  # a number on each bar
     LENGTH = auto()  # a whole number of bars, the same on every bar
     NUMBER = auto()  # the same on every bar
 
@@ -27,18 +31,20 @@ Number = Annotated[float, Role.NUMBER]
 
 
 class Unit(Enum):
-    """What a value is measured in. A level says where the market is; a spread is a difference of levels."""
+    """What an indicator's value is measured in. `passes.scale` uses it to find comparisons with absolute levels."""
 
-    SOURCE = auto()
-    SOURCE_SPREAD = auto()
-    PRICE = auto()
-    PRICE_SPREAD = auto()
-    VOLUME = auto()
-    RATIO = auto()
+    SOURCE = auto()  # the same as its source, like SMA
+    SOURCE_SPREAD = auto()  # a difference between values of its source, like STDEV
+    PRICE = auto()  # a price level, like VWAP
+    PRICE_SPREAD = auto()  # a difference between prices, like ATR
+    VOLUME = auto()  # a running total of volume, like OBV
+    RATIO = auto()  # no unit, like RSI
 
 
 @dataclass(frozen=True)
 class Argument:
+    """One argument of an indicator."""
+
     name: str
     role: Role
 
@@ -49,24 +55,25 @@ class Indicator:
 
     name: str
     arguments: tuple[Argument, ...]
-    doc: str
+    doc: str  # one line, which the language's reference page shows
     unit: Unit = Unit.RATIO
     loop: Callable[..., None] | None = None
-    warmup: Callable[..., Any] = lambda *numbers: 0  # a loop's first defined bar, from its arguments that are no series
-    formula: str | None = None
-    pine: str | None = None  # over the arguments, calling Pine or `pine.functions`; else the formula is exported
-    stepped: str | None = None  # the same for a loop on longer bars, where `{turn}` is true as one of them closes
-    bounds: tuple[float, float] = (float("-inf"), float("inf"))
-    lengths: tuple[int, int] = (1, LONGEST)
+    warmup: Callable[..., Any] = lambda *numbers: 0  # a loop's first defined bar, given its constant arguments
+    formula: str | None = None  # ArenaScript over the arguments
+    pine: str | None = None  # Pine with `{argument}` placeholders; without it, the formula is exported
+    stepped: str | None = None  # Pine for a loop inside HTF; `{turn}` is true when a higher-timeframe bar closes
+    bounds: tuple[float, float] = (float("-inf"), float("inf"))  # its lowest and highest possible values
+    lengths: tuple[int, int] = (1, MAX_LENGTH)  # the shortest and longest length it accepts, in bars
     bare: tuple[float, ...] = ()  # the arguments that the name alone stands for
 
     @property
     def public(self) -> bool:
-        """Scripts may call it. Lower-case entries are building blocks of formulas."""
+        """Whether scripts may call it. Lower-case entries are building blocks of formulas."""
         return self.name.isupper()
 
     @property
     def takes_source(self) -> bool:
+        """Whether its first argument is the series that it is computed from."""
         return bool(self.arguments) and self.arguments[0].name == "source"
 
     @property
@@ -77,29 +84,46 @@ class Indicator:
 
 
 TABLE: dict[str, Indicator] = {}
+"""Every indicator, by name."""
 
 
-def loop(name: str, **facts: Any) -> Callable[[Loop], Loop]:
-    """Enter a loop `f(out, *arguments)` that fills `out` from its warm-up on.
+def _register(name: str, arguments: tuple[Argument, ...], doc: str, **settings: Any) -> None:
+    indicator = Indicator(name, arguments, doc, **settings)
+    if indicator.public and "unit" not in settings:  # a price taken for a ratio would hide absolute levels
+        raise TypeError(f"the indicator {name} must state its unit")
+    TABLE[name] = indicator
 
-    It sees its series from their first defined bar, with no undefined value after it, and more bars than its warm-up.
+
+def loop(name: str, **settings: Any) -> Callable[[Loop], Loop]:
+    """A decorator that adds a loop `f(out, *arguments)` to the table. `settings` are fields of `Indicator`.
+
+    The loop fills `out` from its warm-up on. `out` and every series have shape (bars,). The series begin at their
+    first defined bar, have no undefined value after it, and are longer than the warm-up.
     """
 
-    def enter(function: Loop) -> Loop:
+    def register(function: Loop) -> Loop:
         _, *given = inspect.signature(function).parameters.values()
         arguments = tuple(Argument(each.name, get_args(each.annotation)[1]) for each in given)
-        TABLE[name] = Indicator(name, arguments, (function.__doc__ or "").split("\n")[0], loop=function, **facts)
+        _register(name, arguments, (function.__doc__ or "").split("\n")[0], loop=function, **settings)
         return function
 
-    return enter
+    return register
 
 
-_ROLES = {"source": Role.SERIES, **dict.fromkeys(("n", "fast", "slow", "signal"), Role.LENGTH)}
+_ROLES = {
+    "source": Role.SERIES,
+    **dict.fromkeys(("n", "fast", "slow", "signal"), Role.LENGTH),
+    **dict.fromkeys(("mult", "factor", "start", "step", "most"), Role.NUMBER),
+}
+"""The role of every argument name that a formula may use."""
 
 
-def formula(usage: str, text: str, doc: str, **facts: Any) -> None:
-    """Enter a formula in ArenaScript, which may also use `floor(x)` and `choose(condition, a, b)`."""
+def formula(usage: str, text: str, doc: str, **settings: Any) -> None:
+    """Add a formula to the table. `usage` is like `SMA(source, n)`, and `settings` are fields of `Indicator`.
+
+    `text` is ArenaScript, which here may also use `floor(x)`, `choose(condition, a, b)` and lower-case entries.
+    """
     name, _, rest = usage.partition("(")
     names = rest.rstrip(")").replace(",", " ").split()
-    arguments = tuple(Argument(each, _ROLES.get(each, Role.NUMBER)) for each in names)
-    TABLE[name] = Indicator(name, arguments, doc, formula=text, **facts)
+    arguments = tuple(Argument(each, _ROLES[each]) for each in names)
+    _register(name, arguments, doc, formula=text, **settings)

@@ -13,14 +13,17 @@ Values = Mapping[str, float | Floats]
 
 
 def _divide(a: Floats, b: Floats, out: Floats | None = None) -> Any:
+    """`a / b`, undefined where `b` is within the tolerance of 0."""
     return np.divide(a, np.where(np.abs(b) > EQUAL, b, np.nan), out=out)
 
 
 def _sqrt(x: Floats, out: Floats | None = None) -> Any:
+    """The square root. A negative value within the tolerance of 0 counts as 0; a lower one is undefined."""
     return np.sqrt(np.where(x >= -EQUAL, np.maximum(x, 0.0), np.nan), out=out)
 
 
 def _log(x: Floats, out: Floats | None = None) -> Any:
+    """The natural logarithm, undefined unless `x` is above 0 by more than the tolerance."""
     return np.log(np.where(x > EQUAL, x, np.nan), out=out)
 
 
@@ -37,10 +40,11 @@ OPERATIONS: dict[Op, Callable[..., Any]] = {
     Op.LOG: _log,
     Op.FLOOR: np.floor,
 }
+"""The NumPy function for each arithmetic operation. Each takes an optional `out` array."""
 
 
 def constant_step(node: Expr, args: list[Floats], values: Values) -> Floats:
-    """The value of a constant node, given those of its arguments."""
+    """The value of one constant node, given its arguments' values."""
     if node.op is Op.NUMBER:
         return np.asarray(node.value)
     if node.op is Op.PARAM:
@@ -50,7 +54,7 @@ def constant_step(node: Expr, args: list[Floats], values: Values) -> Floats:
 
 
 def constants(roots: Iterable[Expr], values: Values) -> dict[Expr, Floats]:
-    """The value of every constant node in some expressions."""
+    """The value of every constant node in some expressions, in the broadcast shape of the params that it reads."""
     found: dict[Expr, Floats] = {}
     for node in walk(roots):
         if node.kind is Kind.CONSTANT:
@@ -59,5 +63,5 @@ def constants(roots: Iterable[Expr], values: Values) -> dict[Expr, Floats]:
 
 
 def constant(expr: Expr, values: Values) -> Floats:
-    """The value of a constant expression."""
+    """The value of a constant expression, in the broadcast shape of the params that it reads."""
     return constants([expr], values)[expr]

@@ -1,4 +1,7 @@
-"""Expressions: immutable nodes of a graph, in which equal nodes are one."""
+"""Expressions such as `close > SMA(50)`, held as a graph of immutable nodes.
+
+Two nodes with the same operation and arguments are equal, so a part that is written twice is computed once.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,13 +18,16 @@ BLENDS = {
     "hlc3": "(high + low + close) / 3",
     "ohlc4": "(open + high + low + close) / 4",
 }
+"""The columns that are averages of a bar's prices, each with its formula."""
 CLOCK = ("hour", "minute", "dayofweek")
 COLUMNS = (*PRICES, "volume", *BLENDS, *CLOCK)
+"""Every value of a bar that a script can read by name."""
 REGIMES = {
     "BULL": "close > SMA(200) and SMA(50) > SMA(200)",
     "BEAR": "close < SMA(200) and SMA(50) < SMA(200)",
     "NEUTRAL": "regime != BULL and regime != BEAR",
 }
+"""The condition for which each value of `regime` stands."""
 
 
 class Op(StrEnum):
@@ -31,10 +37,10 @@ class Op(StrEnum):
     PARAM = "param"
     COLUMN = "column"  # one of COLUMNS, or `date` (days since 1970 on the market's clock) in a formula
     CALL = "call"  # an entry of the indicator table, with every argument given
-    HISTORY = "[]"
+    HISTORY = "[]"  # (series, n): the series as it was n bars ago
     HTF = "HTF"  # its argument on bars of the timeframe `name`, as of the last one that has closed
-    LONGER = "longer"  # HTF written out: a column with one value for each bar of the timeframe `name`
-    CLOSED = "closed"  # HTF written out: back from such a series to the dataset's own bars
+    LONGER = "longer"  # in an expanded HTF: a column with one value for each bar of the timeframe `name`
+    CLOSED = "closed"  # in an expanded HTF: such a series, mapped back to the dataset's own bars
     NEGATE = "negate"
     ADD = "+"
     SUBTRACT = "-"
@@ -59,7 +65,7 @@ class Op(StrEnum):
     OR = "or"
     NOT = "not"
     REGIME = "regime"  # the regime is `name`
-    RECORD = "record"  # a named group of nodes, in no rule itself
+    RECORD = "record"  # a named group of nodes, for hashing or visiting them together; never part of a rule
     INVALID = "invalid"  # stands for a part whose error is already reported
 
 
@@ -75,51 +81,64 @@ MIRRORED = {
 }
 """Each comparison, and the one that means the same with its sides swapped."""
 UNORDERED = (Op.AND, Op.OR)
+"""The operations for which the order of the arguments does not affect a hash."""
 MATHS = {Op.ABS: 1, Op.MIN: 2, Op.MAX: 2, Op.SQRT: 1, Op.LOG: 1}
 """The functions of plain numbers, with how many arguments each takes."""
 
 
 class Kind(StrEnum):
-    """What a node gives."""
+    """The type of a node's value."""
 
     CONSTANT = auto()  # one number for all bars: literals, params and arithmetic on them
-    SERIES = auto()
-    CONDITION = auto()
+    SERIES = auto()  # a number on each bar
+    CONDITION = auto()  # true or false on each bar
+
+
+def _like_first(args: Sequence["Expr"]) -> Kind:
+    return args[0].kind
+
+
+def _constant_if_all_are(args: Sequence["Expr"]) -> Kind:
+    return Kind.CONSTANT if all(arg.kind is Kind.CONSTANT for arg in args) else Kind.SERIES
+
+
+RESULT_KINDS: dict[Op, Kind | Callable[[Sequence["Expr"]], Kind]] = {
+    **dict.fromkeys((Op.NUMBER, Op.PARAM, Op.INVALID), Kind.CONSTANT),
+    **dict.fromkeys((Op.COLUMN, Op.CALL, Op.RECORD), Kind.SERIES),
+    **dict.fromkeys((*MIRRORED, Op.AND, Op.OR, Op.NOT, Op.REGIME), Kind.CONDITION),
+    **dict.fromkeys((Op.HISTORY, Op.HTF), _like_first),
+    **dict.fromkeys((Op.NEGATE, Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE), _constant_if_all_are),
+    **dict.fromkeys((Op.ABS, Op.MIN, Op.MAX, Op.SQRT, Op.LOG, Op.FLOOR), _constant_if_all_are),
+    **dict.fromkeys((Op.CHOOSE, Op.LONGER, Op.CLOSED), _constant_if_all_are),
+}
+"""For every operation, the kind of its result, or how that follows from its arguments."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Expr:
-    """A node. `key` hashes its whole subgraph, so comparing two nodes never walks them."""
+    """One operation with its arguments. The fields after `value` are derived when the node is made."""
 
     op: Op
     args: tuple["Expr", ...] = ()
-    name: str = ""
-    value: float = 0.0
-    key: bytes = field(init=False)
+    name: str = ""  # which param, column, indicator, timeframe, regime or record it is
+    value: float = 0.0  # for a NUMBER
+    key: bytes = field(init=False)  # a SHA-256 of the node and all below it, so that comparing never walks the graph
     kind: Kind = field(init=False)
-    depth: int = field(init=False)
-    has_holes: bool = field(init=False)  # it divides, or takes a root or a logarithm, so it may turn undefined again
+    depth: int = field(init=False)  # 0 for a node with no arguments
+    has_holes: bool = field(init=False)  # it can be undefined after its warm-up: it has a division, sqrt or log
     reads_longer: bool = field(init=False)  # it is an HTF, or has one inside
 
     def __post_init__(self) -> None:
         keys = [arg.key for arg in self.args]
-        head = f"{self.op}:{self.name}:{float(self.value) + 0.0!r}:".encode()
-        digest = hashlib.sha256(head + b"".join(sorted(keys) if self.op in UNORDERED else keys))
+        header = f"{self.op}:{self.name}:{float(self.value) + 0.0!r}:".encode()
+        digest = hashlib.sha256(header + b"".join(sorted(keys) if self.op in UNORDERED else keys))
         object.__setattr__(self, "key", digest.digest())
-        object.__setattr__(self, "kind", self._kind())
+        kind = RESULT_KINDS[self.op]
+        object.__setattr__(self, "kind", kind if isinstance(kind, Kind) else kind(self.args))
         object.__setattr__(self, "depth", max((arg.depth + 1 for arg in self.args), default=0))
-        partial = self.op in (Op.DIVIDE, Op.SQRT, Op.LOG) and self.kind is Kind.SERIES
-        object.__setattr__(self, "has_holes", partial or any(arg.has_holes for arg in self.args))
+        can_be_undefined = self.op in (Op.DIVIDE, Op.SQRT, Op.LOG) and self.kind is Kind.SERIES
+        object.__setattr__(self, "has_holes", can_be_undefined or any(arg.has_holes for arg in self.args))
         object.__setattr__(self, "reads_longer", self.op is Op.HTF or any(arg.reads_longer for arg in self.args))
-
-    def _kind(self) -> Kind:
-        if self.op in MIRRORED or self.op in (Op.AND, Op.OR, Op.NOT, Op.REGIME):
-            return Kind.CONDITION
-        if self.op in (Op.HISTORY, Op.HTF):
-            return self.args[0].kind
-        if self.op in (Op.COLUMN, Op.CALL, Op.RECORD) or any(arg.kind is not Kind.CONSTANT for arg in self.args):
-            return Kind.SERIES
-        return Kind.CONSTANT
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expr) and self.key == other.key
@@ -139,15 +158,17 @@ class Expr:
 
 @lru_cache(maxsize=1024)
 def number(value: float) -> Expr:
+    """The node for a literal number."""
     return Expr(Op.NUMBER, value=float(value))
 
 
 def column(name: str) -> Expr:
+    """The node that reads one value of each bar, such as `close` or `hour`."""
     return Expr(Op.COLUMN, name=name)
 
 
 def record(parts: Iterable[Expr], name: str = "") -> Expr:
-    """One node over several, so that what they share is visited once."""
+    """A node that groups several expressions, so that the parts they share are visited once."""
     return Expr(Op.RECORD, tuple(parts), name)
 
 
@@ -157,18 +178,21 @@ def operands(op: Op, expr: Expr) -> tuple[Expr, ...]:
 
 
 def joined(op: Op, parts: Iterable[Expr]) -> Expr:
-    """One flat `and` or `or` of the distinct parts."""
+    """The parts joined by `and` or `or`, with nested joins of the same kind flattened and repeats dropped."""
     flat = tuple(dict.fromkeys(each for part in parts for each in operands(op, part)))
     return flat[0] if len(flat) == 1 else Expr(op, flat)
 
 
 def walk(roots: Iterable[Expr], closed: Op | None = None) -> Iterator[Expr]:
-    """Each distinct node once, arguments first, but none inside a `closed` one. No depth overflows the stack."""
+    """Yield each distinct node once, after its arguments. It does not recurse, so any depth is safe.
+
+    A node whose operation is `closed` is yielded without its arguments.
+    """
     seen: set[bytes] = set()
     stack = [(root, False) for root in reversed(list(roots))]
     while stack:
-        node, ready = stack.pop()
-        if ready:
+        node, args_done = stack.pop()
+        if args_done:
             yield node
         elif node.key not in seen:
             seen.add(node.key)
@@ -182,7 +206,7 @@ def timeframes(roots: Iterable[Expr]) -> set[str]:
 
 
 def fold(roots: Iterable[Expr], visit: Callable[[Expr, list[Value]], Value]) -> dict[Expr, Value]:
-    """Give every node a value from the values of its arguments."""
+    """Compute a value for every node, as `visit(node, the values of its arguments)`."""
     values: dict[Expr, Value] = {}
     for node in walk(roots):
         values[node] = visit(node, [values[arg] for arg in node.args])

@@ -1,4 +1,4 @@
-"""What can be wrong with a script, and the one error that names all of it."""
+"""Problems in a script, the constraints on its constants, and the single error that lists every problem."""
 
 import json
 import math
@@ -18,12 +18,14 @@ entry:
 exit:
     condition: close crosses below SMA(50)
 """
-_LISTED_CHARACTERS = 7500
-_ENOUGH = 200  # several times what an error has room to list
+_MAX_LISTED_CHARACTERS = 7500  # of JSON, so that the error fits in a tool's result
+_MAX_PROBLEMS = 200  # several times what an error has room to list
 
 
 @dataclass(frozen=True, order=True)
 class Problem:
+    """One fault in a script. Lines and columns count from 1, and problems sort in reading order."""
+
     line: int
     column: int
     code: Code
@@ -31,36 +33,37 @@ class Problem:
 
 
 class Problems(list[Problem]):
-    """The problems found so far. Text with hundreds of them is no script, and is read no further."""
+    """The problems found so far. Text with hundreds of them is not a script, so parsing stops there."""
 
     def append(self, problem: Problem) -> None:
+        """Add a problem, and raise the script's error if there are too many to go on."""
         super().append(problem)
-        if len(self) >= _ENOUGH:
+        if len(self) >= _MAX_PROBLEMS:
             raise script_error(self)
 
 
 @dataclass(frozen=True)
 class Constraint:
-    """What a constant must satisfy for every value of the params in it, such as being a length."""
+    """Limits that a constant must keep in every variant. For example, a length is a whole number from 1 up."""
 
     expr: Expr
-    what: str
+    what: str  # how a message names the constant, such as "The size"
     line: int
     column: int
     low: float = -math.inf
     high: float = math.inf
     whole: bool = False
-    looks_back: bool = False
+    looks_back: bool = False  # it counts bars into the past, so a negative value would read the future
 
     def problem(self, values: Values) -> Problem | None:
-        """The first of `values` that breaks the demand, if one does."""
+        """The problem with the first variant of `values` that breaks the limits, if one does."""
         found = constant(self.expr, values).ravel()
-        good = np.isfinite(found) & (found >= self.low) & (found <= self.high)
+        valid = np.isfinite(found) & (found >= self.low) & (found <= self.high)
         if self.whole:
-            good[good] = np.abs(found[good] - np.round(found[good])) <= EQUAL
-        if good.all():
+            valid[valid] = np.abs(found[valid] - np.round(found[valid])) <= EQUAL
+        if valid.all():
             return None
-        value = found[~good][0]
+        value = found[~valid][0]
         verb = "can be" if any(node.op is Op.PARAM for node in walk([self.expr])) else "is"
         if self.looks_back and value < 0:
             message = f"{self.what} {verb} {value:g}, which would read a future bar. Use 0 or more."
@@ -77,20 +80,21 @@ class Constraint:
 def script_error(problems: Iterable[Problem]) -> LabError:
     """One error for all the problems, in reading order, under the code of the first."""
     ordered = sorted(set(problems))
-    listed, room = [], _LISTED_CHARACTERS
+    listed, characters_left = [], _MAX_LISTED_CHARACTERS
     for problem in ordered:
         entry = {**asdict(problem), "code": str(problem.code)}
-        room -= len(json.dumps(entry))
-        if room < 0:
+        characters_left -= len(json.dumps(entry))
+        if characters_left < 0:
             break
         listed.append(entry)
     first = ordered[0]
-    count = f"{_ENOUGH} problems or more" if len(ordered) >= _ENOUGH else f"{len(ordered)} problems in all"
+    count = f"{_MAX_PROBLEMS} problems or more" if len(ordered) >= _MAX_PROBLEMS else f"{len(ordered)} problems in all"
     others = f" ({count})" if len(ordered) > 1 else ""
     return LabError(
         first.code,
         f"Line {first.line}, column {first.column}: {first.message}{others}",
-        "Fix each entry of `problems` and validate again; that costs nothing. `example` is a valid script.",
+        "Fix each entry of `problems` and validate again. Validating does not count as an attempt. "
+        "`example` is a valid script.",
         problems=listed,
         example=EXAMPLE,
     )

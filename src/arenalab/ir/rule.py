@@ -1,10 +1,11 @@
-"""A checked rule: what the parser gives and every later step reads."""
+"""A rule after parsing and checking: its params, and how its long and short sides enter and exit."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from decimal import Decimal
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
@@ -19,18 +20,18 @@ DEFAULT_CAPITAL = 10_000.0
 
 
 class Measure(StrEnum):
-    """The unit of a size or a distance."""
+    """The unit of a size or a distance. Fingerprints hash these values, so they never change."""
 
-    PERCENT = "%"
-    UNITS = "units"
-    TICKS = "ticks"
-    PRICE = "price"
+    PERCENT = "%"  # of equity for a size, and of the price for a distance
+    UNITS = "units"  # a size: a quantity of the asset
+    TICKS = "ticks"  # a distance
+    PRICE = "price"  # a distance, in the quote currency
     RISK = "risk"  # a size: the percentage of equity that is lost at the stop
 
 
 @dataclass(frozen=True)
 class Amount:
-    """A size (always constant) or a distance (read on the signal bar)."""
+    """A position size or an exit distance, with its unit. A size is constant; a distance is read on the signal bar."""
 
     value: Expr
     measure: Measure
@@ -53,22 +54,26 @@ FILLS_INSIDE_BAR = {
 
 @dataclass(frozen=True)
 class Side:
-    """How one side enters and leaves, with every default filled in. `entry` includes the regime filter."""
+    """How a rule enters and exits in one direction, long or short, with every default filled in.
 
-    entry: Expr
+    A new field needs a default that means "not used" (None for an expression), which keeps the fingerprints of
+    rules without it. It also needs a line in `FILLS_INSIDE_BAR`, and its words in the read-back and the writer.
+    """
+
+    entry: Expr  # a condition, which includes the regime filter
     size: Amount
-    exit: Expr | None = None
+    exit: Expr | None = None  # a condition
     stop_loss: Amount | None = None
     take_profit: Amount | None = None
     trailing_stop: Amount | None = None
-    arm_next_bar: bool = False
-    timeout: Expr | None = None
-    cooldown: Expr | None = None
-    signal_exit: bool = False
+    arm_next_bar: bool = False  # the three distances start from the fill price, and apply from the next bar
+    timeout: Expr | None = None  # bars after which a position is closed
+    cooldown: Expr | None = None  # bars after an exit during which entry signals are ignored
+    signal_exit: bool = False  # exit when `hold` turns false
 
     @property
     def distances(self) -> dict[str, Amount]:
-        """The protective exits that it has, by field name."""
+        """Those of its stop loss, take profit and trailing stop that are set, by field name."""
         named = {"stop_loss": self.stop_loss, "take_profit": self.take_profit, "trailing_stop": self.trailing_stop}
         return {name: amount for name, amount in named.items() if amount}
 
@@ -83,7 +88,7 @@ class Side:
 
     @property
     def stops(self) -> list[Amount]:
-        """The distances that limit a loss. A size by risk goes by the shorter."""
+        """The distances that limit a loss. A size by risk is computed from the shorter one."""
         return [amount for amount in (self.stop_loss, self.trailing_stop) if amount]
 
     @property
@@ -93,42 +98,64 @@ class Side:
         return rewrite(self.entry, lambda node: Expr(plain[node.op], node.args) if node.op in plain else node)
 
     def expressions(self) -> Iterator[Expr]:
-        for part in vars(self).values():
-            if isinstance(part, Expr | Amount):
-                yield part if isinstance(part, Expr) else part.value
+        """Every expression in the side, in the order of its fields."""
+        return _expressions_in(tuple(vars(self).values()))
 
     def map(self, change: Callable[[Expr], Expr]) -> "Side":
         """The same side with `change` applied to each of its expressions."""
-        parts = dict(vars(self))
-        for name, part in vars(self).items():
-            if isinstance(part, Expr | Amount):
-                parts[name] = change(part) if isinstance(part, Expr) else replace(part, value=change(part.value))
-        return Side(**parts)
+        return type(self)(**{name: _mapped(part, change) for name, part in vars(self).items()})
+
+
+def _expressions_in(parts: tuple[Any, ...]) -> Iterator[Expr]:
+    """The expressions among `parts`, also those inside tuples and dataclasses such as `Amount`."""
+    for part in parts:
+        if isinstance(part, Expr):
+            yield part
+        elif isinstance(part, tuple):
+            yield from _expressions_in(part)
+        elif part and is_dataclass(part):
+            yield from _expressions_in(tuple(vars(part).values()))
+
+
+def _mapped(part: Any, change: Callable[[Expr], Expr]) -> Any:
+    """`part` with `change` applied to each expression that `_expressions_in` finds there."""
+    if isinstance(part, Expr):
+        return change(part)
+    if isinstance(part, tuple):
+        return tuple(_mapped(each, change) for each in part)
+    if part and is_dataclass(part):
+        return part.__class__(**{name: _mapped(each, change) for name, each in vars(part).items()})
+    return part
 
 
 @dataclass(frozen=True)
 class Param:
-    """One axis of a rule's grid."""
+    """A setting with a range of values, from `low` up to at most `high` in steps of `step`: one axis of the grid."""
 
     name: str
     low: float
     high: float
     step: float
     default: float
-    whole: bool
+    whole: bool  # it takes whole numbers only
 
     @property
     def count(self) -> int:
+        """How many values it takes, counted in decimal so that 0.1 to 0.3 in steps of 0.1 gives 3."""
         low, high, step = (Decimal(repr(each)) for each in (self.low, self.high, self.step))
         return int((high - low) / step) + 1
 
     def values(self, limit: int | None = None) -> Floats:
-        """The values in order, as a person would write them (0.3, not 0.1 + 0.2); with `limit`, only both ends."""
+        """The values in order, rounded as a person would write them (0.3, not 0.1 + 0.2).
+
+        With `limit`, at most that many: half from the low end and half from the high end.
+        """
         steps = np.arange(min(self.count, limit or self.count), dtype=np.float64)
         steps[(len(steps) + 1) // 2 :] += float(self.count - len(steps))
         return np.round(self.low + steps * self.step, min(max(decimals(self.low), decimals(self.step)), 15))
 
     def shown(self, value: float) -> int | float:
+        """One of its values as results show it: an int if the param is whole."""
         return int(value) if self.whole else float(value)
 
 
@@ -143,20 +170,23 @@ class SourceLine:
 
 @dataclass(frozen=True)
 class Rule:
-    """A whole script. A `let` name is replaced by its expression wherever it is used; `lets` keeps the names."""
+    """The trading logic of one script.
+
+    A new field enters the fingerprint whenever it is not at its default, unless `fingerprint.RULE_LABELS` lists it.
+    """
 
     name: str
     long: Side | None
     short: Side | None
-    capital: float = DEFAULT_CAPITAL
+    capital: float = DEFAULT_CAPITAL  # the starting equity, in the quote currency
     params: tuple[Param, ...] = ()
-    lets: Mapping[str, Expr] = field(default_factory=dict)
+    lets: Mapping[str, Expr] = field(default_factory=dict)  # for display: the sides hold them written out
     asset: str | None = None
     timeframe: str | None = None
-    text: str = ""
+    text: str = ""  # the script as it was given
     lines: tuple[SourceLine, ...] = ()
     constraints: tuple[Constraint, ...] = ()
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Note, ...] = ()  # the parser's remarks
 
     @property
     def sides(self) -> dict[str, Side]:
@@ -170,17 +200,20 @@ class Rule:
 
     @property
     def variants(self) -> int:
+        """How many variants its grid has."""
         return math.prod(param.count for param in self.params)
 
     @property
     def defaults(self) -> dict[str, float]:
+        """Each param's default value, by name."""
         return {param.name: param.shown(param.default) for param in self.params}
 
     def expressions(self) -> list[Expr]:
+        """Every expression in its sides, the long side first."""
         return [expr for side in self.sides.values() for expr in side.expressions()]
 
     def not_longer_than(self, timeframe: Timeframe) -> Timeframe | None:
-        """A timeframe in one of its HTFs that cannot be built from such bars."""
+        """Its shortest HTF timeframe, if that is not longer than `timeframe` and so cannot be built from it."""
         shortest = min(map(Timeframe.parse, timeframes(self.expressions())), default=None)
         return shortest if shortest and shortest.seconds <= timeframe.seconds else None
 

@@ -9,7 +9,7 @@ from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.periods import is_period
 from arenalab.core.times import Timeframe
 from arenalab.indicators import TABLE, Indicator, Role
-from arenalab.indicators.table import LONGEST
+from arenalab.indicators.table import MAX_LENGTH
 from arenalab.ir.expr import COLUMNS, MATHS, MIRRORED, REGIMES, Expr, Kind, Op, column, joined, number, operands, walk
 from arenalab.ir.problems import Constraint, Problem, Problems, script_error
 from arenalab.languages.arena.names import Names
@@ -220,7 +220,7 @@ class _Parser:
         while self.take("["):
             at = self.next
             back = self.scope.demand(
-                self.expression(), at, "The offset in [ ]", low=0, high=LONGEST, whole=True, looks_back=True
+                self.expression(), at, "The offset in [ ]", low=0, high=MAX_LENGTH, whole=True, looks_back=True
             )
             self.close("]")
             if expr.kind is not Kind.CONSTANT and back != number(0):
