@@ -102,8 +102,8 @@ def test_bars_per_year_come_from_the_data(lab):
         (script("close > open and ROC(1) > 50"), "'ROC(1) > 50' never held"),
         (script("ROC(1) > 1 and close < close[1]"), "never held on the same bar"),
         (script("close > open", "close > open"), "long and short fired on the same bar"),
-        (script("close > open", None, "stop_loss: close - close"), "distance was undefined or not above 0"),
-        (script("close > open").replace("params:", "capital: 0.0001\nparams:"), "quantity under one step"),
+        (script("close > open", None, "stop_loss: close - close"), "distance that was undefined or not above 0"),
+        (script("close > open").replace("params:", "capital: 0.0001\nparams:"), "could not pay for one quantity step"),
         (script("close > SMA(5000)"), "needs 4999 bars to warm up"),
     ],
 )

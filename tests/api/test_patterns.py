@@ -112,7 +112,8 @@ def test_errors_count_nothing(lab):
 
 
 @pytest.mark.parametrize(
-    ("condition", "said"), [("close < 0", "never held"), ("close > 0", "no test"), ("1 < 2", "no test")]
+    ("condition", "said"),
+    [("close < 0", "never held"), ("close > 0", "cannot be tested"), ("1 < 2", "cannot be tested")],
 )
 def test_a_condition_with_nothing_to_compare_gets_no_test(lab, condition, said):
     found = measure(lab, condition)

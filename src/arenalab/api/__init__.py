@@ -1,1 +1,1 @@
-"""The operations behind every door, with their arguments and results."""
+"""Every tool, defined once and used by each interface: MCP, the command line, the dashboard and Python."""

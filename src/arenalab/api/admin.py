@@ -1,7 +1,7 @@
-"""What only the user may do, from the command line. None of these is a tool, so no AI can reach them through MCP."""
+"""The operations that only the user may run. None of them is a tool, so an AI cannot reach them through MCP."""
 
 from arenalab.api import arguments
-from arenalab.api.context import Target
+from arenalab.api.context import DatasetRequest
 from arenalab.api.lab import Lab
 from arenalab.api.operation import operation
 from arenalab.api.results import Result
@@ -11,7 +11,7 @@ from arenalab.data.settings import Settings
 
 
 class Admin(Lab):
-    """The Lab, with the operations that change settings, stored bars and seals."""
+    """A `Lab` with the further operations of the command line, which can change settings, stored bars and seals."""
 
     @operation()
     def import_data(
@@ -29,12 +29,13 @@ class Admin(Lab):
         fee_bps: arguments.FeeBps = None,
         slippage_ticks: arguments.SlippageTicks = None,
         replace: datasets.Replace = False,
+        encoding: arguments.Encoding = None,
     ) -> datasets.Imported:
-        """Import a file of bars, and seal the last part of a new market. Importing again adds the new bars."""
-        options = {"timezone": timezone, "date_order": date_order, "stamp": stamp, "bad_rows": bad_rows}
-        chosen = Settings(fee_bps, slippage_ticks, tick, qty_step)
+        """Import a file of bars. On a new market the last part is sealed. Importing again adds the new bars."""
+        options = datasets.FileOptions(timeframe, timezone, date_order, stamp, bad_rows, encoding)
+        settings = Settings(fee_bps, slippage_ticks, tick, qty_step)
         with self._context() as context:
-            return datasets.import_file(context, path, symbol, timeframe, options, chosen, holdout, replace)
+            return datasets.import_file(context, path, symbol, options, settings, holdout, replace)
 
     @operation()
     def set_data(
@@ -46,7 +47,7 @@ class Admin(Lab):
         fee_bps: arguments.FeeBps = None,
         slippage_ticks: arguments.SlippageTicks = None,
     ) -> datasets.Imported:
-        """Change a dataset's costs, steps or clock. Its bars, seal, count and proofs stay."""
+        """Change a dataset's costs or time zone. Its bars, seal, attempts and proofs stay as they are."""
         with self._context() as context:
             return datasets.change_settings(
                 context, dataset, Settings(fee_bps, slippage_ticks, tick, qty_step), timezone
@@ -54,25 +55,27 @@ class Admin(Lab):
 
     @operation()
     def export_data(self, dataset: arguments.DatasetId, path: arguments.FilePath) -> datasets.Written:
-        """Write a dataset's training bars as CSV."""
+        """Write a dataset's training bars to a CSV file."""
         with self._context() as context:
             return datasets.write_training(context, dataset, path)
 
     @operation()
     def remove_data(self, dataset: arguments.DatasetId) -> Result:
-        """Take a dataset off the list. Its market keeps its seal, count and proofs."""
+        """Remove a dataset from the list. Its market keeps its seal, attempts and proofs."""
         with self._context() as context:
             return datasets.remove(context, dataset)
 
     @operation()
     def reseal_data(self, dataset: arguments.DatasetId) -> datasets.Imported:
-        """Move the seal past every bar seen so far, once 250 newer bars exist. The budget of openings starts again."""
+        """Move the seal past every bar seen so far, which gives the market a fresh set of openings. It needs 250 newer
+        bars.
+        """
         with self._context() as context:
             return datasets.reseal(context, dataset)
 
     @operation()
     def unseal_data(self, dataset: arguments.DatasetId) -> datasets.Imported:
-        """Lift a market's seal. All its bars can then be explored, and no new proof on it can survive."""
+        """Remove a market's seal. All its bars become training bars, and no new proof on it can survive."""
         with self._context() as context:
             return datasets.unseal(context, dataset)
 
@@ -89,20 +92,24 @@ class Admin(Lab):
         keep_open: research.KeepOpen = False,
         datasets: arguments.DatasetList = None,
     ) -> proofs.Proved | research.Status:
-        """Search for a rule in this terminal, then prove the best one. It joins the dataset's open session, if any."""
+        """Search for a rule in this terminal, then prove the best one. If the dataset has an open research session, the
+        search continues it.
+        """
         with self._context() as context:
-            session_id = research.start(context, Target(dataset, datasets, fee_bps, slippage_ticks), goal).session_id
+            session_id = research.start(
+                context, DatasetRequest(dataset, datasets, fee_bps, slippage_ticks), goal
+            ).session_id
             research.search_here(context, session_id, minutes, max_attempts, seed)
             return research.get(context, session_id) if keep_open else research.finish(context, session_id)
 
     @operation()
     def write_site(self, directory: site.Directory) -> site.Published:
-        """Write every proof, with its script, as static pages and JSON that hold no local path."""
+        """Write every proof and its script as static web pages and JSON files, without any path of this PC."""
         with self._context() as context:
             return site.write_site(context, directory)
 
     @operation(reads_only=True)
     def audit(self) -> Audited:
-        """Verify the ledger's hash chain and every bar file. The exit status is 1 if one is broken."""
+        """Check that the ledger and every bar file are intact. The exit status is 1 if one is damaged."""
         with self._context() as context:
             return audit_home(context)

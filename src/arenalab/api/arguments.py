@@ -1,4 +1,8 @@
-"""The arguments that operations share, each described once. Some clients strip limits, so descriptions say them."""
+"""The arguments that several features share.
+
+Each description is shown to an AI in the tool list and to a person in `--help`. It states the argument's limits and
+default, because some clients drop those from the schema. The whole tool list must stay under 20,000 characters.
+"""
 
 import json
 import re
@@ -6,16 +10,16 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-MOST_MARKETS = 100
+MAX_MARKETS = 100
 
 
-def _no_bool(value: Any) -> Any:
+def _refuse_bool(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("should be a number, not true or false")
     return value
 
 
-def _unpacked(value: Any) -> Any:
+def _parse_json_object(value: Any) -> Any:
     """Some clients send an object as JSON text."""
     try:
         return json.loads(value) if isinstance(value, str) else value
@@ -23,17 +27,18 @@ def _unpacked(value: Any) -> Any:
         raise ValueError('should be an object such as {"fast": 10}') from None
 
 
-def _split(value: Any) -> Any:
+def _parse_id_list(value: Any) -> Any:
     """A list may come as text: JSON from some clients, and with commas from the command line."""
     return re.findall(r"""[^\s,\[\]"']+""", value) if isinstance(value, str) else value
 
 
 def integer_as_text(value: Any) -> Any:
+    """A whole number as text, for a text argument that clients may send as a number, such as a UTC offset of 8."""
     return str(value) if type(value) is int and abs(value) < 10**12 else value
 
 
-Number = Annotated[float, BeforeValidator(_no_bool)]
-Integer = Annotated[int, BeforeValidator(_no_bool)]
+Number = Annotated[float, BeforeValidator(_refuse_bool)]
+Integer = Annotated[int, BeforeValidator(_refuse_bool)]
 ShortText = Annotated[str, Field(max_length=200)]
 
 Script = Annotated[str, Field(description="ArenaScript text, or the script_id that validation returned.")]
@@ -43,25 +48,33 @@ DatasetOrAsset = Annotated[
 ]
 OptionalDatasetId = Annotated[ShortText | None, Field(description="A dataset's id, such as DEMO_AAPL:1d.")]
 DatasetList = Annotated[
-    Annotated[list[ShortText], Field(min_length=1, max_length=MOST_MARKETS)] | None,
-    BeforeValidator(_split),
-    Field(description=f"Up to {MOST_MARKETS} ids in place of dataset: one rule, an equal share of capital on each."),
+    Annotated[list[ShortText], Field(min_length=1, max_length=MAX_MARKETS)] | None,
+    BeforeValidator(_parse_id_list),
+    Field(
+        description=f"Up to {MAX_MARKETS} ids in place of dataset. The rule runs on all, with equal capital on each."
+    ),
 ]
 Params = Annotated[
     dict[str, Number] | None,
-    BeforeValidator(_unpacked),
-    Field(description='Values for params, such as {"fast": 10}. Default: their defaults.'),
+    BeforeValidator(_parse_json_object),
+    Field(description='A value for each param, such as {"fast": 10}. Default: the script\'s defaults.'),
 ]
 Start = Annotated[
-    ShortText | None, Field(description="First bar to trade, ISO 8601 UTC. Earlier bars warm indicators.")
+    ShortText | None,
+    Field(description="The first bar to trade, in ISO 8601 UTC. Earlier bars only warm up indicators."),
 ]
-End = Annotated[ShortText | None, Field(description="Last bar, included, ISO 8601 UTC. It must lie before the seal.")]
+End = Annotated[
+    ShortText | None, Field(description="The last bar to include, in ISO 8601 UTC. It must be before the seal.")
+]
 FeeBps = Annotated[
     Annotated[Number, Field(ge=0, le=1000)] | None,
-    Field(description="Fee a side in basis points, 0 to 1000. Default: the dataset's."),
+    Field(description="The fee a side in bps (1 bp = 0.01%), 0 to 1000. Default: the dataset's."),
 ]
 SlippageTicks = Annotated[
     Annotated[Integer, Field(ge=0, le=1_000_000)] | None,
     Field(description="Ticks lost on each market or stop fill. Default: the dataset's."),
 ]
 FilePath = Annotated[str, Field(min_length=1, max_length=4096, description="The file's absolute path on this PC.")]
+Encoding = Annotated[
+    ShortText | None, Field(description="A text file's encoding, such as utf-8 or cp1251. Default: detected.")
+]

@@ -1,4 +1,4 @@
-"""What one operation works with, and the look-ups that several share."""
+"""The `Context` that every handler receives, with the look-ups of scripts and datasets that they share."""
 
 import re
 from collections.abc import Sequence
@@ -23,8 +23,8 @@ _SCRIPT_ID = re.compile(r"\s*script_\w{1,64}\s*")
 
 
 @dataclass(frozen=True)
-class Target:
-    """Data and costs, as a call names them. A cost of None is each dataset's own."""
+class DatasetRequest:
+    """The datasets and costs as a call gives them. A cost of None means each dataset's own."""
 
     dataset: str | None
     datasets: list[str] | None
@@ -33,68 +33,80 @@ class Target:
 
     @property
     def cost_arguments(self) -> dict[str, float | None]:
+        """The costs as arguments for another call."""
         return {"fee_bps": self.fee_bps, "slippage_ticks": self.slippage_ticks}
 
 
 @dataclass(frozen=True)
-class Found:
-    """The datasets behind a target, with their costs. `notes` name the twins that were left out."""
+class Selection:
+    """The datasets that a `DatasetRequest` names, each with the costs to use on it.
 
-    listed: DatasetsWithCosts
+    `notes` name the twins that were left out. `as_list` is true if the call used `datasets`, even with one id.
+    """
+
+    with_costs: DatasetsWithCosts
     notes: list[Note]
     as_list: bool
 
     @property
     def ids(self) -> list[str]:
-        return [dataset.id for dataset, _ in self.listed]
+        return [dataset.id for dataset, _ in self.with_costs]
 
     @property
     def builtin(self) -> bool:
-        return all(dataset.builtin for dataset, _ in self.listed)
+        """Whether all of them are built in, so that an opening spent on them costs the user nothing."""
+        return all(dataset.builtin for dataset, _ in self.with_costs)
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """How another call names them."""
+        """The argument that names the same datasets in another call."""
         return {"datasets": self.ids} if self.as_list else {"dataset": self.ids[0]}
 
 
 @dataclass(frozen=True)
 class Context:
+    """What one call works with: the open ledger, its progress reporter, and whether proofs write report files."""
+
     ledger: Ledger
     progress: Progress
-    reports: bool = True
+    write_reports: bool = True
 
     @property
     def home(self) -> Home:
         return self.ledger.home
 
     def rule(self, script: str) -> Rule:
-        """The rule in a script's text, or behind its id or an example's name."""
+        """Parse a `script` argument, which is ArenaScript text, a script_id or an example's name."""
         if examples.is_name(script):
             return parse(examples.script_of(script))
         return parse(documents.fetch(self.ledger, "script", script) if _SCRIPT_ID.fullmatch(script) else script)
 
     def script_id(self, rule: Rule) -> str:
+        """Store the rule's script, and return the id that stands for it in later calls."""
         return documents.keep(self.ledger, "script", rule.text)
 
     def dataset(self, rule: Rule | None, name: str | None) -> Dataset:
-        """The dataset that the call names, or else the script."""
+        """The dataset called `name`, or the one that the rule's script names if `name` is None."""
         if name is None and rule and rule.asset:
             name = ":".join(filter(None, (rule.asset, rule.timeframe)))
         if name is None:
             message = "Neither the call nor the script names a dataset." if rule else "The call names no dataset."
-            hint = "Pass dataset, such as DEMO_AAPL:1d. list_sandbox_datasets shows the ids."
+            hint = "Give a dataset, such as DEMO_AAPL:1d. list_sandbox_datasets or `arenalab data list` shows the ids."
             raise LabError(Code.INVALID_ARGUMENT, message, hint)
         return datasets.find(self.ledger, name)
 
-    def find(self, target: Target, rule: Rule | None) -> Found:
-        if target.datasets and target.dataset is not None:
-            raise LabError(Code.INVALID_ARGUMENT, "dataset and datasets do not go together.", "Pass one of them.")
-        names: Sequence[str | None] = target.datasets or [target.dataset]
+    def select(self, request: DatasetRequest, rule: Rule | None) -> Selection:
+        """Look up the datasets that a call names, and work out the costs on each."""
+        if request.datasets and request.dataset is not None:
+            hint = "Give dataset for one market, or datasets for a list of markets."
+            raise LabError(Code.INVALID_ARGUMENT, "dataset and datasets cannot be used together.", hint)
+        names: Sequence[str | None] = request.datasets or [request.dataset]
         distinct, notes = datasets.distinct([self.dataset(rule, name) for name in names])
-        chosen = Settings(target.fee_bps, target.slippage_ticks)
-        return Found([(each, chosen.over(each.version.costs)) for each in distinct], notes, bool(target.datasets))
+        overrides = Settings(request.fee_bps, request.slippage_ticks)
+        with_costs = [(dataset, overrides.over(dataset.version.costs)) for dataset in distinct]
+        return Selection(with_costs, notes, as_list=bool(request.datasets))
 
 
-def time_of(text: str | None, argument: str) -> int | None:
+def optional_time(text: str | None, argument: str) -> int | None:
+    """An ISO 8601 time as seconds since 1970, or None. `argument` is its name in an error."""
     return None if text is None else parse_time(text, argument)

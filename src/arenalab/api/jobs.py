@@ -1,11 +1,15 @@
-"""Tool calls on worker threads. A sweep, proof or download that would outlast a client's patience goes on as a job."""
+"""Runs tool calls on worker threads.
+
+A sweep, proof or import that takes longer than a client will wait goes on in the background. The client gets its
+progress, and sends the same call again to collect the result.
+"""
 
 import json
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 import anyio.to_thread
@@ -18,150 +22,167 @@ from arenalab.core.errors import Code, LabError, quoted
 from arenalab.core.progress import Progress
 
 Body = dict[str, Any]
-Answer = Callable[[str, Mapping[str, Any], Progress], Body]
+RunTool = Callable[[str, Mapping[str, Any], Progress], Body]
 """Runs a tool to its end, and returns its result or its error."""
 
-_SWEEPS = ("run_sandbox_sweep", "prove_sandbox_script", "submit_autoresearch_script", "finish_autoresearch")
-_ARRIVALS = ("import_sandbox_dataset", "fetch_sandbox_dataset")  # their sources change, so a result is given once
-_THREADS = 64
-_KEPT = 64  # finished jobs whose results are remembered
+_SWEEP_TOOLS = ("run_sandbox_sweep", "prove_sandbox_script", "submit_autoresearch_script", "finish_autoresearch")
+_IMPORT_TOOLS = ("import_sandbox_dataset", "fetch_sandbox_dataset")  # a source can change, so no result is reused
+_MAX_THREADS = 64
+_MAX_FINISHED_JOBS = 64  # finished jobs whose results are remembered
 
 
 def job_seconds() -> float:
-    """How long a call waits for long work: `ARENALAB_JOB_SECONDS`, else safely under the clients' minute."""
+    """The seconds that a call waits for its job: `ARENALAB_JOB_SECONDS`, or 45, as clients give up after about 60."""
     text = os.environ.get("ARENALAB_JOB_SECONDS") or "45"
     try:
         seconds = float(text)
     except ValueError:
         seconds = math.nan
     if not seconds >= 0:
-        message = f"ARENALAB_JOB_SECONDS is {quoted(text)}, which is no number of seconds."
-        raise LabError(Code.INVALID_ARGUMENT, message, "Set it to 0 or more, or leave it unset for 45.")
+        message = f"ARENALAB_JOB_SECONDS is {quoted(text)}, which is not a number of seconds."
+        raise LabError(Code.INVALID_ARGUMENT, message, "Set it to 0 or more, or leave it unset for 45 seconds.")
     return seconds
 
 
+class Step(NamedTuple):
+    """How far a job has come: `done` out of `total`, in the unit of the stage that `message` names."""
+
+    done: float
+    total: float
+    message: str
+
+
 class Job:
-    """One run of one tool. Several requests may wait for it, at once or in turn."""
+    """One run of one tool. Several requests may wait for it, at the same time or one after another.
+
+    `may_be_job` is true if it may go on in the background. `body` is its result or error, once `finished` is set.
+    """
 
     def __init__(self, tool: str, arguments: Mapping[str, Any], may_be_job: bool) -> None:
         self.tool, self.arguments, self.may_be_job = tool, arguments, may_be_job
-        self.step: tuple[float, float, str] | None = None
-        self.progress = Progress(self._report)
+        self.step: Step | None = None
+        self.progress = Progress(self._record_step)
         self.finished = anyio.Event()
         self.body: Body = {}
-        self.waiting = 0
-        self.is_job = self.delivered = False
-        self.began: Body = {}  # the list of datasets when it became a job, and when it ended
-        self.ended: Body = {}
+        self.waiting = 0  # the number of requests that are waiting for it
+        self.in_background = self.delivered = False
+        self.datasets_at_start: Body = {}  # the list of datasets when it went into the background
+        self.datasets_at_end: Body = {}
 
-    def _report(self, done: float, total: float, message: str) -> None:
-        self.step = (done, total, message)
+    def _record_step(self, done: float, total: float, message: str) -> None:
+        self.step = Step(done, total, message)
 
-    def outdated(self, now: Body) -> bool:
-        """Whether its datasets' bars, costs or seal have changed since; or, once it is delivered, the counts."""
-        began, ended, present = (self._own(listing) for listing in (self.began, self.ended, now))
-        counts = dict.fromkeys(("attempts", "openings"))
-        if began and [each | counts for each in began] != [each | counts for each in present]:
+    def outdated(self, datasets_now: Body) -> bool:
+        """Whether the finished job's result may differ from that of a new run.
+
+        That is so if its datasets' bars, costs or seal have changed since it started. Once the result has been
+        delivered, a change in their attempts or openings counts too.
+        """
+        at_start, at_end, now = map(self._own_datasets, (self.datasets_at_start, self.datasets_at_end, datasets_now))
+        no_counts = dict.fromkeys(("attempts", "openings"))
+        if at_start and [each | no_counts for each in at_start] != [each | no_counts for each in now]:
             return True
-        return self.delivered and (ended or self.ended) != (present or now)
+        return self.delivered and (at_end or self.datasets_at_end) != (now or datasets_now)
 
-    def _own(self, listing: Body) -> list[Body]:
+    def _own_datasets(self, listing: Body) -> list[Body]:
         ids = [self.body.get("dataset"), *(market["id"] for market in self.body.get("markets", []))]
         return [each for each in listing.get("datasets", []) if each["id"] in ids]
 
 
 class JobManager:
-    """All the work of one server. It belongs to the event loop, so it needs no locks."""
+    """All the jobs of one server. Only the event loop uses it, so it needs no locks."""
 
-    def __init__(self, answer: Answer, tasks: TaskGroup) -> None:
-        self._answer, self._tasks = answer, tasks
-        self._threads = anyio.CapacityLimiter(_THREADS)
-        self._shared: dict[str, Job] = {}
+    def __init__(self, run_tool: RunTool, tasks: TaskGroup) -> None:
+        self._run_tool, self._tasks = run_tool, tasks
+        self._threads = anyio.CapacityLimiter(_MAX_THREADS)
+        self._jobs: dict[str, Job] = {}
 
     async def find(self, tool: str, arguments: Mapping[str, Any]) -> Job:
-        """The work that answers this call, started now if there is none."""
-        key = _identity(tool, arguments)
-        old = self._shared.get(key) if key else None
+        """The job that answers this call: an equal one that is running or still valid, or else a new one."""
+        key = _job_key(tool, arguments)
+        old = self._jobs.get(key) if key else None
         if old and old.finished.is_set() and old.outdated(await self._datasets()):
             self._forget(old)
-        if key in self._shared:
-            return self._shared[key]
-        work = Job(tool, arguments, may_be_job=key is not None)
+        if key in self._jobs:
+            return self._jobs[key]
+        job = Job(tool, arguments, may_be_job=key is not None)
         if key:
-            self._shared[key] = work
-        self._tasks.start_soon(self._run, work)
-        return work
+            self._jobs[key] = job
+        self._tasks.start_soon(self._run, job)
+        return job
 
     @contextmanager
-    def attending(self, work: Job) -> Iterator[None]:
-        """A request waits inside. If the last one to wait is cancelled, the work stops."""
-        work.waiting += 1
+    def attending(self, job: Job) -> Iterator[None]:
+        """Count a request as waiting for the job. Cancelling the last waiting request cancels the job."""
+        job.waiting += 1
         try:
             yield
         except BaseException:
-            if work.waiting == 1 and not work.finished.is_set():
-                work.progress.cancelled.set()
-                self._forget(work)
+            if job.waiting == 1 and not job.finished.is_set():
+                job.progress.cancelled.set()
+                self._forget(job)
             raise
         finally:
-            work.waiting -= 1
+            job.waiting -= 1
 
-    async def outcome(self, work: Job) -> Body:
-        """The result, or else how far the work has come: it is a job from now on."""
-        if work.finished.is_set():
-            work.delivered = True
-            if "error" in work.body or work.tool in _ARRIVALS:
-                self._forget(work)
-            return work.body
-        if not work.is_job:
-            work.is_job = True
-            work.began = await self._datasets()
-        done, total, message = work.step or (0, 1, "Starting")
+    async def outcome(self, job: Job) -> Body:
+        """The job's result if it has finished. Otherwise its progress, and the job goes on in the background."""
+        if job.finished.is_set():
+            job.delivered = True
+            if "error" in job.body or job.tool in _IMPORT_TOOLS:
+                self._forget(job)
+            return job.body
+        if not job.in_background:
+            job.in_background = True
+            job.datasets_at_start = await self._datasets()
+        done, total, message = job.step or Step(0, 1, "Starting")
         return {
-            "summary": f"{message}; it is still running, so send the same call again for its progress or its result.",
+            "summary": f"Still running ({message}): send the same call again to get its progress or its result.",
             "state": "running",
             "progress": {"done": done, "total": total, "message": message},
-            "next": [{"tool": work.tool, "arguments": await self._same_call(work)}],
+            "next": [{"tool": job.tool, "arguments": await self._polling_arguments(job)}],
         }
 
-    async def _same_call(self, work: Job) -> Mapping[str, Any]:
-        """The call's own arguments, with the script's id in place of a text too long for a result."""
-        if len(json.dumps(work.arguments)) < MAX_CHARACTERS - 1000:
-            return work.arguments
-        checked = await self._ask("validate_sandbox_strategy", {"script": work.arguments.get("script")}, Progress())
-        shorter = {**work.arguments, "script": checked.get("script_id")}
-        if work in self._shared.values() and (key := _identity(work.tool, shorter)):
-            self._shared.setdefault(key, work)
+    async def _polling_arguments(self, job: Job) -> Mapping[str, Any]:
+        """The arguments to send again: the call's own, with a script_id in place of a script that is too long."""
+        if len(json.dumps(job.arguments)) < MAX_CHARACTERS - 1000:
+            return job.arguments
+        validated = await self._call_on_thread(
+            "validate_sandbox_strategy", {"script": job.arguments.get("script")}, Progress()
+        )
+        shorter = {**job.arguments, "script": validated.get("script_id")}
+        if job in self._jobs.values() and (key := _job_key(job.tool, shorter)):
+            self._jobs.setdefault(key, job)
         return shorter
 
-    async def _run(self, work: Job) -> None:
+    async def _run(self, job: Job) -> None:
         try:
-            work.body = await self._ask(work.tool, work.arguments, work.progress)
+            job.body = await self._call_on_thread(job.tool, job.arguments, job.progress)
         finally:
-            work.progress.cancelled.set()  # when the server stops, the thread runs on until it sees this
-        if work.is_job:
-            work.ended = await self._datasets()
+            job.progress.cancelled.set()  # when the server stops, the thread runs on until it sees this
+        if job.in_background:
+            job.datasets_at_end = await self._datasets()
         else:
-            self._forget(work)
-        work.finished.set()
-        for old in [each for each in self._shared.values() if each.finished.is_set()][:-_KEPT]:
+            self._forget(job)
+        job.finished.set()
+        for old in [each for each in self._jobs.values() if each.finished.is_set()][:-_MAX_FINISHED_JOBS]:
             self._forget(old)
 
-    async def _ask(self, tool: str, arguments: Mapping[str, Any], progress: Progress) -> Body:
+    async def _call_on_thread(self, tool: str, arguments: Mapping[str, Any], progress: Progress) -> Body:
         return await anyio.to_thread.run_sync(
-            self._answer, tool, arguments, progress, abandon_on_cancel=True, limiter=self._threads
+            self._run_tool, tool, arguments, progress, abandon_on_cancel=True, limiter=self._threads
         )
 
     async def _datasets(self) -> Body:
-        return await self._ask("list_sandbox_datasets", {}, Progress())
+        return await self._call_on_thread("list_sandbox_datasets", {}, Progress())
 
-    def _forget(self, work: Job) -> None:
-        self._shared = {key: each for key, each in self._shared.items() if each is not work}
+    def _forget(self, job: Job) -> None:
+        self._jobs = {key: each for key, each in self._jobs.items() if each is not job}
 
 
-def _identity(tool: str, arguments: Mapping[str, Any]) -> str | None:
-    """Equal for calls that mean the same, however a model spells them. None if the call cannot become a job."""
-    if tool not in _SWEEPS + _ARRIVALS:
+def _job_key(tool: str, arguments: Mapping[str, Any]) -> str | None:
+    """A key that is equal for calls with the same meaning. None if the call cannot go on in the background."""
+    if tool not in _SWEEP_TOOLS + _IMPORT_TOOLS:
         return None
     try:
         checked = TOOLS[tool].model.model_validate({name: each for name, each in arguments.items() if each is not None})

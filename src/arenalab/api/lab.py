@@ -1,4 +1,7 @@
-"""The Lab: one short method for each tool. Those that run a rule import the engine on first use, to start fast."""
+"""The `Lab` class, with one method for each tool. The handlers that do the work are in `arenalab.api.tools`.
+
+A tool's docstring is its description in the tool list and in docs/tools.md.
+"""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -6,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from arenalab.api import arguments, score_history
-from arenalab.api.context import Context, Target, time_of
+from arenalab.api.context import Context, DatasetRequest, optional_time
 from arenalab.api.operation import operation, operations
 from arenalab.api.tools import (
     backtests,
@@ -23,14 +26,14 @@ from arenalab.core import compiler
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.home import Home
 from arenalab.core.progress import Progress
-from arenalab.judge import store
 from arenalab.ledger.database import Ledger
 
 
 class Lab:
-    """One home folder: `home`, else `ARENALAB_HOME`, else the platform's user data folder.
+    """All the tools, working on one home folder.
 
-    It holds nothing open, and threads and processes may share a home. With `reports` off, proofs write no files.
+    The home is `home` if given, else `ARENALAB_HOME`, else the platform's folder for user data. A Lab keeps no file
+    open between calls, and threads and processes may share a home. With `reports=False`, proofs write no files.
     """
 
     def __init__(
@@ -43,27 +46,27 @@ class Lab:
         """Run a tool by name, and return the JSON object that MCP sends."""
         if not isinstance(tool, str) or tool not in TOOLS:
             message = f"There is no tool {quoted(tool)}.{did_you_mean(str(tool), TOOLS)}"
-            raise LabError(Code.NOT_FOUND, message, "Call start_here to learn the path.")
+            raise LabError(Code.NOT_FOUND, message, f"The tools are: {', '.join(TOOLS)}.")
         if not isinstance(arguments, Mapping | None):
-            raise LabError(Code.INVALID_ARGUMENT, "The arguments must be an object.", "Send {} for none.")
+            raise LabError(Code.INVALID_ARGUMENT, "The arguments must be an object.", "Send {} if there are none.")
         return TOOLS[tool](self, arguments or {}).to_json()
 
     def warm_up(self) -> None:
-        """Compile or load the engine now, instead of in the first call that needs it."""
+        """Compile or load the engine in advance, so that the first backtest does not wait for it."""
         compiler.cache_in(self.home.cache)
         from arenalab.judge.startup import load_engine
 
         load_engine(self._progress)
 
     def resume_research(self) -> None:
-        """Start again every background search that a kill or a reboot has cut short."""
+        """Restart every background search that was cut short by a killed process or a reboot."""
         with self._context() as context:
             research.resume(context)
 
     def research_race(self) -> score_history.ScoreHistory | None:
-        """How the best score of the session to watch has grown, against luck's. None if there is no session."""
+        """The current research session's best score over time, beside what luck reaches. None without a session."""
         with self._context() as context:
-            return score_history.watched(context)
+            return score_history.current_history(context)
 
     @contextmanager
     def _context(self) -> Iterator[Context]:
@@ -73,14 +76,14 @@ class Lab:
 
     @operation(reads_only=True)
     def start_here(self, example: guide.Example = None) -> guide.Guide:
-        """Call this first: the path from an idea to a judged Pine script, and the whole syntax of ArenaScript."""
+        """Call this first. It gives the steps from an idea to a judged Pine script, and the syntax of ArenaScript."""
         return guide.start_here(example)
 
     @operation(reads_only=True)
     def list_sandbox_datasets(self) -> datasets.Datasets:
-        """List the markets, each with its training bars, seal, costs, attempts and openings."""
+        """List the datasets, each with its training bars, seal, costs, attempts and openings."""
         with self._context() as context:
-            return datasets.listing(context)
+            return datasets.list_datasets(context)
 
     @operation()
     def import_sandbox_dataset(
@@ -92,12 +95,14 @@ class Lab:
         date_order: datasets.DateOrder = None,
         stamp: datasets.Stamp = "open",
         bad_rows: datasets.BadRows = "refuse",
+        encoding: arguments.Encoding = None,
     ) -> datasets.Imported:
-        """Import the user's file of bars, and seal the last 30% of a new market. Importing again adds the new bars.
-        Do not open the file yourself: that would spoil the seal."""
-        options = {"timezone": timezone, "date_order": date_order, "stamp": stamp, "bad_rows": bad_rows}
+        """Import the user's file of bars. On a new market the last 30% is sealed. Importing again adds the new bars. Do
+        not open the file yourself, because seeing the sealed bars would spoil the proof.
+        """
+        options = datasets.FileOptions(timeframe, timezone, date_order, stamp, bad_rows, encoding)
         with self._context() as context:
-            return datasets.import_file(context, path, symbol, timeframe, options)
+            return datasets.import_file(context, path, symbol, options)
 
     @operation(online=True)
     def fetch_sandbox_dataset(
@@ -109,11 +114,13 @@ class Lab:
     ) -> datasets.Imported:
         """Download bars from a public source and store them as an import does. No other tool uses the internet."""
         with self._context() as context:
-            return datasets.fetch(context, source, symbol, timeframe, time_of(since, "since"))
+            return datasets.fetch(context, source, symbol, timeframe, optional_time(since, "since"))
 
     @operation()
     def validate_sandbox_strategy(self, script: arguments.Script) -> guide.Validated:
-        """Check a script: every error at once, or the rule in plain words and a script_id. It counts no attempt."""
+        """Check a script. It returns all its errors at once, or else the rule in plain words and a script_id. It does
+        not count as an attempt.
+        """
         with self._context() as context:
             return guide.validate(context, script)
 
@@ -129,10 +136,12 @@ class Lab:
         slippage_ticks: arguments.SlippageTicks = None,
         datasets: arguments.DatasetList = None,
     ) -> backtests.Backtest:
-        """Run one variant on training bars, as one attempt. It describes the past and judges nothing."""
-        target = Target(dataset, datasets, fee_bps, slippage_ticks)
+        """Run one variant of a rule on training bars, which counts as one attempt. The result describes the past and is
+        not a verdict.
+        """
+        request = DatasetRequest(dataset, datasets, fee_bps, slippage_ticks)
         with self._context() as context:
-            return backtests.run_backtest(context, script, target, params, start, end)
+            return backtests.run_backtest(context, script, request, params, start, end)
 
     @operation()
     def run_sandbox_sweep(
@@ -148,10 +157,10 @@ class Lab:
         device: backtests.Device = "auto",
         datasets: arguments.DatasetList = None,
     ) -> backtests.Sweep:
-        """Run every variant of the script's params on training bars, and rank them. Each variant is an attempt."""
-        target = Target(dataset, datasets, fee_bps, slippage_ticks)
+        """Run every variant in the script's grid on training bars, and rank them. Each one counts as an attempt."""
+        request = DatasetRequest(dataset, datasets, fee_bps, slippage_ticks)
         with self._context() as context:
-            return backtests.run_sweep(context, script, target, start, end, top, rank_by, device)
+            return backtests.run_sweep(context, script, request, start, end, top, rank_by, device)
 
     @operation()
     def prove_sandbox_script(
@@ -164,12 +173,14 @@ class Lab:
         slippage_ticks: arguments.SlippageTicks = None,
         datasets: arguments.DatasetList = None,
     ) -> proofs.Proved | proofs.DryRun:
-        """Judge a script: choose its best variant on training and, if that passes, replay it once on the sealed period.
-        The verdict is survives, mirage or inconclusive. It can spend one of the market's 5 openings, so use dry_run
-        first. Costs may be raised, never lowered. The same request again returns the stored proof."""
-        target = Target(dataset, datasets, fee_bps, slippage_ticks)
+        """Judge a script. The judge chooses its best variant on training bars and, if that passes the training gates,
+        replays it once on the sealed period. The verdict is survives, mirage or inconclusive. A proof can spend one of
+        the market's 5 openings, so use dry_run first. Costs may be raised but not lowered. Repeating a request returns
+        the stored proof.
+        """
+        request = DatasetRequest(dataset, datasets, fee_bps, slippage_ticks)
         with self._context() as context:
-            return proofs.prove(context, script, target, declared_attempts, dry_run)
+            return proofs.prove(context, script, request, declared_attempts, dry_run)
 
     @operation()
     def export_sandbox_pine(
@@ -186,18 +197,25 @@ class Lab:
         script_fingerprint: exports.Fingerprint = None,
         data_fingerprint: exports.Fingerprint = None,
     ) -> exports.Export:
-        """Write Pine v6 that gives the same trades in TradingView. Pass proof_id for a judged rule with its own values,
-        window and costs (dataset picks one of its markets); or script for an unjudged one on training bars, which
-        counts as a backtest."""
+        """Write a Pine v6 script that makes the same trades in TradingView. Give proof_id to export a judged rule with
+        the proof's params, period and costs; dataset then picks one of its markets. Or give script to export an
+        unjudged rule on training bars, which counts as a backtest.
+        """
         request = exports.ExportRequest(
-            proof_id,
-            script,
-            dataset,
-            {"params": params, "end": end, "fee_bps": fee_bps, "slippage_ticks": slippage_ticks},
-            {"script_fingerprint": script_fingerprint, "data_fingerprint": data_fingerprint},
+            proof_id=proof_id,
+            script=script,
+            dataset=dataset,
+            params=params,
+            start=start,
+            end=end,
+            first_bar=first_bar,
+            fee_bps=fee_bps,
+            slippage_ticks=slippage_ticks,
+            script_fingerprint=script_fingerprint,
+            data_fingerprint=data_fingerprint,
         )
         with self._context() as context:
-            return exports.export(context, request, start, first_bar)
+            return exports.export(context, request)
 
     @operation(reads_only=True)
     def compare_tradingview_trades(
@@ -206,12 +224,13 @@ class Lab:
         trades: comparisons.Trades = None,
         path: comparisons.TradesPath = None,
         utc_offset: comparisons.UtcOffset = None,
+        encoding: arguments.Encoding = None,
     ) -> comparisons.Compared:
-        """Check TradingView's List of Trades against an export, trade by trade, and name the cause of a difference."""
+        """Compare TradingView's List of Trades with an export, trade by trade, and explain any difference."""
         with self._context() as context:
-            return comparisons.compare(context, export_id, trades, path, utc_offset)
+            return comparisons.compare(context, export_id, trades, path, utc_offset, encoding)
 
-    @operation(guard=research.guard_start)
+    @operation(precheck=research.check_start)
     def start_autoresearch(
         self,
         dataset: arguments.OptionalDatasetId = None,
@@ -220,24 +239,27 @@ class Lab:
         slippage_ticks: arguments.SlippageTicks = None,
         datasets: arguments.DatasetList = None,
     ) -> research.Status:
-        """Open a research session on training bars, with its dataset and costs fixed. Submit scripts or let the Lab
-        search, then finish for one proof. Until then the market takes no other proof."""
+        """Open a research session on training bars, with a fixed dataset and costs. Submit scripts or let the Lab
+        search, then finish the session to get one proof. While it is open, the market allows no other proof.
+        """
         with self._context() as context:
-            return research.start(context, Target(dataset, datasets, fee_bps, slippage_ticks), goal)
+            return research.start(context, DatasetRequest(dataset, datasets, fee_bps, slippage_ticks), goal)
 
-    @operation(guard=research.guard_open)
+    @operation(precheck=research.check_session_open)
     def submit_autoresearch_script(
         self,
         session_id: research.SessionId,
         script: arguments.Script,
         parent: research.Parent = None,
-        note: research.Remark = None,
+        note: research.Idea = None,
     ) -> research.Submitted:
-        """Score a script's best variant in a session, and learn whether it is kept. Each new variant is an attempt."""
+        """Score a script's best variant in a research session, and say whether the session keeps it. Each new variant
+        counts as an attempt.
+        """
         with self._context() as context:
             return research.submit(context, session_id, script, parent, note)
 
-    @operation(guard=research.guard_open)
+    @operation(precheck=research.check_session_open)
     def run_autoresearch(
         self,
         session_id: research.SessionId,
@@ -245,25 +267,29 @@ class Lab:
         max_attempts: research.MaxAttempts = None,
         seed: research.Seed = 0,
     ) -> research.Status:
-        """Let the Lab build and mutate rules in the background. It returns at once and outlives this client."""
+        """Let the Lab build and vary rules in the background. The call returns at once, and the search goes on even if
+        this client closes.
+        """
         with self._context() as context:
             return research.run(context, session_id, minutes, max_attempts, seed)
 
-    @operation(reads_only=True, guard=research.guard_any)
+    @operation(reads_only=True, precheck=research.check_fixed_settings)
     def get_autoresearch(self, session_id: research.OptionalSessionId = None) -> research.Status:
-        """Show a session's state, attempts and best rule."""
+        """Show a research session's state, attempts and best rule."""
         with self._context() as context:
             return research.get(context, session_id)
 
-    @operation(guard=research.guard_any)
+    @operation(precheck=research.check_fixed_settings)
     def finish_autoresearch(self, session_id: research.SessionId) -> proofs.Proved:
-        """Close a session and prove its best rule once, values frozen. It can spend one of the market's openings."""
+        """Close a research session and prove its best rule once, with its params fixed. This can spend one of the
+        market's openings.
+        """
         with self._context() as context:
             return research.finish(context, session_id)
 
-    @operation(guard=research.guard_open)
+    @operation(precheck=research.check_session_open)
     def abandon_autoresearch(self, session_id: research.SessionId) -> research.Status:
-        """Close a session with no proof. Nothing is opened, and its attempts stay counted."""
+        """Close a research session without a proof. No opening is spent, and its attempts stay counted."""
         with self._context() as context:
             return research.abandon(context, session_id)
 
@@ -271,7 +297,9 @@ class Lab:
     def measure_pattern(
         self, condition: patterns.Condition, dataset: arguments.DatasetId, horizons: patterns.Horizons = None
     ) -> patterns.Measured:
-        """Measure the return after a condition against the market's baseline, on training bars, as one attempt."""
+        """Compare the return after a condition holds with the return after any bar, on training bars. It counts as one
+        attempt.
+        """
         with self._context() as context:
             return patterns.measure(context, condition, dataset, horizons)
 
@@ -279,13 +307,15 @@ class Lab:
     def show_chart(
         self,
         dataset: arguments.DatasetId,
-        start: charts.From = None,
+        start: charts.ChartStart = None,
         end: arguments.End = None,
-        script: charts.Drawn = None,
+        script: charts.DrawnScript = None,
         params: arguments.Params = None,
-        condition: charts.Marked = None,
+        condition: charts.MarkedCondition = None,
     ) -> charts.Charted:
-        """Draw training candles: a PNG for you, and a page for the user. A script or condition is an attempt."""
+        """Draw training bars as candles, in a PNG picture and in an interactive page for the user. Drawing a script or
+        a condition counts as an attempt.
+        """
         with self._context() as context:
             return charts.show(context, dataset, start, end, script, params, condition)
 
@@ -297,19 +327,21 @@ class Lab:
         rank_by: proofs.ProofOrder = "newest",
         limit: proofs.Limit = 20,
     ) -> proofs.Proofs:
-        """List stored proofs, mirages included."""
+        """List the stored proofs, whatever their verdict."""
         with self._context() as context:
-            return proofs.listing(context, dataset, verdict, rank_by, limit)
+            return proofs.list_proofs(context, dataset, verdict, rank_by, limit)
 
     @operation(reads_only=True)
     def get_proof(self, proof_id: proofs.ProofId) -> proofs.Proved:
-        """Show a stored proof with its gates and its report."""
+        """Show a stored proof, with its gates and the path of its report."""
         with self._context() as context:
-            return proofs.proved(context, store.find(context.ledger, proof_id))
+            return proofs.get_proof(context, proof_id)
 
     @operation()
     def recheck_proof(self, proof_id: proofs.ProofId) -> proofs.Recheck:
-        """Replay a proof's frozen rule on bars that arrived after it. It spends no opening and changes no verdict."""
+        """Replay a proof's rule, unchanged, on bars added since the proof. It spends no opening, and the verdict stays
+        the same.
+        """
         with self._context() as context:
             return proofs.recheck(context, proof_id)
 

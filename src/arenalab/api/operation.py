@@ -1,22 +1,27 @@
-"""Turns a typed method into an operation: its signature is the schema, and whatever fails leaves as a `LabError`."""
+"""The `@operation` decorator, which makes a typed method callable from every interface.
+
+The method's signature is the schema of its arguments, and its docstring is its description. Every failure is raised as
+a `LabError`.
+"""
 
 import functools
 import inspect
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
-from arenalab.api.results import Result, fitted
+from arenalab.api.results import Result, fit_to_limit
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.home import Home
+from arenalab.core.notices import counted
 
 Method = TypeVar("Method", bound=Callable[..., Result])
-Guard = Callable[[Home, Mapping[str, Any]], None]
-"""Sees the raw arguments first, to refuse some by a more telling name than `request.unknown_argument`."""
+Precheck = Callable[[Home, Mapping[str, Any]], None]
+"""A check of the raw arguments before validation, which can raise a more specific error than validation would."""
 _CONFIG = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
@@ -26,12 +31,16 @@ class _HasHome(Protocol):
 
 @dataclass(frozen=True)
 class Operation:
-    """`reads_only` and `online` are hints for clients. No tool destroys anything, and each is safe to repeat."""
+    """A method with what is needed to describe it, validate its arguments and run it.
+
+    `reads_only` (it changes nothing) and `online` (it uses the internet) are hints for MCP clients. No tool destroys
+    anything, and each is safe to repeat.
+    """
 
     method: Callable[..., Result]
     reads_only: bool
     online: bool
-    guard: Guard | None
+    precheck: Precheck | None
 
     @property
     def name(self) -> str:
@@ -39,38 +48,57 @@ class Operation:
 
     @property
     def description(self) -> str:
+        """The method's docstring on one line, as clients and `--help` show it."""
         return " ".join((self.method.__doc__ or "").split())
 
     @functools.cached_property
     def model(self) -> type[BaseModel]:
-        _, *given = inspect.signature(self.method).parameters.values()
+        """The pydantic model that validates the arguments."""
+        _, *parameters = inspect.signature(self.method).parameters.values()
         fields: dict[str, Any] = {
-            each.name: (each.annotation, ... if each.default is each.empty else each.default) for each in given
+            each.name: (each.annotation, ... if each.default is each.empty else each.default) for each in parameters
         }
         return create_model(self.name, __config__=_CONFIG, **fields)
 
     def __call__(self, lab: _HasHome, arguments: Mapping[str, Any]) -> Result:
+        """Validate the arguments, run the method, and shorten its result to the size limit."""
         try:
-            if self.guard:
-                self.guard(lab.home, arguments)
-            return fitted(self.method(lab, **self._checked(arguments)), lab.home)
+            if self.precheck:
+                self.precheck(lab.home, arguments)
+            return fit_to_limit(self.method(lab, **self._validate(arguments)), lab.home)
         except LabError:
             raise
         except OSError as error:
             message = f"A file could not be written or read: {error.strerror} ({error.filename or lab.home.root})."
-            hint = "Free some disk space, or check the folder's permissions, then send the call again. Nothing is lost."
+            hint = "Free some disk space or check the folder's permissions, then try again. Nothing is lost."
             raise LabError(Code.HOME_UNWRITABLE, message, hint) from error
         except MemoryError as error:
-            message = "This call needs more memory than there is."
+            message = "There is not enough memory for this call."
             raise LabError(Code.REQUEST_TOO_LARGE, message, "Use fewer bars or a smaller grid.") from error
         except Exception as error:
-            raise _bug(lab.home, self.name, error) from error
+            raise _internal_error(lab.home, self.name, error) from error
 
-    def _checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def bind(self, positional: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments of a Python call, all by name."""
+        names = list(self.model.model_fields)
+        if len(positional) > len(names):
+            message = f"{self.name} takes {counted(len(names), 'argument')} at most, and was given {len(positional):,}."
+            raise LabError(Code.INVALID_ARGUMENT, message, self._argument_list())
+        by_position = dict(zip(names, positional, strict=False))
+        if repeated := [name for name in by_position if name in named]:
+            message = f"{self.name} was given {repeated[0]} twice: once by position and once by name."
+            raise LabError(Code.INVALID_ARGUMENT, message, f"Give it only once. {self._argument_list()}")
+        return {**by_position, **named}
+
+    def _argument_list(self) -> str:
+        names = ", ".join(self.model.model_fields)
+        return f"Its arguments, in order: {names}." if names else "It takes no arguments."
+
+    def _validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         known = self.model.model_fields
         if unknown := [str(name) for name in arguments if name not in known]:
             message = f"{self.name} has no argument {quoted(unknown[0])}.{did_you_mean(unknown[0], known)}"
-            raise LabError(Code.UNKNOWN_ARGUMENT, message, f"Its arguments: {', '.join(known) or 'none'}.")
+            raise LabError(Code.UNKNOWN_ARGUMENT, message, self._argument_list())
         given = {
             name: os.fspath(value) if isinstance(value, os.PathLike) else value
             for name, value in arguments.items()
@@ -80,34 +108,37 @@ class Operation:
             return dict(self.model(**given))
         except ValidationError as error:
             faults = error.errors(include_url=False, include_input=False)[:5]
-            said = [f"{fault['loc'][0]}: {fault['msg'].removeprefix('Value error, ')}." for fault in faults]
-            hint = " ".join(f"{name}: {known[name].description}" for name in {str(f["loc"][0]): 0 for f in faults})
-            raise LabError(Code.INVALID_ARGUMENT, " ".join(dict.fromkeys(said)), hint) from None
+            problems = [f"{fault['loc'][0]}: {fault['msg'].removeprefix('Value error, ')}." for fault in faults]
+            names = dict.fromkeys(str(fault["loc"][0]) for fault in faults)
+            hint = " ".join(f"{name}: {known[name].description}" for name in names)
+            raise LabError(Code.INVALID_ARGUMENT, " ".join(dict.fromkeys(problems)), hint) from None
 
 
-def _bug(home: Home, name: str, error: Exception) -> LabError:
+def _internal_error(home: Home, name: str, error: Exception) -> LabError:
+    """Log an unexpected exception, and return the error that tells the user where the log is."""
     logging.getLogger("arenalab").error("%s failed", name, exc_info=error)
-    message = f"{name} hit a bug ({type(error).__name__})."
-    return LabError(Code.INTERNAL, message, f"The trace is in {home.log_error(name, error)}.")
+    message = f"{name} failed because of a bug in arenalab ({type(error).__name__})."
+    return LabError(Code.INTERNAL, message, f"The details for a bug report are in {home.log_error(name, error)}.")
 
 
-def operation(reads_only: bool = False, online: bool = False, guard: Guard | None = None) -> Callable[[Method], Method]:
-    """Mark a method. It keeps its signature, and its arguments are checked from every door."""
+def operation(
+    reads_only: bool = False, online: bool = False, precheck: Precheck | None = None
+) -> Callable[[Method], Method]:
+    """Make a method an operation. It keeps its signature, and its arguments are validated on every call."""
 
-    def mark(method: Method) -> Method:
-        marked = Operation(method, reads_only, online, guard)
-        names = list(inspect.signature(method).parameters)[1:]
+    def decorate(method: Method) -> Method:
+        definition = Operation(method, reads_only, online, precheck)
 
         @functools.wraps(method)
         def checked(lab: _HasHome, /, *args: Any, **named: Any) -> Result:
-            return marked(lab, {**dict(zip(names[: len(args)], args, strict=True)), **named})
+            return definition(lab, definition.bind(args, named))
 
-        vars(checked)["operation"] = marked
+        vars(checked)["operation"] = definition
         return cast(Method, checked)
 
-    return mark
+    return decorate
 
 
 def operations(owner: type) -> dict[str, Operation]:
-    """The operations that a class itself defines, in order."""
+    """The operations that a class defines, by name and in order, without those that it inherits."""
     return {name: member.operation for name, member in vars(owner).items() if hasattr(member, "operation")}

@@ -1,4 +1,4 @@
-"""Proofs as others may see them: with no path of this machine."""
+"""Removes this PC's file paths from proofs and scripts before other people see them."""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from arenalab.ir.rule import Rule
 from arenalab.languages.arena.layout import ROOT
 
 PUBLIC_TOOLS = ("list_proofs", "get_proof")
-_HIDDEN = "(local path)"
+_PLACEHOLDER = "(local path)"
 _PATH = re.compile(  # a path may hold spaces, so it runs on to a quote or the end of its line
     r"""(?: (?<!\w)(?:file:|[A-Za-z]:|~|%\w+%|\$\w+)[\\/] | \\\\[\w.?$-]+\\ | (?<![\w)\]/.])/[^\W\d][\w.-]*/(?=\S) )
     [^"'\r\n]*""",
@@ -18,8 +18,8 @@ _PATH = re.compile(  # a path may hold spaces, so it runs on to a quote or the e
 
 
 def without_paths(result: Mapping[str, Any]) -> dict[str, Any]:
-    """A result of `list_proofs` or `get_proof`, or an error, with no file's path or name and no call to other tools."""
-    public: dict[str, Any] = _cleaned(result)
+    """A result of `list_proofs` or `get_proof`, or an error, without file paths, file names or calls to other tools."""
+    public: dict[str, Any] = _redact(result)
     if "next" in public:
         public["next"] = [call for call in public["next"] if call["tool"] in PUBLIC_TOOLS]
     if "the file " in str(public.get("data_origin")):
@@ -27,26 +27,26 @@ def without_paths(result: Mapping[str, Any]) -> dict[str, Any]:
     return public
 
 
-def _cleaned(value: Any) -> Any:
+def _redact(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {
-            name: _cleaned(each)
+            name: _redact(each)
             for name, each in value.items()
             if not (name.endswith("_file") and isinstance(each, str | None))
         }
     if isinstance(value, list):
-        return [_cleaned(each) for each in value]
-    return _PATH.sub(_HIDDEN, value) if isinstance(value, str) else value
+        return [_redact(each) for each in value]
+    return _PATH.sub(_PLACEHOLDER, value) if isinstance(value, str) else value
 
 
 def rule_without_paths(rule: Rule) -> Rule:
-    """The same rule with no path in its name, comments or tags. A division such as `a /b/c` is no path."""
+    """The same rule without paths in its name, comments or tags. A division such as `a /b/c` is left as it is."""
     code = "\n".join(line.text for line in rule.lines if line.section != ROOT)
 
-    def hide(found: re.Match[str]) -> str:
-        division, mark, comment = re.split("(#|//|$)", found[0], maxsplit=1)
+    def hide(match: re.Match[str]) -> str:
+        division, mark, comment = re.split("(#|//|$)", match[0], maxsplit=1)
         if division.strip() not in code or not division.startswith("/"):
-            return _HIDDEN
-        return division + mark + _PATH.sub(_HIDDEN, comment)
+            return _PLACEHOLDER
+        return division + mark + _PATH.sub(_PLACEHOLDER, comment)
 
-    return replace(rule, name=_PATH.sub(_HIDDEN, rule.name), text=_PATH.sub(hide, rule.text))
+    return replace(rule, name=_PATH.sub(_PLACEHOLDER, rule.name), text=_PATH.sub(hide, rule.text))

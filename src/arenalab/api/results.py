@@ -1,4 +1,7 @@
-"""What operations return. Clients rely on these fields: add some freely, but rename or remove none."""
+"""What the results of all tools share, and the limit on their size.
+
+Clients rely on the fields of every result model: add fields freely, but never rename or remove one.
+"""
 
 import json
 from collections.abc import Iterator
@@ -13,47 +16,54 @@ from arenalab.judge.models import MarketResult
 from arenalab.ledger.documents import key_of
 from arenalab.stats.metrics import Metrics
 
-MAX_CHARACTERS = 10_000  # some clients cut a longer result, and say nothing
+MAX_CHARACTERS = 10_000  # some MCP clients cut a longer result without telling the AI
 
 
 class Call(BaseModel, frozen=True):
-    """A call that can be sent unchanged."""
+    """A suggested tool call that can be sent unchanged."""
 
     tool: str
     arguments: dict[str, Any]
 
     @classmethod
     def to(cls, tool: str, **arguments: Any) -> "Call":
+        """A call of `tool`, without the arguments that are None."""
         return cls(tool=tool, arguments={name: value for name, value in arguments.items() if value is not None})
 
 
 class Result(BaseModel, frozen=True):
-    """`bulk` names the fields to shorten, in order, if it is too long. `full_result_file` then has all of it."""
+    """The base of every tool's result: a one-sentence `summary`, and the calls that could come `next`.
 
-    bulk: ClassVar[tuple[str, ...]] = ()
+    A result over the size limit first gets its `reductions`. Then the fields named in `cut_fields` are cut, in order.
+    """
+
+    cut_fields: ClassVar[tuple[str, ...]] = ()
     summary: str
     next: list[Call]
     full_result_file: str | None = None
 
-    def leaner(self) -> Iterator[dict[str, Any]]:
-        """Changes that save room and lose little, to be tried in order before anything is cut."""
+    def reductions(self) -> Iterator[dict[str, Any]]:
+        """Field updates that make the result shorter and lose little, in the order in which to try them."""
         yield from ()
 
     def to_json(self) -> dict[str, Any]:
-        """The object that every door sends, with null in place of NaN and infinity."""
+        """The JSON object that every interface sends, with null in place of NaN and infinity."""
         fields: dict[str, Any] = json.loads(self.model_dump_json())
         for name in ("full_result_file", "markets", "all_ids"):
             if not fields.get(name):
                 fields.pop(name, None)
-        following = fields.pop("next")
-        return {"summary": fields.pop("summary"), **fields, "next": following}
+        next_calls = fields.pop("next")
+        return {"summary": fields.pop("summary"), **fields, "next": next_calls}
 
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 
 
-def fitted(result: AnyResult, home: Home) -> AnyResult:
-    """The result within `MAX_CHARACTERS`, however a client spaces and escapes its JSON."""
+def fit_to_limit(result: AnyResult, home: Home) -> AnyResult:
+    """The result, shortened if its JSON is over `MAX_CHARACTERS`. The whole of it is then saved in `full_result_file`.
+
+    The JSON is measured with spaces and ASCII escapes, which is the longest form on one line that a client may send.
+    """
 
     def excess() -> int:
         return len(json.dumps(result.to_json())) - MAX_CHARACTERS
@@ -61,26 +71,30 @@ def fitted(result: AnyResult, home: Home) -> AnyResult:
     if excess() <= 0:
         return result
     whole = json.dumps(result.to_json(), indent=1)
-    result = result.model_copy(
-        update={"full_result_file": str(write_text(home.results / f"{key_of('result', whole)}.json", whole))}
-    )
-    for change in result.leaner():
-        result = result.model_copy(update=change) if excess() > 0 else result
-    for name in result.bulk:
+    file = write_text(home.results / f"{key_of('result', whole)}.json", whole)
+    result = result.model_copy(update={"full_result_file": str(file)})
+    for change in result.reductions():
+        if excess() > 0:
+            result = result.model_copy(update=change)
+    for name in result.cut_fields:
         while excess() > 0 and (value := getattr(result, name)):
-            kept = int(len(value) * (1 - excess() / len(json.dumps(result.to_json()[name])))) - isinstance(value, str)
-            result = result.model_copy(update={name: None if name == "pine" else value[: max(kept, 0)]})
+            share_kept = 1 - excess() / len(json.dumps(result.to_json()[name]))
+            length = max(0, int(len(value) * share_kept) - isinstance(value, str))
+            # Part of a Pine script is of no use, so it is left out whole.
+            result = result.model_copy(update={name: None if name == "pine" else value[:length]})
     return result
 
 
 def rounded_markets(markets: list[MarketResult] | None) -> list[MarketResult] | None:
-    def short(metrics: Metrics) -> Metrics:
+    """The markets with their metrics rounded to 6 significant digits, which shortens their JSON."""
+
+    def rounded(metrics: Metrics) -> Metrics:
         figures: dict[str, Any] = {
             name: float(f"{each:.6g}") for name, each in vars(metrics).items() if isinstance(each, float)
         }
         return replace(metrics, **figures)
 
-    return markets and [market.model_copy(update={"metrics": short(market.metrics)}) for market in markets]
+    return markets and [market.model_copy(update={"metrics": rounded(market.metrics)}) for market in markets]
 
 
 def whole_result(result_json: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Sets TradingView's trades against the very run that an export stands for."""
+"""The tool that compares TradingView's List of Trades with the Lab's trades for the same export."""
 
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -9,23 +9,33 @@ from arenalab.api.arguments import FilePath, ShortText, integer_as_text
 from arenalab.api.context import Context
 from arenalab.api.results import Call, Result
 from arenalab.api.tools.datasets import user_path
-from arenalab.api.tools.exports import Exported, spec_of
+from arenalab.api.tools.exports import ExportRecord, export_spec
 from arenalab.core.errors import Code, LabError
+from arenalab.core.notices import counted
 from arenalab.judge import store
 from arenalab.ledger import documents
 
 ExportId = Annotated[ShortText, Field(description="The id that export_sandbox_pine returned.")]
-Trades = Annotated[str | None, Field(description="The List of Trades as pasted text, in place of path.")]
+Trades = Annotated[str | None, Field(description="TradingView's List of Trades as pasted text, in place of path.")]
 TradesPath = Annotated[FilePath | None, Field(description="TradingView's List of Trades as a CSV or xlsx file.")]
 UtcOffset = Annotated[
     ShortText | None,
     BeforeValidator(integer_as_text),
-    Field(description="The chart's display zone, such as +08:00 or America/New_York. Default: inferred."),
+    Field(
+        description="The time zone of the TradingView chart, such as +08:00 or America/New_York. Default: inferred "
+        "from the trades."
+    ),
 ]
 
 
 class Compared(Result, frozen=True):
-    bulk = ("differences",)
+    """The outcome of a comparison.
+
+    `matched` counts the trades on which both agree, `diagnosis` explains the `differences`, and `display_zone` is the
+    time zone in which TradingView's times were read.
+    """
+
+    cut_fields = ("differences",)
     match: bool
     matched: int
     lab_trades: int
@@ -35,23 +45,27 @@ class Compared(Result, frozen=True):
     display_zone: str | None
 
 
-def compare(context: Context, export_id: str, trades: str | None, path: str | None, utc_offset: str | None) -> Compared:
+def compare(
+    context: Context, export_id: str, trades: str | None, path: str | None, utc_offset: str | None, encoding: str | None
+) -> Compared:
+    """Replay the run behind an export, and compare its trades with a pasted list or a file."""
     from arenalab.judge import holdout
     from arenalab.tradingview.compare.comparison import compare as compare_trades
     from arenalab.tradingview.trade_list import read
 
     if (trades is None) == (path is None):
-        hint = "Pass the List of Trades as text in trades, or its file as path."
+        hint = "Give TradingView's List of Trades either as a file in path, or as text in trades."
         raise LabError(Code.INVALID_ARGUMENT, "Exactly one of trades and path is needed.", hint)
-    listed = read.read_file(user_path(path)) if path else read.read_pasted(trades or "")
-    record = Exported.model_validate_json(documents.fetch(context.ledger, "export", export_id))
+    trade_list = read.read_file(user_path(path), encoding) if path else read.read_pasted(trades or "")
+    record = ExportRecord.model_validate_json(documents.fetch(context.ledger, "export", export_id))
     run = holdout.replay(context.ledger, record.frozen, context.progress)
-    judged = store.find(context.ledger, record.proof_id).proof if record.proof_id else None
-    spec = spec_of(holdout.dataset_of(context.ledger, record.frozen), run, judged)
-    found = compare_trades(spec, run.bars, run.trades, listed, utc_offset)
-    outcome = "match the Lab's" if found.match else "differ from the Lab's"
+    proof = store.find(context.ledger, record.proof_id).proof if record.proof_id else None
+    export = export_spec(holdout.dataset_of(context.ledger, record.frozen), run, proof)
+    comparison = compare_trades(export, run.bars, run.trades, trade_list, utc_offset)
+    outcome = "match" if comparison.match else "differ from"
     return Compared(
-        summary=f"TradingView's trades {outcome}: {found.matched:,} of {found.lab_trades:,} agree.",
+        summary=f"TradingView's trades {outcome} the Lab's, with agreement on {comparison.matched:,} of "
+        f"{counted(comparison.lab_trades, 'trade')}.",
         next=[Call.to("get_proof", proof_id=record.proof_id) if record.proof_id else Call.to("list_proofs")],
-        **asdict(found),
+        **asdict(comparison),
     )

@@ -1,8 +1,8 @@
-"""Operations on datasets: list, import, fetch and write out."""
+"""The operations on datasets: listing, importing, downloading and exporting them, and changing settings and seals."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,50 +15,75 @@ from arenalab.api.results import Call, Result
 from arenalab.api.tools.guide import SAMPLE
 from arenalab.core.bars import Bars, plain
 from arenalab.core.errors import Code, LabError, Note, quoted
+from arenalab.core.notices import counted
 from arenalab.core.times import YEAR, Timeframe, iso, zone_name
 from arenalab.data import datasets, importing, seal
 from arenalab.data.datasets import Dataset
 from arenalab.data.importing import NewBars
 from arenalab.data.settings import Settings
 
-_FEWEST_SEALED = 100  # 20 separate bets at least 5 bars apart
-_EVEN_ODDS = 3.3  # yearly Sharpe of skill times the root of the sealed years; see docs/judge.md
+_MIN_SEALED_BARS = 100  # room for 20 independent trades, 5 bars apart
+# The yearly Sharpe ratio of hedged returns that survives half the time on one sealed year. It falls with the square
+# root of the sealed years; see docs/judge.md.
+_SHARPE_FOR_EVEN_ODDS = 3.3
 
 Symbol = Annotated[ShortText, Field(description="The market's name, such as BTCUSDT.")]
-BarLength = Annotated[ShortText, Field(description="The bars' length, such as 15m, 4h or 1d.")]
+BarLength = Annotated[ShortText, Field(description="The length of one bar, such as 15m, 4h or 1d.")]
 OptionalBarLength = Annotated[
-    ShortText | None, Field(description="Such as 15m, 4h or 1d. Default: read from the file.")
+    ShortText | None, Field(description="The length of one bar, such as 15m, 4h or 1d. Default: read from the file.")
 ]
 Timezone = Annotated[
     ShortText | None,
     Field(
-        description="The market's clock, and the zone of times that name none: America/New_York, -05:00. Default UTC."
+        description="The market's time zone, such as America/New_York or -05:00. Times without a zone are read in "
+        "it. Default UTC."
     ),
 ]
-DateOrder = Annotated[Literal["dmy", "mdy"] | None, Field(description="For dates such as 01/02/2024.")]
-Stamp = Annotated[Literal["open", "close"], Field(description="Which end of its bar a time names. Default open.")]
-BadRows = Annotated[Literal["refuse", "drop"], Field(description="What to do with impossible bars. Default refuse.")]
+DateOrder = Annotated[
+    Literal["dmy", "mdy"] | None,
+    Field(description="Whether a date such as 01/02/2024 has the day first (dmy) or the month (mdy)."),
+]
+Stamp = Annotated[
+    Literal["open", "close"], Field(description="Whether a row's time is when its bar opens or closes. Default open.")
+]
+BadRows = Annotated[
+    Literal["refuse", "drop"],
+    Field(description="Whether an impossible bar refuses the whole file or is dropped. Default refuse."),
+]
 Source = Annotated[
-    ShortText, Field(description="binance; yfinance for shares; or an exchange's ccxt id, such as bybit.")
+    ShortText,
+    Field(
+        description="Where to download from: binance, yfinance (for shares), or an exchange's ccxt id, such as bybit."
+    ),
 ]
 Since = Annotated[
     ShortText | None,
-    Field(description="The first bar wanted, ISO 8601 UTC. Default: all newer bars, or a long history."),
+    Field(
+        description="The first bar to download, in ISO 8601 UTC. Default: all bars after the stored ones, or a long "
+        "history."
+    ),
 ]
 Holdout = Annotated[
     Annotated[Number, Field(ge=0, le=0.9)] | None,
-    Field(description="The share to seal on a new market, up to 0.9; 0 for no seal. Default 0.3."),
+    Field(description="The share of a new market's bars to seal, up to 0.9. With 0 there is no seal. Default 0.3."),
 ]
 _Step = Annotated[Number, Field(ge=1e-15, le=1e9)]
-Tick = Annotated[_Step | None, Field(description="The smallest price step. Default: what the training prices show.")]
+Tick = Annotated[_Step | None, Field(description="The smallest price step. Default: inferred from the training bars.")]
 QtyStep = Annotated[
-    _Step | None, Field(description="The smallest quantity step. Default: 1 if closed at weekends, else 0.0001.")
+    _Step | None,
+    Field(description="The smallest quantity step. Default: 1 for a market that closes at weekends, otherwise 0.0001."),
 ]
-Replace = Annotated[bool, Field(description="Swap the stored bars for these. The seal, count and proofs stay.")]
+Replace = Annotated[
+    bool, Field(description="Replace the stored bars with the file's. The seal, attempts and proofs stay.")
+]
 
 
 class DatasetLine(BaseModel, frozen=True):
-    """`openings` are those that count against the present seal."""
+    """A dataset in brief.
+
+    `start` and `end` are the opens of its first and last bars, in ISO 8601 UTC. `attempts` and `openings` are those of
+    its market; `openings` counts only those against the present seal.
+    """
 
     id: str
     symbol: str
@@ -75,6 +100,8 @@ class DatasetLine(BaseModel, frozen=True):
 
 
 class DatasetInfo(DatasetLine, frozen=True):
+    """A dataset with its settings. `tick` is a price step, and `fee_bps` is charged on each side of a trade."""
+
     builtin: bool
     timezone: str
     tick: float
@@ -84,29 +111,37 @@ class DatasetInfo(DatasetLine, frozen=True):
 
 
 class Datasets(Result, frozen=True):
-    """A long list leaves out each dataset's settings, and a longer one is cut: `all_ids` then names them all."""
+    """The list of datasets.
 
-    bulk = ("datasets", "all_ids")
+    A list that is too long leaves out each dataset's settings. If it is still too long it is cut, and `all_ids` names
+    every dataset.
+    """
+
+    cut_fields = ("datasets", "all_ids")
     datasets: list[DatasetInfo] | list[DatasetLine]
     all_ids: list[str] | None = None
 
-    def leaner(self) -> Iterator[dict[str, Any]]:
+    def reductions(self) -> Iterator[dict[str, Any]]:
         yield {"datasets": [DatasetLine(**dict(each)) for each in self.datasets]}
         yield {"all_ids": [each.id for each in self.datasets]}
 
 
 class Imported(Result, frozen=True):
-    bulk = ("notes",)
+    """A dataset after an import or another change, with notes on what was assumed."""
+
+    cut_fields = ("notes",)
     dataset: DatasetInfo
     notes: list[Note]
 
 
 class Written(Result, frozen=True):
+    """The CSV file that was written, and its number of bars."""
+
     file: str
     bars: int
 
 
-def info(context: Context, dataset: Dataset) -> DatasetInfo:
+def _dataset_info(context: Context, dataset: Dataset) -> DatasetInfo:
     version, market, sealed = dataset.version, dataset.market, dataset.sealed_bars(context.ledger)
     return DatasetInfo(
         id=dataset.id,
@@ -127,12 +162,26 @@ def info(context: Context, dataset: Dataset) -> DatasetInfo:
     )
 
 
-def listing(context: Context) -> Datasets:
-    found = [info(context, dataset) for dataset in datasets.listed(context.ledger)]
-    own = sum(not each.builtin for each in found)
+@dataclass(frozen=True)
+class FileOptions:
+    """How to read a file of bars, as the call gives it. None leaves the choice to the loader."""
+
+    timeframe: str | None
+    timezone: str | None
+    date_order: Literal["dmy", "mdy"] | None
+    stamp: Literal["open", "close"]
+    bad_rows: Literal["refuse", "drop"]
+    encoding: str | None
+
+
+def list_datasets(context: Context) -> Datasets:
+    """Describe every dataset in the home, and the built-in ones."""
+    infos = [_dataset_info(context, dataset) for dataset in datasets.listed(context.ledger)]
+    builtin = sum(info.builtin for info in infos)
     return Datasets(
-        summary=f"There are {len(found)} datasets: {own} of the user's own and {len(found) - own} built in.",
-        datasets=found,
+        summary=f"The Lab has {counted(len(infos), 'dataset')}: "
+        f"{len(infos) - builtin:,} imported and {builtin} built in.",
+        datasets=infos,
         next=[Call.to("validate_sandbox_strategy", script=SAMPLE)],
     )
 
@@ -141,135 +190,165 @@ def import_file(
     context: Context,
     path: str,
     symbol: str,
-    timeframe: str | None,
-    reading: dict[str, str | None],
-    chosen: Settings | None = None,
+    options: FileOptions,
+    settings: Settings | None = None,
     holdout: float | None = None,
-    swap: bool = False,
+    replace_bars: bool = False,
 ) -> Imported:
-    """`reading` has the file's options. The arguments after it come from the command line only."""
+    """Read a file of bars and store it. Only `Admin` passes `settings`, `holdout` and `replace_bars`."""
     from arenalab.data.loaders import ReadOptions, read_bars
 
-    symbol, zone, notes = importing.clean_symbol(symbol), reading["timezone"], []
-    known = [each.timezone for each in datasets.current(context.ledger).values() if each.symbol == symbol]
-    if zone is None and known and known[-1] != "UTC":
-        zone = known[-1]
+    symbol, timezone, notes = importing.clean_symbol(symbol), options.timezone, []
+    stored_zones = [each.timezone for each in datasets.current(context.ledger).values() if each.symbol == symbol]
+    if timezone is None and stored_zones and stored_zones[-1] != "UTC":
+        timezone = stored_zones[-1]
         message = (
-            f"{symbol} keeps its clock in {zone}, so times that name no zone were read in it. timezone changes that."
+            f"{symbol} is already stored with the time zone {timezone}, so times without a zone were read in it. "
+            "Set timezone to use another."
         )
         notes.append(Note("data.timezone_inherited", message))
-    given: dict[str, Any] = {
-        **reading,
-        "timezone": zone,
-        "timeframe": None if timeframe is None else Timeframe.parse(timeframe),
-    }
-    read = read_bars(user_path(path), ReadOptions(symbol, **given), context.progress)
-    origin, named = f"the file {quoted(user_path(path).name, 80)}", reading["timezone"] is not None
-    arrival = NewBars(symbol, read.bars, origin, named, chosen=chosen or Settings(), holdout=holdout, replace=swap)
-    return stored(context, arrival, [*notes, *read.notes])
+    read_options = ReadOptions(
+        symbol,
+        timeframe=None if options.timeframe is None else Timeframe.parse(options.timeframe),
+        timezone=timezone,
+        date_order=options.date_order,
+        stamp=options.stamp,
+        bad_rows=options.bad_rows,
+        encoding=options.encoding,
+    )
+    file = user_path(path)
+    loaded = read_bars(file, read_options, context.progress)
+    origin, zone_given = f"the file {quoted(file.name, 80)}", options.timezone is not None
+    new_bars = NewBars(
+        symbol, loaded.bars, origin, zone_given, chosen=settings or Settings(), holdout=holdout, replace=replace_bars
+    )
+    return _store(context, new_bars, [*notes, *loaded.notes])
 
 
 def fetch(context: Context, source: str, symbol: str, timeframe: str, since: int | None) -> Imported:
+    """Download bars and store them. `since` is in seconds since 1970; None continues from the stored bars."""
     from arenalab.data.sources import fetch_bars
 
-    name, length = importing.clean_symbol(symbol), Timeframe.parse(timeframe)
-    earlier = datasets.current(context.ledger).get(f"{name}:{length}")
-    if since is None and earlier and earlier.change != "remove":
-        since = earlier.last - 10 * length.seconds  # a few stored bars again, to see that the source still agrees
-    fetched = fetch_bars(source, name, length, since, context.progress)
+    symbol, bar_length = importing.clean_symbol(symbol), Timeframe.parse(timeframe)
+    stored = datasets.current(context.ledger).get(f"{symbol}:{bar_length}")
+    if since is None and stored and stored.change != "remove":
+        since = stored.last - 10 * bar_length.seconds  # overlap a little, to check that the source still agrees
+    fetched = fetch_bars(source, symbol, bar_length, since, context.progress)
     suggested = Settings(fetched.fee_bps, None, fetched.tick, fetched.qty_step)
-    arrival = NewBars(name, fetched.reading.bars, fetched.origin, suggested=suggested)
-    return stored(context, arrival, list(fetched.reading.notes))
+    new_bars = NewBars(symbol, fetched.reading.bars, fetched.origin, suggested=suggested)
+    return _store(context, new_bars, list(fetched.reading.notes))
 
 
-def stored(context: Context, arrival: NewBars, notes: list[Note]) -> Imported:
+def _store(context: Context, new_bars: NewBars, loader_notes: list[Note]) -> Imported:
     context.progress.check()
-    dataset, more = importing.store(context.ledger, arrival)
-    return described(context, dataset, "is stored", [*(_discreet(note, dataset) for note in notes), *more])
+    dataset, store_notes = importing.store(context.ledger, new_bars)
+    notes = [*(_hide_sealed_time(note, dataset) for note in loader_notes), *store_notes]
+    return _dataset_result(context, dataset, "is stored", notes)
 
 
-def _discreet(note: Note, dataset: Dataset) -> Note:
-    """Of a price jump in the sealed part, say only that there is one. The reader cannot know where the seal is."""
-    when, seal = re.search(r" at (\S+Z)", note.message), dataset.market.sealed_from
-    sealed = note.code == "data.price_jump" and when and seal is not None and when[1] >= iso(seal)
-    return replace(note, message=note.message.replace(when[0], "")) if sealed and when else note
+def _hide_sealed_time(note: Note, dataset: Dataset) -> Note:
+    """Remove the time from a note about a price jump in the sealed period. The loader does not know the seal."""
+    time_phrase, sealed_from = re.search(r" at (\S+Z)", note.message), dataset.market.sealed_from
+    if (
+        note.code == "data.price_jump"
+        and time_phrase
+        and sealed_from is not None
+        and time_phrase[1] >= iso(sealed_from)
+    ):
+        return replace(note, message=note.message.replace(time_phrase[0], ""))
+    return note
 
 
-def described(context: Context, dataset: Dataset, state: str, notes: list[Note] | None = None) -> Imported:
-    shown = info(context, dataset)
-    seal = f"{shown.sealed_bars:,} sealed from {shown.sealed_from}" if shown.sealed_from else "no seal"
+def _dataset_result(context: Context, dataset: Dataset, change: str, notes: list[Note] | None = None) -> Imported:
+    """The result of a change to a dataset. `change` follows the dataset's id in the summary, as in `is stored`."""
+    info = _dataset_info(context, dataset)
+    sealed = f"{counted(info.sealed_bars, 'sealed bar')} from {info.sealed_from}" if info.sealed_from else "no seal"
     return Imported(
-        summary=f"{shown.id} {state}, with {shown.training_bars:,} training bars and {seal}.",
-        dataset=shown,
-        notes=[*(notes or []), *_outlook(dataset, shown)],
+        summary=f"{info.id} {change}, with {counted(info.training_bars, 'training bar')} and {sealed}.",
+        dataset=info,
+        notes=[*(notes or []), *_dataset_notes(dataset, info)],
         next=[Call.to("list_sandbox_datasets"), Call.to("start_here")],
     )
 
 
-def _outlook(dataset: Dataset, shown: DatasetInfo) -> Iterator[Note]:
-    """The terms that will be assumed, and what a proof can hope for here."""
+def _dataset_notes(dataset: Dataset, info: DatasetInfo) -> Iterator[Note]:
+    """Notes on the costs that runs will use, and on whether the sealed period is long enough for a proof."""
     yield Note(
         "data.costs",
-        f"Runs assume a fee of {plain(shown.fee_bps)} bps a side, {shown.slippage_ticks} ticks of slippage, a tick of "
-        f"{plain(shown.tick)} and a quantity step of {plain(shown.qty_step)}, on {shown.timeframe} bars with "
-        "the clock in "
-        f"{shown.timezone}. To change them: arenalab data set {shown.id} --fee-bps X --slippage-ticks N --tick X "
+        f"Backtests and proofs will use a fee of {plain(info.fee_bps)} {'bp' if info.fee_bps == 1 else 'bps'} a side "
+        f"(1 bp = 0.01%), {counted(info.slippage_ticks, 'tick')} of slippage, a tick of {plain(info.tick)} and a "
+        f"quantity step of {plain(info.qty_step)}, on {info.timeframe} bars in the time zone {info.timezone}. "
+        f"To change any of them, run: arenalab data set {info.id} --fee-bps X --slippage-ticks N --tick X "
         "--qty-step X --timezone Z",
     )
-    seal, bars = dataset.market.sealed_from, dataset.version.bars
-    if seal is None:
-        yield Note("data.unsealed", "With no seal, all bars can be explored and exported, and no proof can survive.")
+    sealed_from, bars = dataset.market.sealed_from, dataset.version.bars
+    if sealed_from is None:
+        message = "The market has no seal, so all its bars can be explored and exported, but no proof can survive."
+        yield Note("data.unsealed", message)
         return
-    if shown.sealed_bars < 0.9 * dataset.market.seals[-1].share * bars - 1:
-        message = f"The market keeps its seal, so only {shown.sealed_bars:,} of these {bars:,} bars are sealed."
+    if info.sealed_bars < 0.9 * dataset.market.seals[-1].share * bars - 1:
+        message = (
+            f"The market already has a seal, which does not move, so the sealed period holds only {info.sealed_bars:,} "
+            f"of this dataset's {counted(bars, 'bar')}."
+        )
         yield Note("data.seal_short", message)
-    years = (dataset.version.last - seal) / YEAR
-    if shown.sealed_bars < _FEWEST_SEALED:
-        message = f"The history is too short for any proof to survive: that takes {_FEWEST_SEALED} sealed bars or more."
+    years = (dataset.version.last - sealed_from) / YEAR
+    if info.sealed_bars < _MIN_SEALED_BARS:
+        message = (
+            f"The history is too short for any proof to survive: that needs at least {_MIN_SEALED_BARS} sealed bars."
+        )
         yield Note("data.too_short_to_prove", message)
     elif years < 3:
-        sharpe = _EVEN_ODDS / years**0.5
+        length = f"{years:.2g}"
         message = (
-            f"With {years:.2g} sealed years, a rule needs a yearly Sharpe near {sharpe:.1f} for even odds to survive."
+            f"The sealed period is only {length} {'year' if length == '1' else 'years'} long. A rule needs a yearly "
+            f"Sharpe ratio of about {_SHARPE_FOR_EVEN_ODDS / years**0.5:.1f} to have an even chance of surviving."
         )
         yield Note("data.short_history", message)
 
 
 def user_path(text: str) -> Path:
-    """A path that a user gave, made absolute."""
+    """A path as the user typed it, made absolute and with `~` expanded."""
     try:
         if "\0" in text:
             raise ValueError(text)
         return Path(text).expanduser().absolute()
     except (ValueError, RuntimeError):
-        raise LabError(Code.INVALID_ARGUMENT, f"{quoted(text)} is not a path.", "Give the file's full path.") from None
+        raise LabError(
+            Code.INVALID_ARGUMENT, f"{quoted(text)} is not a valid path.", "Give the file's full path."
+        ) from None
 
 
 def write_training(context: Context, name: str, path: str) -> Written:
+    """Write a dataset's training bars to a CSV file. Sealed bars are never written."""
     dataset = datasets.find(context.ledger, name)
     bars: Bars = dataset.training(context.ledger)
     file = write_bars(user_path(path), bars)
-    summary = f"Wrote the {len(bars):,} training bars of {dataset.id} to {file}."
+    summary = f"Wrote {counted(len(bars), 'training bar')} of {dataset.id} to {file}."
     return Written(summary=summary, file=str(file), bars=len(bars), next=[])
 
 
 def change_settings(context: Context, name: str, settings: Settings, timezone: str | None) -> Imported:
+    """Change the settings that are not None."""
     zone = timezone and zone_name(timezone)
     changed = importing.change_settings(context.ledger, datasets.find(context.ledger, name), settings, zone)
-    return described(context, changed, "has these settings")
+    return _dataset_result(context, changed, "is updated")
 
 
 def remove(context: Context, name: str) -> Result:
+    """Take a dataset off the list."""
     dataset = datasets.find(context.ledger, name)
     importing.remove(context.ledger, dataset)
-    return Result(summary=f"{dataset.id} is removed; its market keeps its seal, count and proofs.", next=[])
+    return Result(summary=f"{dataset.id} is removed, but its market keeps its seal, attempts and proofs.", next=[])
 
 
 def reseal(context: Context, name: str) -> Imported:
+    """Move the seal of a dataset's market past every bar seen so far."""
     seal.reseal(context.ledger, datasets.find(context.ledger, name))
-    return described(context, datasets.find(context.ledger, name), "is sealed past every bar seen")
+    return _dataset_result(context, datasets.find(context.ledger, name), "has a new seal after every bar seen so far")
 
 
 def unseal(context: Context, name: str) -> Imported:
+    """Remove the seal of a dataset's market."""
     seal.unseal(context.ledger, datasets.find(context.ledger, name))
-    return described(context, datasets.find(context.ledger, name), "is unsealed")
+    return _dataset_result(context, datasets.find(context.ledger, name), "is unsealed")

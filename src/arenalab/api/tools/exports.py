@@ -1,16 +1,16 @@
-"""The Pine export of a proof or a script."""
+"""The tool that exports a proof or a script as Pine for TradingView."""
 
 from __future__ import annotations
 
 import time
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from arenalab.api.arguments import Script, ShortText
-from arenalab.api.context import Context, Target, time_of
+from arenalab.api.context import Context, DatasetRequest, optional_time
 from arenalab.api.results import Call, Result
 from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.home import write_text
@@ -38,21 +38,29 @@ from arenalab.tradingview.export.spec import ExportSpec
 if TYPE_CHECKING:
     from arenalab.judge.results import MarketRun
 
-_SPARE = 200  # bars of a free chart left unused, since it moves on while the user works
-_LEAST_ROOM = 250  # a window shorter than this is not worth offering
+_FINGERPRINTS = ("script_fingerprint", "data_fingerprint")
+_SPARE_BARS = 200  # a margin, because a free plan's chart drops old bars while the user works
+_MIN_WINDOW_BARS = 250  # a window shorter than this is not worth suggesting
 
-OptionalProofId = Annotated[ShortText | None, Field(description="A proof's id, to export its judged rule.")]
-OptionalScript = Annotated[Script | None, Field(description="ArenaScript text or a script_id, to export it unjudged.")]
+OptionalProofId = Annotated[ShortText | None, Field(description="A proof's id, to export the rule that it proof.")]
+OptionalScript = Annotated[
+    Script | None, Field(description="ArenaScript text or a script_id, to export a rule without a verdict.")
+]
 FirstBar = Annotated[
-    ShortText | None, Field(description="Drop all bars before this time, to fit a chart's short history.")
+    ShortText | None,
+    Field(description="Ignore all bars before this time, to match a TradingView chart with a short history."),
 ]
 Fingerprint = Annotated[ShortText | None, Field(description="Refuse the export unless the proof has this fingerprint.")]
 
 
 class Export(Result, frozen=True):
-    """`bars_needed` is the history that the chart must hold, counted from `first_bar` to the window's end."""
+    """A Pine script, with the `steps` to run it in TradingView.
 
-    bulk = ("pine", "warnings", "steps")
+    `bars_needed` is the history that the chart must hold, counted from `first_bar` to the end of `window`. `pine` is
+    None if the text is too long for a result; `pine_file` always has it.
+    """
+
+    cut_fields = ("pine", "warnings", "steps")
     export_id: str
     judged: bool
     verdict: Verdict | None
@@ -69,8 +77,8 @@ class Export(Result, frozen=True):
     pine: str | None
 
 
-class Exported(BaseModel, frozen=True):
-    """What an export_id stands for. This is a stored format."""
+class ExportRecord(BaseModel, frozen=True):
+    """What an export_id stands for: the exact run, and its proof if it has one. Its JSON is stored in the ledger."""
 
     frozen: FrozenRun
     proof_id: str | None
@@ -78,181 +86,212 @@ class Exported(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class ExportRequest:
-    """A call in one of its two forms, with the arguments that belong to only one of them."""
+    """The arguments of `export_sandbox_pine`. Exactly one of `proof_id` and `script` must be given."""
 
-    proof_id: str | None
-    script: str | None
-    dataset: str | None
-    for_script: dict[str, Any]
-    for_proof: dict[str, str | None]
+    proof_id: str | None = None
+    script: str | None = None
+    dataset: str | None = None
+    params: dict[str, float] | None = None
+    start: str | None = None
+    end: str | None = None
+    first_bar: str | None = None
+    fee_bps: float | None = None
+    slippage_ticks: int | None = None
+    script_fingerprint: str | None = None
+    data_fingerprint: str | None = None
+
+
+class _Advice(NamedTuple):
+    """Notes to add to an export's steps, and calls to suggest in `next`."""
+
+    notes: list[Note]
+    calls: list[Call]
 
 
 @dataclass(frozen=True)
-class Chart:
-    """Where a run lies on a chart that ends today. `later` bars follow its window; `unstored` are estimated."""
+class _ChartPosition:
+    """Where a run lies on a TradingView chart that ends today."""
 
-    later: int
-    unstored: int
+    bars_after_run: int  # from the run's last bar to today
+    bars_after_dataset: int  # from the dataset's last bar to today; estimated from its bars per year
 
     @classmethod
-    def of(cls, context: Context, dataset: Dataset, run: MarketRun) -> Chart:
-        times = dataset.times(context.ledger)
-        unstored = max(0, round((time.time() - dataset.version.last) / YEAR * run.bars.per_year))
-        return cls(int((times > run.bars.time[-1]).sum()) + unstored, unstored)
+    def of(cls, context: Context, dataset: Dataset, run: MarketRun) -> _ChartPosition:
+        stored_after_run = int((dataset.times(context.ledger) > run.bars.time[-1]).sum())
+        after_dataset = max(0, round((time.time() - dataset.version.last) / YEAR * run.bars.per_year))
+        return cls(stored_after_run + after_dataset, after_dataset)
 
     @property
     def stale(self) -> bool:
-        """Whether the dataset ends too long ago for a free chart to reach it at all."""
-        return self.unstored > instructions.FREE_PLAN_BARS - _SPARE - _LEAST_ROOM
+        """Whether the dataset ends too long ago for a free plan's chart to hold a useful part of it."""
+        return self.bars_after_dataset > instructions.FREE_PLAN_BARS - _SPARE_BARS - _MIN_WINDOW_BARS
 
     @property
-    def room(self) -> int:
-        """How many of the run's last bars a free chart holds; for stale data, would hold at the dataset's end."""
-        return instructions.FREE_PLAN_BARS - _SPARE - self.later + (self.unstored if self.stale else 0)
+    def bars_on_free_plan(self) -> int:
+        """How many of the run's last bars a free plan's chart holds: today, or at the dataset's end if it is stale."""
+        later_bars = self.bars_after_run - (self.bars_after_dataset if self.stale else 0)
+        return instructions.FREE_PLAN_BARS - _SPARE_BARS - later_bars
 
 
-def export(context: Context, request: ExportRequest, start: str | None, first_bar: str | None) -> Export:
-    for_script, proof_id = request.for_script, request.proof_id
-    window = DateRange(time_of(start, "start"), time_of(for_script["end"], "end"), time_of(first_bar, "first_bar"))
-    stray = [name for name, value in (for_script if proof_id else request.for_proof).items() if value is not None]
-    if proof_id is not None and request.script is None and not stray:
-        return _export_proof(context, proof_id, request.dataset, window, request.for_proof)
-    if request.script is not None and proof_id is None and not stray:
-        target = Target(request.dataset, None, for_script["fee_bps"], for_script["slippage_ticks"])
-        return _export_script(context, request.script, target, for_script["params"], window)
-    either = (proof_id is None) != (request.script is None)
-    raise LabError(
-        Code.INVALID_ARGUMENT,
-        f"{stray[0]} does not go with {'proof_id' if proof_id else 'script'}."
-        if either
-        else "Pass proof_id or script.",
-        "A proof is exported with its own values, end and costs. To choose those, export a script instead.",
+def export(context: Context, request: ExportRequest) -> Export:
+    """Write the Pine script for a proof or for an unjudged script."""
+    dates = DateRange(
+        optional_time(request.start, "start"),
+        optional_time(request.end, "end"),
+        optional_time(request.first_bar, "first_bar"),
     )
+    if request.proof_id is not None and request.script is None:
+        hint = "A proof is exported with its own params, end and costs. To choose those, export a script instead."
+        _refuse_arguments(request, ("params", "end", "fee_bps", "slippage_ticks"), "proof_id", hint)
+        return _export_proof(context, request.proof_id, request, dates)
+    if request.script is not None and request.proof_id is None:
+        hint = "Only a proof has fingerprints to check. Leave it out, or export a proof instead."
+        _refuse_arguments(request, _FINGERPRINTS, "script", hint)
+        return _export_script(context, request.script, request, dates)
+    hint = "Give proof_id to export a judged rule, or script to export a rule without a verdict."
+    raise LabError(Code.INVALID_ARGUMENT, "Exactly one of proof_id and script is needed.", hint)
 
 
-def _leg(proof_record: ProofRecord, name: str | None) -> int:
-    """The position of the proof's market that has this id or symbol; by default, of its first."""
-    for at, leg in enumerate(proof_record.legs):
+def _refuse_arguments(request: ExportRequest, names: tuple[str, ...], used_with: str, hint: str) -> None:
+    for name in names:
+        if getattr(request, name) is not None:
+            raise LabError(Code.INVALID_ARGUMENT, f"{name} cannot be used with {used_with}.", hint)
+
+
+def _market_index(record: ProofRecord, name: str | None) -> int:
+    """The position among the proof's markets of the one with this id or symbol, or 0 if `name` is None."""
+    for index, leg in enumerate(record.legs):
         if name is None or name.strip().upper() in (leg.dataset.upper(), leg.symbol):
-            return at
-    own = label([leg.dataset for leg in proof_record.legs])
-    hint = f"Pass one of its own datasets ({own}), or export a script instead."
+            return index
+    hint = f"Give one of the proof's datasets ({label([leg.dataset for leg in record.legs])}), or export a script."
     raise LabError(Code.INVALID_ARGUMENT, f"The proof was not made on the dataset {quoted(name)}.", hint)
 
 
-def _export_proof(
-    context: Context, proof_id: str, market: str | None, window: DateRange, expected: dict[str, str | None]
-) -> Export:
+def _check_fingerprints(request: ExportRequest, proof: Proof, dataset: Dataset) -> None:
+    """The data fingerprint may be the proof's or, on a list of markets, that of the exported market alone."""
+    for name in _FINGERPRINTS:
+        given, actual = getattr(request, name), getattr(proof, name)
+        accepted = (actual, dataset.version.fingerprint) if name == "data_fingerprint" else (actual,)
+        if given is not None and given.strip().lower() not in accepted:
+            message = f"The proof's {name} is {actual}, not the one given."
+            raise LabError(Code.FINGERPRINT_MISMATCH, message, "Check the proof_id, or prove the changed rule or data.")
+
+
+def _export_proof(context: Context, proof_id: str, request: ExportRequest, dates: DateRange) -> Export:
     from arenalab.judge import holdout
 
-    proof_record = store.find(context.ledger, proof_id)
-    leg, *later = proof_record.legs[_leg(proof_record, market) :]
+    record = store.find(context.ledger, proof_id)
+    leg, *later_legs = record.legs[_market_index(record, request.dataset) :]
     dataset = holdout.dataset_of(context.ledger, leg.frozen)
-    for name, value in expected.items():
-        own = [dataset.version.fingerprint] * (name == "data_fingerprint")
-        if value is not None and value.strip().lower() not in (getattr(proof_record.proof, name), *own):
-            message = f"The proof's {name} is {getattr(proof_record.proof, name)}, not the one given."
-            raise LabError(Code.FINGERPRINT_MISMATCH, message, "Check the proof_id, or prove the changed rule or data.")
-    run = holdout.replay(context.ledger, leg.frozen, context.progress, window)
-    counted = Attempts(new=0, total=dataset.market.attempts(context.ledger))
-    same = partial(Call.to, "export_sandbox_pine", proof_id=proof_record.proof.proof_id)
-    call = same(dataset=leg.dataset if len(proof_record.legs) > 1 else None)
-    result = _export(context, dataset, run, leg.frozen.opening, proof_record.proof, counted, call)
-    return result.model_copy(update={"next": [*(same(dataset=each.dataset) for each in later[:1]), *result.next]})
+    _check_fingerprints(request, record.proof, dataset)
+    run = holdout.replay(context.ledger, leg.frozen, context.progress, dates)
+    attempts = Attempts(new=0, total=dataset.market.attempts(context.ledger))
+    export_call = partial(Call.to, "export_sandbox_pine", proof_id=record.proof.proof_id)
+    this_call = export_call(dataset=leg.dataset if len(record.legs) > 1 else None)
+    result = _write_export(context, dataset, run, attempts, this_call, record.proof, leg.frozen.opening)
+    next_market = [export_call(dataset=later_legs[0].dataset)] if later_legs else []
+    return result.model_copy(update={"next": [*next_market, *result.next]})
 
 
-def _export_script(
-    context: Context, script: str, target: Target, params: dict[str, float] | None, window: DateRange
-) -> Export:
-    from arenalab.judge import backtest
+def _export_script(context: Context, script: str, request: ExportRequest, dates: DateRange) -> Export:
+    from arenalab.judge.backtest import backtest
 
     rule = context.rule(script)
-    listed, single = context.find(target, rule).listed, Grid.single(rule, params)
-    outcome, counted = backtest.backtest(
-        context.ledger, Universe.of(context.ledger, listed, window), single, context.progress
+    wanted = DatasetRequest(request.dataset, None, request.fee_bps, request.slippage_ticks)
+    with_costs, variant = context.select(wanted, rule).with_costs, Grid.single(rule, request.params)
+    result, attempts = backtest(
+        context.ledger, Universe.of(context.ledger, with_costs, dates), variant, context.progress
     )
-    dataset, run = listed[0][0], outcome.legs[0]
-    same = {"dataset": dataset.id, "params": params, "end": run.period.end, **target.cost_arguments}
-    call = Call.to("export_sandbox_pine", script=context.script_id(rule), **same)
-    return _export(context, dataset, run, None, None, counted, call)
+    (dataset, _), run = with_costs[0], result.legs[0]
+    same_run = {"dataset": dataset.id, "params": request.params, "end": run.period.end, **wanted.cost_arguments}
+    this_call = Call.to("export_sandbox_pine", script=context.script_id(rule), **same_run)
+    return _write_export(context, dataset, run, attempts, this_call)
 
 
-def _export(
+def _write_export(
     context: Context,
     dataset: Dataset,
     run: MarketRun,
-    opening: int | None,
-    judged: Proof | None,
-    counted: Attempts,
-    call: Call,
+    attempts: Attempts,
+    this_call: Call,
+    proof: Proof | None = None,
+    opening: int | None = None,
 ) -> Export:
+    """Store the run under an export_id and write its Pine. `this_call` is the base of a suggested shorter export."""
     from arenalab.judge import holdout
 
-    chart = Chart.of(context, dataset, run)
+    position = _ChartPosition.of(context, dataset, run)
     if not dataset.builtin:
-        run = holdout.on_less_history(run, chart.room, context.progress)
+        run = holdout.on_less_history(run, position.bars_on_free_plan, context.progress)
     frozen = holdout.freeze(context.script_id(run.rule), run, dataset.version, opening)
-    record = Exported(frozen=frozen, proof_id=judged.proof_id if judged else None)
+    record = ExportRecord(frozen=frozen, proof_id=proof.proof_id if proof else None)
     export_id = documents.keep(context.ledger, "export", record.model_dump_json())
-    spec = spec_of(dataset, run, judged)
-    pine = pine_source(spec)
-    notes, offers = ([], []) if dataset.builtin else _for_a_free_chart(run, chart, call)
-    if judged and not judged.seal_opened:
-        notes.append(Note("export.training_window", "The proof left the seal shut, so this covers training bars only."))
-    carries = f"with the verdict {judged.verdict}" if judged else "marked as unjudged"
-    carries += f" of {spec.markets} markets together" * (spec.markets > 1)
+    exported = export_spec(dataset, run, proof)
+    pine = pine_source(exported)
+
+    notes, calls = _Advice([], []) if dataset.builtin else _free_plan_advice(run, position, this_call)
+    if proof and not proof.seal_opened:
+        message = "The proof did not open the sealed period, so this export covers only training bars."
+        notes.append(Note("export.training_window", message))
+    verdict = f"with the verdict {proof.verdict}" if proof else "marked as unjudged"
+    if exported.markets > 1:
+        verdict += f" for its {exported.markets} markets together"
+    steps = instructions.steps(exported, exported.bars + position.bars_after_run)
     return Export(
-        summary=f"The Pine v6 script for {dataset.id} is ready, {carries}.",
+        summary=f"The Pine v6 script for {dataset.id} is ready, {verdict}.",
         export_id=export_id,
-        judged=judged is not None,
-        verdict=judged.verdict if judged else None,
+        judged=proof is not None,
+        verdict=proof.verdict if proof else None,
         dataset=dataset.id,
         window=run.period,
-        first_bar=iso(spec.first),
-        bars_needed=spec.bars,
-        script_fingerprint=spec.script_fingerprint,
-        data_fingerprint=spec.data_fingerprint,
-        attempts=counted,
+        first_bar=iso(exported.first),
+        bars_needed=exported.bars,
+        script_fingerprint=exported.script_fingerprint,
+        data_fingerprint=exported.data_fingerprint,
+        attempts=attempts,
         pine_file=str(write_text(context.home.exports / f"{export_id}.pine", pine)),
-        steps=[*instructions.steps(spec, spec.bars + chart.later), *(note.message for note in notes)],
-        warnings=instructions.limits(spec),
+        steps=[*steps, *(note.message for note in notes)],
+        warnings=instructions.limits(exported),
         pine=pine,
-        next=offers or [Call.to("list_proofs")],
+        next=calls or [Call.to("list_proofs")],
     )
 
 
-def _for_a_free_chart(run: MarketRun, chart: Chart, call: Call) -> tuple[list[Note], list[Call]]:
-    """What to do when the run begins before a free chart does, and an export that fits if there is one."""
-    notes = []
-    if chart.stale:
+def _free_plan_advice(run: MarketRun, position: _ChartPosition, this_call: Call) -> _Advice:
+    """What to do if the run needs more history than TradingView's free plan loads, and a shorter export that fits."""
+    notes, available = [], position.bars_on_free_plan
+    if position.stale:
         message = (
-            f"The dataset ends about {chart.unstored:,} bars ago, further back than a free chart reaches today. "
-            "Import or fetch newer bars and prove the rule on them, or use a plan with more history."
+            f"The dataset ends about {position.bars_after_dataset:,} bars ago, which is further back than a chart on "
+            "TradingView's free plan reaches. Import or fetch newer bars and prove the rule on them, or use a plan "
+            "with more history."
         )
         notes.append(Note("export.stale_data", message))
-    if len(run.bars) <= chart.room:
-        return notes, []
+    if len(run.bars) <= available:
+        return _Advice(notes, [])
     warmup = int(warmups(run.rule.expressions(), run.values, run.bars))
-    if chart.room - warmup < _LEAST_ROOM:
+    if available - warmup < _MIN_WINDOW_BARS:
         message = (
-            f"Too few of a free chart's {instructions.FREE_PLAN_BARS:,} bars may be read for this run: the later ones "
-            "are sealed "
-            "or lie past its window. Export a proof that opened the seal, use a longer timeframe, or use a larger plan."
+            f"TradingView's free plan loads only the last {instructions.FREE_PLAN_BARS:,} bars, and too few of those "
+            "belong to this run: the later ones are sealed or come after its end. Export a proof that opened the "
+            "sealed period, use a longer timeframe, or use a plan with more history."
         )
-        return [*notes, Note("export.beyond_free_chart", message)], []
-    first = len(run.bars) - chart.room
-    start = max(
-        run.first, first + warmup, first + min(25 * warmup, chart.room // 4)
-    )  # averages settle in some 25 lengths
-    fitting = {"first_bar": iso(run.bars.time[first]), "start": iso(run.bars.time[start])}
+        return _Advice([*notes, Note("export.beyond_free_chart", message)], [])
+    first = len(run.bars) - available
+    settling_bars = min(25 * warmup, available // 4)  # an exponential average forgets its start in about 25 lengths
+    start = max(run.first, first + warmup, first + settling_bars)
+    first_bar, start_time = iso(run.bars.time[first]), iso(run.bars.time[start])
     message = (
-        f"On a free plan, send the export in `next` instead: it needs only the bars from {fitting['first_bar']} on."
+        "On TradingView's free plan, use the shorter export that is suggested in `next` instead. It needs only the "
+        f"bars from {first_bar} on."
     )
-    return [*notes, Note("export.shorter_offered", message)], [Call.to(call.tool, **call.arguments, **fitting)]
+    shorter = Call.to(this_call.tool, **this_call.arguments, first_bar=first_bar, start=start_time)
+    return _Advice([*notes, Note("export.shorter_offered", message)], [shorter])
 
 
-def spec_of(dataset: Dataset, run: MarketRun, judged: Proof | None) -> ExportSpec:
-    first, start, last = (int(run.bars.time[at]) for at in (0, run.first, -1))
+def export_spec(dataset: Dataset, run: MarketRun, proof: Proof | None) -> ExportSpec:
+    """Everything that the Pine writer and the trade comparison need to know about a run."""
+    first, start, last = (int(run.bars.time[index]) for index in (0, run.first, -1))
     return ExportSpec(
         rule=run.rule,
         values=run.values,
@@ -264,10 +303,10 @@ def spec_of(dataset: Dataset, run: MarketRun, judged: Proof | None) -> ExportSpe
         start=start,
         last=last,
         bars=len(run.bars),
-        script_fingerprint=judged.script_fingerprint if judged else fingerprint(run.rule, run.values),
+        script_fingerprint=proof.script_fingerprint if proof else fingerprint(run.rule, run.values),
         data_fingerprint=dataset.version.fingerprint,
-        verdict=judged.verdict if judged else None,
-        proof_id=judged.proof_id if judged else None,
+        verdict=proof.verdict if proof else None,
+        proof_id=proof.proof_id if proof else None,
         builtin=dataset.builtin,
-        markets=len(judged.markets) if judged and judged.markets else 1,
+        markets=len(proof.markets) if proof and proof.markets else 1,
     )

@@ -1,4 +1,4 @@
-"""What `start_here` teaches, and validation: all that a model needs before its first backtest."""
+"""The tools that come before a first backtest: `start_here`, which teaches the steps and the syntax, and validation."""
 
 from collections import defaultdict
 from typing import Annotated
@@ -9,7 +9,7 @@ from arenalab.api.arguments import ShortText
 from arenalab.api.context import Context
 from arenalab.api.results import Call, Result
 from arenalab.core.errors import LabError, Note
-from arenalab.core.notices import DISCLAIMER
+from arenalab.core.notices import DISCLAIMER, counted
 from arenalab.core.times import Timeframe
 from arenalab.indicators import TABLE
 from arenalab.ir.fingerprint import fingerprint
@@ -37,64 +37,72 @@ short_entry:
 exit:
     signal_exit: off
 """
-PATH = [
-    "list_sandbox_datasets: pick a dataset id. import_sandbox_dataset (a file) or fetch_sandbox_dataset adds the "
-    "user's own. The last 30% of each market is sealed: you cannot see it.",
-    "validate_sandbox_strategy: send a script. It is free, names every error, and returns a script_id that any tool "
-    "takes as script. So does a name from `examples`; start_here with example=NAME shows its text.",
-    "run_sandbox_backtest (one variant) or run_sandbox_sweep (the params grid): explore the training bars. The Lab "
-    "counts each variant as an attempt, and more attempts raise the bar, so try few ideas and small grids.",
-    "prove_sandbox_script: the judge picks the grid's best variant on training, replays it once on the sealed period "
-    "and answers survives, mirage or inconclusive. A market has 5 openings, each stricter. Send dry_run=true first: it "
-    "opens nothing. Ask the user before you spend an opening on their data. A rule needs 20 trades or more in the "
-    "sealed period.",
-    "export_sandbox_pine with the proof_id: Pine v6 for TradingView. compare_tradingview_trades checks its trades.",
-    "One market can rarely prove a rule. Pass datasets (a list of ids) in place of dataset to run and prove it on many "
-    "together.",
-    "Also: measure_pattern tests what follows a condition, and show_chart draws it. start_autoresearch opens a session "
-    "in which you, or the Lab overnight, try many rules and get one proof at the end.",
+_STEPS = [
+    "Pick a dataset id from list_sandbox_datasets. To add the user's own data, use import_sandbox_dataset for a file "
+    "or fetch_sandbox_dataset for a download. The last 30% of each market is sealed, which means that you cannot see "
+    "it. The bars before the seal are the training bars.",
+    "Send a script to validate_sandbox_strategy. It counts no attempt, lists every error, and returns a script_id that "
+    "every tool accepts as script. Tools also accept a name from `examples`; start_here with example=NAME shows its "
+    "text.",
+    "Explore the training bars. run_sandbox_backtest runs one variant (one value for each param), and "
+    "run_sandbox_sweep runs the whole grid of variants. The Lab counts each variant as an attempt. More attempts make "
+    "a proof harder to pass, so try few ideas and keep grids small.",
+    "Call prove_sandbox_script. The judge picks the grid's best variant on training bars, replays it once on the "
+    "sealed period, and answers survives, mirage or inconclusive. Each use of the sealed period is an opening. A "
+    "market has 5, and each is stricter than the last. Send dry_run=true first, which spends none, and ask the user "
+    "before you spend one on their data. A rule needs at least 20 independent trades in the sealed period: trades "
+    "entered at least 5 bars apart.",
+    "Call export_sandbox_pine with the proof_id to get a Pine v6 script for TradingView. compare_tradingview_trades "
+    "then checks that TradingView made the same trades.",
+    "One market rarely has enough history to prove a rule. Give datasets (a list of ids) in place of dataset to run "
+    "and prove the rule on many markets together.",
+    "There are other ways to explore. measure_pattern tests what follows a condition, and show_chart draws bars, "
+    "conditions and trades. start_autoresearch opens a research session, in which you or the Lab try many rules and "
+    "the best one gets a single proof at the end.",
     "Tell the user the verdict and its reasons as they are. A backtest only describes the past. Every result has "
-    "`next`: calls that you can send unchanged.",
+    "`next`, a list of calls that you can send unchanged.",
 ]
-_SYNTAX = """strategy "Name"            # first line. Only this and one entry condition are required
-asset: DEMO_AAPL           # with timeframe: the dataset, unless the call passes one
+_SYNTAX = """strategy "Name"            # the first line. Only this and one entry condition are required
+asset: DEMO_AAPL           # asset and timeframe name the dataset, unless the call gives one
 timeframe: 1d
 capital: 10000
-params:                    # the grid to sweep; a name stands wherever a number can
+params:                    # the grid to sweep; a param can be used wherever a number can
     n: min=10 max=50 step=5 default=20
     stop: min=1 max=4 step=0.5 default=2
 let:                       # names for expressions
     strong: ADX(14) > 20
-regime_filter:             # must also hold for both entries
+regime_filter:             # must also hold for every long or short entry
     condition: strong
 entry:                     # go long at the next open; several condition lines must all hold
     condition: close crosses above SMA(n) and RSI(14) < 70
-    size: 100%             # of equity; or 2 units; or risk 1% (lost at the stop)
-short_entry:               # the same for shorts; an opposite signal reverses
+    size: 100%             # a share of equity; or 2 units; or risk 1% (the equity lost if the stop is hit)
+short_entry:               # the same for shorts; an opposite signal reverses the position
     condition: close crosses below SMA(n)
-exit:                      # both sides, unless there is a short_exit section
-    condition: RSI(14) > 80    # any one condition line closes
-    stop_loss: stop%           # a distance: N%, N ticks, or price units
+exit:                      # for longs and shorts, unless there is a short_exit section
+    condition: RSI(14) > 80    # the trade closes when any one condition line holds
+    stop_loss: stop%           # a distance from the entry: N%, N ticks, or an amount of price
     take_profit: 3 * ATR(14)
     trailing_stop: 5%
     timeout: 20 bars
     cooldown: 3 bars
-    arm: on_fill               # or next_bar: measure from the fill price, one bar later
+    arm: on_fill               # or next_bar: measure distances from the fill price, starting one bar later
     signal_exit: off           # or on_entry_failure, the default when there is no other exit
 
 Operators: and, or, not, < <= > >= == !=, crosses above, crosses below, + - * /, ( ), and x[1] for one bar ago.
 Values: open high low close volume hl2 hlc3 ohlc4, hour minute dayofweek (Sunday is 1), regime == BULL, BEAR or NEUTRAL.
 Maths: abs(x) min(a, b) max(a, b) sqrt(x) log(x).
-Indicators (source is any expression, default close):
+Indicators (source can be any expression, and is close by default):
 {functions}
 HIGHEST and LOWEST include this bar; for a breakout use close > DONCHIAN_HIGH(20). MACD alone means (12, 26, 9).
 HTF("1d", x) is x on longer bars ("4h", "1d", "1w", "1M"), as of the last closed one: close > HTF("1w", SMA(20)).
-There is no if, loop, state, date or future bar. Avoid absolute prices such as close > 100."""
+A script cannot use if, loops, stored state, dates or future bars. Avoid fixed prices such as close > 100."""
 
-Example = Annotated[ShortText | None, Field(description="One of its `examples`, to see that script.")]
+Example = Annotated[ShortText | None, Field(description="The name of one of the `examples`, to see that script.")]
 
 
 class Guide(Result, frozen=True):
+    """The steps to follow (`path`), the syntax, one `example` script, and the names of the other `examples`."""
+
     path: list[str]
     syntax: str
     example: str
@@ -103,7 +111,13 @@ class Guide(Result, frozen=True):
 
 
 class Validated(Result, frozen=True):
-    bulk = ("readback", "warnings")
+    """A valid script.
+
+    `readback` is the rule in plain words. `fingerprint` and `warmup_bars`, the number of bars that its indicators need
+    before they have values, are those of the default variant.
+    """
+
+    cut_fields = ("readback", "warnings")
     script_id: str
     readback: str
     fingerprint: str
@@ -112,7 +126,8 @@ class Validated(Result, frozen=True):
     warnings: list[Note]
 
 
-def _functions() -> str:
+def _indicator_list() -> str:
+    """The public indicators, with one line for all that take the same arguments."""
     by_arguments = defaultdict(list)
     for entry in TABLE.values():
         if entry.public:
@@ -121,11 +136,12 @@ def _functions() -> str:
 
 
 def start_here(example: str | None) -> Guide:
+    """The guide, with the script of the named example or else the sample script."""
     text = SAMPLE if example is None else examples.script_of(example)
     return Guide(
         summary="Write a trading rule in ArenaScript, explore it on training bars, have it judged once, and export it.",
-        path=PATH,
-        syntax=_SYNTAX.format(functions=_functions()),
+        path=_STEPS,
+        syntax=_SYNTAX.format(functions=_indicator_list()),
         example=text,
         examples=examples.listing(),
         notice=DISCLAIMER,
@@ -136,17 +152,18 @@ def start_here(example: str | None) -> Guide:
 
 
 def proof_call(script_id: str, builtin: bool, **arguments: object) -> Call:
-    """A proof to offer. On the user's data it is a dry run, so that following along spends no opening."""
+    """A proof to suggest in `next`. On the user's data it is a dry run, so that following `next` spends no opening."""
     return Call.to("prove_sandbox_script", script=script_id, **arguments, dry_run=None if builtin else True)
 
 
 def validate(context: Context, script: str) -> Validated:
+    """Parse and store a script, and describe it without running it."""
     rule = context.rule(script)
-    script_id, remark = context.script_id(rule), ""
+    script_id, caveat = context.script_id(rule), ""
     try:
         dataset = context.dataset(rule, None if rule.asset else SAMPLE_DATASET)
     except LabError:
-        remark = ", but its asset names no one dataset, so pass dataset in each call"
+        caveat = ", but its asset does not match exactly one dataset, so give a dataset each time you run it"
         dataset = context.dataset(rule, SAMPLE_DATASET)
     timeframe = Timeframe.parse(dataset.version.timeframe)
     calls = [Call.to("run_sandbox_backtest", script=script_id, dataset=dataset.id)]
@@ -154,10 +171,11 @@ def validate(context: Context, script: str) -> Validated:
         calls.append(Call.to("run_sandbox_sweep", script=script_id, dataset=dataset.id))
     if rule.variants <= MAX_VARIANTS:
         calls.insert(0 if dataset.builtin else len(calls), proof_call(script_id, dataset.builtin, dataset=dataset.id))
-    if short := rule.not_longer_than(timeframe):
-        remark, calls = f", and needs a dataset with bars shorter than {short}", [Call.to("list_sandbox_datasets")]
+    if higher_timeframe := rule.not_longer_than(timeframe):
+        caveat = f", but it needs a dataset with bars shorter than {higher_timeframe}"
+        calls = [Call.to("list_sandbox_datasets")]
     return Validated(
-        summary=f"The script is valid, with {rule.variants:,} variant{'s' * (rule.variants > 1)}{remark}.",
+        summary=f"The script is valid, with {counted(rule.variants, 'variant')}{caveat}.",
         script_id=script_id,
         readback=read_back(rule),
         fingerprint=fingerprint(rule, rule.defaults),

@@ -1,4 +1,4 @@
-"""Proofs and rechecks, as results."""
+"""The tools that make, list, show and recheck proofs."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from arenalab.api.arguments import Integer, ShortText
-from arenalab.api.context import Context, Target
+from arenalab.api.context import Context, DatasetRequest, Selection
 from arenalab.api.csv_files import write_all_trades, write_trades
 from arenalab.api.results import Call, Result, rounded_markets
 from arenalab.core.errors import Note
 from arenalab.core.home import write_text
-from arenalab.core.notices import DISCLAIMER, percent
+from arenalab.core.notices import DISCLAIMER, counted, percent
 from arenalab.ir.grid import Grid
 from arenalab.judge import store
 from arenalab.judge.models import (
@@ -24,52 +24,69 @@ from arenalab.judge.models import (
     TrainingResult,
     Verdict,
 )
+from arenalab.judge.thresholds import SEALED_EVENTS
 from arenalab.report.proof_page import headline, proof_page
 from arenalab.stats.metrics import Metrics, Performance
 
 if TYPE_CHECKING:
     from arenalab.judge.results import BacktestResult
 
-_ONE_IN_TWENTY = 1.645
+_Z_AT_5_PERCENT = 1.645  # a worthless rule scores higher 1 time in 20
 
 DeclaredAttempts = Annotated[
     Integer,
-    Field(ge=0, le=10_000_000, description="Variants tried outside the Lab, up to 10 million. They stay counted."),
+    Field(
+        ge=0,
+        le=10_000_000,
+        description="How many variants were tried outside the Lab, up to 10 million. They are added to the market's "
+        "attempts for good.",
+    ),
 ]
-IsDryRun = Annotated[bool, Field(description="True: show the training gates only, and open nothing. Default false.")]
+IsDryRun = Annotated[
+    bool, Field(description="If true, check only the training gates and spend no opening. Default false.")
+]
 ProofId = Annotated[ShortText, Field(description="A proof's id.")]
-DatasetFilter = Annotated[ShortText | None, Field(description="Only proofs on this dataset id or symbol.")]
-VerdictFilter = Annotated[Verdict | None, Field(description="Only proofs with this verdict.")]
+DatasetFilter = Annotated[ShortText | None, Field(description="List only the proofs on this dataset id or symbol.")]
+VerdictFilter = Annotated[Verdict | None, Field(description="List only the proofs with this verdict.")]
 ProofOrder = Annotated[
     Literal["newest", "z", "sharpe", "net_return"],
-    Field(description="Default newest; the others use the sealed period."),
+    Field(
+        description="The order of the list. Default newest. The others rank by the sealed period; z is the sealed "
+        "score."
+    ),
 ]
-Limit = Annotated[Integer, Field(ge=1, le=1000, description="How many to return, 1 to 1000. Default 20.")]
+Limit = Annotated[Integer, Field(ge=1, le=1000, description="How many proofs to return, 1 to 1000. Default 20.")]
 
 
 class DryRun(Result, TrainingResult, frozen=True):
-    bulk = ("markets", "warnings", "reasons")
+    """The training half of a proof. `would_open` is true if a real proof would go on to spend an opening."""
+
+    cut_fields = ("markets", "warnings", "reasons")
     warnings: list[Note]
     dry_run: bool = True
     would_open: bool
 
 
 class Proved(Result, Proof, frozen=True):
-    bulk = ("markets", "warnings", "reasons")
+    """A proof with the paths of its HTML report and, if it opened the sealed period, of its trades as CSV."""
+
+    cut_fields = ("markets", "warnings", "reasons")
     report_file: str
     trades_file: str | None
     warnings: list[Note] = Field(default_factory=list)
     notice: str
 
-    def leaner(self) -> Iterator[dict[str, Any]]:
+    def reductions(self) -> Iterator[dict[str, Any]]:
         yield {"markets": rounded_markets(self.markets)}
-        yield {"next": self.next[:1]}  # each export offers the next market's
+        yield {"next": self.next[:1]}  # each export suggests the next market's export
         yield {
             "gates": [gate.model_copy(update={"meaning": "Passed."}) if gate.passed else gate for gate in self.gates]
         }
 
 
 class ProofLine(BaseModel, frozen=True):
+    """A proof in brief. `z` (the sealed score), `sharpe` and `net_return` are those of the sealed period."""
+
     proof_id: str
     name: str
     dataset: str
@@ -82,12 +99,19 @@ class ProofLine(BaseModel, frozen=True):
 
 
 class Proofs(Result, frozen=True):
-    bulk = ("proofs",)
+    """The first proofs that match a search. `total` counts all that match."""
+
+    cut_fields = ("proofs",)
     proofs: list[ProofLine]
     total: int
 
 
 class Recheck(Result, frozen=True):
+    """A proof's rule on the `fresh_bars` added since the proof.
+
+    `z` is its score on them, and `reading` explains it. The figures are None while there is nothing new to trade on.
+    """
+
     proof_id: str
     verdict: Verdict
     fresh_bars: int
@@ -98,85 +122,100 @@ class Recheck(Result, frozen=True):
     reading: str
 
 
-def prove(context: Context, script: str, target: Target, declared: int, dry_run: bool) -> Proved | DryRun:
+def prove(
+    context: Context, script: str, request: DatasetRequest, declared_attempts: int, dry_run: bool
+) -> Proved | DryRun:
+    """Judge a script's grid, or with `dry_run` check only its training gates."""
     from arenalab.judge import proof
 
     rule = context.rule(script)
-    found = context.find(target, rule)
-    request = proof.ProofRequest(found.listed, Grid.whole(rule), declared)
-    if not dry_run:
-        result = proved(context, proof.prove(context.ledger, request, context.progress), found.as_list)
-        return result.model_copy(update={"warnings": found.notes})
-    chosen = proof.dry_run(context.ledger, request, context.progress)
-    failed = [gate.name for gate in chosen.gates if not gate.passed]
+    selection = context.select(request, rule)
+    proof_request = proof.ProofRequest(selection.with_costs, Grid.whole(rule), declared_attempts)
+    if dry_run:
+        training = proof.dry_run(context.ledger, proof_request, context.progress)
+        return _dry_run_result(training, selection, request, declared_attempts)
+    record = proof.prove(context.ledger, proof_request, context.progress)
+    return proof_result(context, record, selection.as_list).model_copy(update={"warnings": selection.notes})
+
+
+def _dry_run_result(
+    training: TrainingResult, selection: Selection, request: DatasetRequest, declared_attempts: int
+) -> DryRun:
+    failed = [gate.name for gate in training.gates if not gate.passed]
     if failed:
-        outlook = f"a proof would leave the seal shut, since it fails {', '.join(failed)}"
+        outlook = (
+            f"the rule fails {counted(len(failed), 'training gate')} ({', '.join(failed)}), so a real proof would not "
+            "open the sealed period"
+        )
     else:
         outlook = (
-            f"the training gates pass, so the same call without dry_run would spend an opening "
-            f"({chosen.openings_left} left) and need a sealed z of {chosen.z_needed}"
+            f"the rule passes the training gates, so a real proof would spend an opening ({training.openings_left} "
+            f"left) and need a sealed score of {training.z_needed}"
         )
-    same = {"script": chosen.script_id, **found.arguments, **target.cost_arguments}
-    calls = [Call.to("run_sandbox_backtest", params=chosen.params, **same)]
-    if found.builtin:  # on the user's data, following along must never spend an opening
-        calls.insert(0, Call.to("prove_sandbox_script", declared_attempts=declared or None, **same))
-    fields = dict(chosen) | {"markets": chosen.markets if found.as_list else None, "warnings": found.notes}
-    return DryRun(**fields, summary=f"Nothing was opened: {outlook}.", would_open=not failed, next=calls)
+    same_run = {"script": training.script_id, **selection.arguments, **request.cost_arguments}
+    calls = [Call.to("run_sandbox_backtest", params=training.params, **same_run)]
+    if selection.builtin:  # on the user's data, following `next` must never spend an opening
+        calls.insert(0, Call.to("prove_sandbox_script", declared_attempts=declared_attempts or None, **same_run))
+    fields = dict(training) | {"markets": training.markets if selection.as_list else None, "warnings": selection.notes}
+    return DryRun(**fields, summary=f"This dry run spent no opening: {outlook}.", would_open=not failed, next=calls)
+
+
+def get_proof(context: Context, proof_id: str) -> Proved:
+    """Look up a stored proof by its id."""
+    return proof_result(context, store.find(context.ledger, proof_id))
 
 
 def recheck(context: Context, proof_id: str) -> Recheck:
+    """Replay a proof's rule on the bars that were added after the proof."""
     from arenalab.judge import holdout
 
-    proof_record = store.find(context.ledger, proof_id)
-    fresh, run = holdout.recheck(context.ledger, proof_record, context.progress)
-    result = Recheck(
-        summary=f"{fresh:,} bars have arrived since the proof, whose verdict stays {proof_record.proof.verdict}.",
-        proof_id=proof_record.proof.proof_id,
-        verdict=proof_record.proof.verdict,
-        fresh_bars=fresh,
-        reading=_reading(run) if run else "There is nothing new to trade on yet. Import or fetch newer bars first.",
-        next=[Call.to("get_proof", proof_id=proof_record.proof.proof_id)],
+    record = store.find(context.ledger, proof_id)
+    new_bars, run = holdout.recheck(context.ledger, record, context.progress)
+    proof = record.proof
+    return Recheck(
+        summary=f"The data has gained {counted(new_bars, 'bar')} since the proof, "
+        f"and the verdict stays {proof.verdict}.",
+        proof_id=proof.proof_id,
+        verdict=proof.verdict,
+        fresh_bars=new_bars,
+        window=run.period if run else None,
+        metrics=run.metrics if run else None,
+        buy_and_hold=run.buy_and_hold if run else None,
+        z=run.returns.sealed_z() if run else None,
+        reading=_recheck_reading(run) if run else "There is nothing new to trade on yet. Import or fetch newer bars.",
+        next=[Call.to("get_proof", proof_id=proof.proof_id)],
     )
-    if not run:
-        return result
-    figures = {
-        "window": run.period,
-        "metrics": run.metrics,
-        "buy_and_hold": run.buy_and_hold,
-        "z": run.returns.sealed_z(),
-    }
-    return result.model_copy(update=figures)
 
 
-def _reading(run: BacktestResult) -> str:
-    from arenalab.judge.thresholds import SEALED_EVENTS
-
-    z, events = run.returns.sealed_z(), run.events
-    if events < SEALED_EVENTS:
-        meaning = f"That is too few bets to say anything: it takes about {SEALED_EVENTS}."
-    elif z <= 0 or run.metrics.net_return <= 0:
-        meaning = "The edge has not shown on these bars."
-    elif z < _ONE_IN_TWENTY:
+def _recheck_reading(run: BacktestResult) -> str:
+    """What the run on the new bars says about the rule, in plain words."""
+    score = run.returns.sealed_z()
+    if run.events < SEALED_EVENTS:
+        meaning = f"That is too few to say anything: it takes about {SEALED_EVENTS} independent trades."
+    elif score <= 0 or run.metrics.net_return <= 0:
+        meaning = "The rule shows no edge on these bars."
+    elif score < _Z_AT_5_PERCENT:
         meaning = "That points the right way, but luck often does as well."
     else:
         meaning = "Luck does as well less than 1 time in 20, so these bars support the rule."
     return (
-        f"On the fresh bars the frozen rule made {percent(run.metrics.net_return)} (buy-and-hold: "
-        f"{percent(run.buy_and_hold.net_return)}) in {events} separate bets, with z = {z:.2f}. {meaning}"
+        f"On the new bars the rule returned {percent(run.metrics.net_return)} (buy-and-hold: "
+        f"{percent(run.buy_and_hold.net_return)}), with a score of {score:.2f} from "
+        f"{counted(run.events, 'independent trade')}. {meaning}"
     )
 
 
-def proved(context: Context, proof_record: ProofRecord, as_list: bool = False) -> Proved:
-    """A proof with its files, which are written again if they are missing or out of date."""
-    proof, ids = proof_record.proof, [leg.dataset for leg in proof_record.legs]
+def proof_result(context: Context, record: ProofRecord, as_list: bool = False) -> Proved:
+    """A stored proof as a result. Its report and trade files are written again if they are missing or out of date."""
+    proof, ids = record.proof, [leg.dataset for leg in record.legs]
     markets = proof.markets if as_list or len(ids) > 1 else None
     report, trades = context.home.reports / f"{proof.proof_id}.html", None
-    if context.reports:
-        evidence = store.report_data(context.ledger, proof.proof_id)
-        write_text(report, proof_page(proof, evidence, context.rule(proof.script_id)))
-        trades = str(write_all_trades(context.home, ids, evidence.trades)) if proof.seal_opened else None
-        if markets and evidence.trades:
-            files = (str(write_trades(context.home, own)) for own in evidence.trades)
+    if context.write_reports:
+        report_data = store.report_data(context.ledger, proof.proof_id)
+        write_text(report, proof_page(proof, report_data, context.rule(proof.script_id)))
+        trades = str(write_all_trades(context.home, ids, report_data.trades)) if proof.seal_opened else None
+        if markets and report_data.trades:
+            files = (str(write_trades(context.home, market_trades)) for market_trades in report_data.trades)
             markets = [each.model_copy(update={"trades_file": file}) for each, file in zip(markets, files, strict=True)]
     return Proved(
         **dict(proof) | {"markets": markets},
@@ -191,7 +230,7 @@ def proved(context: Context, proof_record: ProofRecord, as_list: bool = False) -
     )
 
 
-def _line(proof: Proof) -> ProofLine:
+def _proof_line(proof: Proof) -> ProofLine:
     return ProofLine(
         proof_id=proof.proof_id,
         name=proof.name,
@@ -205,19 +244,20 @@ def _line(proof: Proof) -> ProofLine:
     )
 
 
-def listing(context: Context, dataset: str | None, verdict: str | None, order: str, limit: int) -> Proofs:
+def list_proofs(context: Context, dataset: str | None, verdict: str | None, order: str, limit: int) -> Proofs:
+    """The proofs on a dataset and with a verdict (None for any), newest first or by a sealed figure, highest first."""
     wanted = dataset.strip().upper() if dataset else None
     lines = [
-        _line(proof_record.proof)
-        for proof_record in store.all_records(context.ledger)
-        if verdict in (None, proof_record.proof.verdict)
-        and any(wanted in (None, leg.dataset.upper(), leg.symbol) for leg in proof_record.legs)
+        _proof_line(record.proof)
+        for record in store.all_records(context.ledger)
+        if verdict in (None, record.proof.verdict)
+        and any(wanted in (None, leg.dataset.upper(), leg.symbol) for leg in record.legs)
     ]
     if order != "newest":
         lines.sort(key=lambda line: math.inf if getattr(line, order) is None else -getattr(line, order))
     survivors = sum(line.verdict == "survives" for line in lines)
     return Proofs(
-        summary=f"{len(lines)} proofs match, and {survivors} of them survive.",
+        summary=f"Found {counted(len(lines), 'proof')}, {survivors:,} with the verdict survives.",
         proofs=lines[:limit],
         total=len(lines),
         next=[Call.to("get_proof", proof_id=lines[0].proof_id) if lines else Call.to("start_here")],

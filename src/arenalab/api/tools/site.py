@@ -1,4 +1,4 @@
-"""Writes the catalogue as static pages and JSON, for the user to put wherever they like."""
+"""Writes the catalogue of proofs as static web pages and JSON files, which the user can publish anywhere."""
 
 import json
 from dataclasses import replace
@@ -13,6 +13,7 @@ from arenalab.api.tools import proofs
 from arenalab.api.tools.datasets import user_path
 from arenalab.core.errors import Code, LabError
 from arenalab.core.home import write_text
+from arenalab.core.notices import counted
 from arenalab.judge import store
 from arenalab.judge.models import Proof
 from arenalab.report.catalogue_page import GENERATOR, catalogue_page
@@ -22,35 +23,38 @@ Directory = Annotated[str, Field(min_length=1, max_length=4096, description="The
 
 
 class Published(Result, frozen=True):
+    """Where the site was written, and how many proofs it has."""
+
     directory: str
     index_file: str
     proofs: int
 
 
 def write_site(context: Context, directory: str) -> Published:
-    """Every proof goes in, mirages too: a catalogue of survivors alone would mislead."""
+    """Write the site into a folder. Every proof is included, because a catalogue of survivors alone would mislead."""
     root = user_path(directory)
     index = root / "index.html"
     if root.is_file():
-        raise LabError(Code.INVALID_ARGUMENT, f"{root} is a file.", "Name a folder, new or empty.")
+        raise LabError(Code.INVALID_ARGUMENT, f"{root} is a file, not a folder.", "Name a new or empty folder.")
     if index.is_file() and GENERATOR.encode() not in index.read_bytes():
-        raise LabError(Code.INVALID_ARGUMENT, f"{root} already holds another site.", "Name a folder, new or empty.")
+        raise LabError(Code.INVALID_ARGUMENT, f"{root} already holds another site.", "Name a new or empty folder.")
     with context.ledger.transaction(write=False):
-        findings = store.all_records(context.ledger)
-        listing = proofs.listing(context, None, None, "newest", len(findings))
+        records = store.all_records(context.ledger)
+        listing = proofs.list_proofs(context, None, None, "newest", len(records))
     published = []
-    for done, proof_record in enumerate(findings):
-        context.progress.step(done, len(findings), "Writing the proofs")
-        public = without_paths(proofs.proved(replace(context, reports=False), proof_record).to_json())
-        published.append(proof := Proof.model_validate({"markets": None} | public))
+    for done, record in enumerate(records):
+        context.progress.step(done, len(records), "Writing the proofs")
+        public = without_paths(proofs.proof_result(replace(context, write_reports=False), record).to_json())
+        proof = Proof.model_validate({"markets": None} | public)
+        published.append(proof)
         rule = rule_without_paths(context.rule(proof.script_id))
         page = proof_page(proof, store.report_data(context.ledger, proof.proof_id), rule)
         write_text(root / "proofs" / f"{proof.proof_id}.html", page)
-        write_text(root / "proofs" / f"{proof.proof_id}.json", _json({**public, "script": rule.text}))
-    write_text(root / "proofs.json", _json(without_paths(listing.to_json())))
+        write_text(root / "proofs" / f"{proof.proof_id}.json", _json_text({**public, "script": rule.text}))
+    write_text(root / "proofs.json", _json_text(without_paths(listing.to_json())))
     write_text(index, catalogue_page(published))
     return Published(
-        summary=f"Wrote every proof ({len(published):,}) with its script to {root}; nothing is uploaded.",
+        summary=f"Wrote a site with {counted(len(published), 'proof')} to {root}, and uploaded nothing.",
         directory=str(root),
         index_file=str(index),
         proofs=len(published),
@@ -58,5 +62,5 @@ def write_site(context: Context, directory: str) -> Published:
     )
 
 
-def _json(public: dict[str, Any]) -> str:
+def _json_text(public: dict[str, Any]) -> str:
     return json.dumps({name: value for name, value in public.items() if name != "next"}, indent=1) + "\n"

@@ -2,39 +2,39 @@
 
 from arenalab.api.tools.research.models import (
     Goal,
+    Idea,
     KeepOpen,
     MaxAttempts,
     Minutes,
     OptionalSessionId,
     Parent,
-    Remark,
     Seed,
     SessionId,
     Status,
     Submitted,
 )
-from arenalab.api.tools.research.prechecks import guard_any, guard_open, guard_start
+from arenalab.api.tools.research.prechecks import check_fixed_settings, check_session_open, check_start
 from arenalab.api.tools.research.running import finish, search_here, submit
 from arenalab.api.tools.research.sessions import abandon, get, resume, run, start
 
 __all__ = [
     "Goal",
+    "Idea",
     "KeepOpen",
     "MaxAttempts",
     "Minutes",
     "OptionalSessionId",
     "Parent",
-    "Remark",
     "Seed",
     "SessionId",
     "Status",
     "Submitted",
     "abandon",
+    "check_fixed_settings",
+    "check_session_open",
+    "check_start",
     "finish",
     "get",
-    "guard_any",
-    "guard_open",
-    "guard_start",
     "resume",
     "run",
     "search_here",

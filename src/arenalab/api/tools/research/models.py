@@ -11,27 +11,42 @@ from arenalab.judge.models import Attempts, Params
 from arenalab.ledger.records import State
 
 SessionId = Annotated[ShortText, Field(description="The id that start_autoresearch returned.")]
-OptionalSessionId = Annotated[ShortText | None, Field(description="Default: the latest session.")]
+OptionalSessionId = Annotated[
+    ShortText | None, Field(description="A research session's id. Default: the latest session.")
+]
 Goal = Annotated[
-    Annotated[str, Field(max_length=1000)] | None, Field(description="What the user hopes for, for the report.")
+    Annotated[str, Field(max_length=1000)] | None,
+    Field(description="What the user hopes to find. It is only shown in the report."),
 ]
 Parent = Annotated[
-    ShortText | None, BeforeValidator(integer_as_text), Field(description="The node_id that this script changes.")
+    ShortText | None,
+    BeforeValidator(integer_as_text),
+    Field(description="The node_id of the earlier script that this one tries to improve."),
 ]
-Remark = Annotated[Annotated[str, Field(max_length=1000)] | None, Field(description="The idea, for the report.")]
+Idea = Annotated[
+    Annotated[str, Field(max_length=1000)] | None, Field(description="The idea behind the script, shown in the report.")
+]
 Minutes = Annotated[
-    Annotated[Number, Field(gt=0, le=10_080)] | None, Field(description="Stop after this long, up to 10080.")
+    Annotated[Number, Field(gt=0, le=10_080)] | None,
+    Field(description="Stop after this many minutes, up to 10080 (a week)."),
 ]
 MaxAttempts = Annotated[
     Annotated[Integer, Field(ge=1, le=10**10)] | None,
-    Field(description="Stop after this many new attempts. Default 20000 if minutes is left out too."),
+    Field(description="Stop after this many new attempts. Default: 20000, unless minutes is given."),
 ]
-Seed = Annotated[Integer, Field(ge=0, lt=2**63, description="The same seed repeats the search. Default 0.")]
+Seed = Annotated[
+    Integer, Field(ge=0, lt=2**63, description="The random seed. The same seed repeats the same search. Default 0.")
+]
 KeepOpen = Annotated[bool, Field(description="Leave the session open instead of proving its best rule.")]
 
 
 class Best(BaseModel, frozen=True):
-    """`script` has the values written in. `score` is after the penalty for complexity."""
+    """A session's best rule so far.
+
+    `score` is its training score less the penalty for complexity, and `validation_score` its score on the last 30% of
+    the training bars. `expected_events` estimates its independent trades in the sealed period. `script` has the params'
+    values written in.
+    """
 
     node_id: str
     score: float
@@ -42,7 +57,11 @@ class Best(BaseModel, frozen=True):
 
 
 class Status(Result, frozen=True):
-    """`attempts` is the market's total. `luck_score` is the best score that worthless rules reach in that many."""
+    """The state of a research session.
+
+    `attempts` is the market's total, and `luck_score` the best score that worthless rules are expected to reach in that
+    many. `nodes` counts the rules tried, and `improvements` how often the best rule has changed.
+    """
 
     session_id: str
     state: State
@@ -63,7 +82,13 @@ class Status(Result, frozen=True):
 
 
 class Submitted(Result, frozen=True):
-    bulk = ("warnings",)
+    """How a submitted script scored. The scores and `expected_events` are as in `Best`.
+
+    `kept` is true if it can become the session's best rule, and `reason` says why or why not. `duplicate` is true if it
+    added no attempt.
+    """
+
+    cut_fields = ("warnings",)
     node_id: str
     score: float
     kept: bool

@@ -1,12 +1,14 @@
-"""Research sessions: the fence around their tools, and the operations that run no rule."""
+"""The research operations that run no rule in this process: opening, showing, resuming and abandoning sessions."""
 
 import json
 from dataclasses import replace
 
-from arenalab.api.context import Context, Target
+from arenalab.api.context import Context, DatasetRequest
 from arenalab.api.results import Call
 from arenalab.api.tools.research.models import Best, Status
+from arenalab.core.bars import plain
 from arenalab.core.errors import Code, LabError, Note
+from arenalab.core.notices import counted
 from arenalab.core.times import iso
 from arenalab.data import builtin
 from arenalab.data.datasets import label
@@ -21,66 +23,79 @@ from arenalab.ledger.records import Node, Session
 from arenalab.research import background
 from arenalab.stats.deflated import best_of_luck
 
+_MAX_SCRIPT_CHARACTERS = 3000  # a longer script would crowd the rest out of a result
 
-def start(context: Context, target: Target, goal: str | None) -> Status:
-    """Open a session, or return the one that is open on the same terms."""
-    ledger, found = context.ledger, context.find(target, None)
-    refuse_unfair(found.listed)
-    Universe.of(ledger, found.listed, DateRange()).sealed_bars(
-        ledger
-    )  # refuses data that is damaged or cannot be tested
+
+def start(context: Context, request: DatasetRequest, goal: str | None) -> Status:
+    """Open a session, or return the one that is already open with the same datasets and costs."""
+    ledger, selection = context.ledger, context.select(request, None)
+    refuse_unfair(selection.with_costs)
+    # This refuses data that is damaged or that a proof could not use.
+    Universe.of(ledger, selection.with_costs, DateRange()).sealed_bars(ledger)
     with ledger.transaction():
-        live = (Market.of(ledger, dataset.version.symbol).session(ledger) for dataset, _ in found.listed)
-        session = next(filter(None, live), None) or ledger.append(
+        open_sessions = (
+            Market.of(ledger, dataset.version.symbol).session(ledger) for dataset, _ in selection.with_costs
+        )
+        session = next(filter(None, open_sessions), None) or ledger.append(
             Session(
-                key=documents.key_of("session", found.ids, len(tree.sessions(ledger))),
-                datasets=" ".join(found.ids),
+                key=documents.key_of("session", selection.ids, len(tree.sessions(ledger))),
+                datasets=" ".join(selection.ids),
                 goal=goal or "",
-                fee_bps=min(costs.fee_bps for _, costs in found.listed),
-                slippage_ticks=min(costs.slippage_ticks for _, costs in found.listed),
+                fee_bps=min(costs.fee_bps for _, costs in selection.with_costs),
+                slippage_ticks=min(costs.slippage_ticks for _, costs in selection.with_costs),
                 state="open",
             )
         )
-    same_costs = target.fee_bps in (None, session.fee_bps) and target.slippage_ticks in (None, session.slippage_ticks)
-    if set(session.ids) != set(found.ids) or not same_costs:
-        message = f"The session {session.key} is open on this market, with {label(session.ids)} and its own costs."
-        raise LabError(Code.BAND_FIXED, message, "Use that session, or abandon it first.", session_id=session.key)
+    same_costs = request.fee_bps in (None, session.fee_bps) and request.slippage_ticks in (None, session.slippage_ticks)
+    if set(session.ids) != set(selection.ids) or not same_costs:
+        message = (
+            f"The research session {session.key} is already open on this market, with other datasets or costs: "
+            f"{label(session.ids)}, fee_bps {plain(session.fee_bps)} and slippage_ticks {session.slippage_ticks}."
+        )
+        hint = "Use the same datasets and costs to continue it, or close it first with abandon_autoresearch."
+        raise LabError(Code.BAND_FIXED, message, hint, session_id=session.key)
     opened = status(context, session)
-    return opened.model_copy(update={"warnings": [*found.notes[:10], *opened.warnings]})
+    return opened.model_copy(update={"warnings": [*selection.notes[:10], *opened.warnings]})
 
 
 def run(context: Context, key: str, minutes: float | None, max_attempts: int | None, seed: int) -> Status:
+    """Start a search in a background process, and return at once."""
     session = background.begin(context.ledger, key, minutes, max_attempts, seed)
     background.ensure_working(context.ledger, session)
     return status(context, session)
 
 
 def get(context: Context, key: str | None) -> Status:
-    every = tree.sessions(context.ledger)
-    if key is None and not every:
-        raise LabError(Code.NOT_FOUND, "This home has no research session yet.", "start_autoresearch opens one.")
-    session = every[-1] if key is None else tree.session(context.ledger, key)
+    """The status of a session, or of the latest if `key` is None. A search that was cut short is restarted."""
+    sessions = tree.sessions(context.ledger)
+    if key is None and not sessions:
+        hint = "Open one with start_autoresearch, or run `arenalab research`."
+        raise LabError(Code.NOT_FOUND, "There is no research session yet.", hint)
+    session = sessions[-1] if key is None else tree.session(context.ledger, key)
     background.ensure_working(context.ledger, session)
     with context.ledger.transaction(write=False):
         return status(context, tree.session(context.ledger, session.key))
 
 
 def resume(context: Context) -> None:
+    """Restart the background process of every session whose search was cut short."""
     for session in tree.sessions(context.ledger):
         background.ensure_working(context.ledger, session)
 
 
 def abandon(context: Context, key: str) -> Status:
+    """Close a session without a proof."""
     with context.ledger.transaction():
         session = context.ledger.append(replace(tree.live_session(context.ledger, key), state="abandoned"))
     return status(context, session)
 
 
 def node_id(node: Node) -> str:
+    """The id by which callers name one tried rule."""
     return f"node_{node.number}"
 
 
-def best_of(improvements: list[Node]) -> Best | None:
+def _best_rule(improvements: list[Node]) -> Best | None:
     if not improvements:
         return None
     node = improvements[-1]
@@ -92,21 +107,23 @@ def best_of(improvements: list[Node]) -> Best | None:
         validation_score=node.validation,
         expected_events=node.expected_events,
         params=params,
-        script=script if len(json.dumps(script)) < 3000 else "(too long to show)",
+        script=script if len(json.dumps(script)) < _MAX_SCRIPT_CHARACTERS else "(too long to show)",
     )
 
 
 def status(context: Context, session: Session) -> Status:
+    """Describe a session as the ledger has it."""
     ledger, key = context.ledger, session.key
     total, last = most_attempts(ledger, session.symbols), tree.latest(ledger, key)
     improvements = tree.improvements(ledger, key)
-    best, luck = best_of(improvements), best_of_luck(total)
-    proof_record = store.stored(ledger, store.id_of(key))
-    found = (
-        f"its best score is {best.score:.2f}, where luck alone reaches {luck:.2f}" if best else "no rule is kept yet"
-    )
+    best, luck = _best_rule(improvements), best_of_luck(total)
+    record = store.stored(ledger, store.id_of(key))
+    standing = "it has not kept a rule yet" if session.live else "it kept no rule"
+    if best:
+        standing = f"its best training score is {best.score:.2f}, against about {luck:.2f} from luck alone"
     return Status(
-        summary=f"The session on {label(session.ids)} is {session.state} at {total:,} attempts; {found}.",
+        summary=f"The research session on {label(session.ids)} is {session.state}, with {counted(total, 'attempt')} "
+        f"counted on the market; {standing}.",
         session_id=key,
         state=session.state,
         dataset=label(session.ids),
@@ -119,20 +136,20 @@ def status(context: Context, session: Session) -> Status:
         best=best,
         improvements=len(improvements),
         luck_score=luck,
-        sealed_bars_read=proof_record.proof.sealed_bars_read if proof_record else 0,
+        sealed_bars_read=record.proof.sealed_bars_read if record else 0,
         runs_until=iso(int(session.deadline)) if session.deadline and session.state == "running" else None,
-        proof_id=proof_record.proof.proof_id if proof_record else None,
+        proof_id=record.proof.proof_id if record else None,
         warnings=[Note("autoresearch.stopped_early", session.problem)] if session.problem else [],
-        next=_next(session, last is not None),
+        next=_next_calls(session, last is not None),
     )
 
 
-def _next(session: Session, tried: bool) -> list[Call]:
-    """On the user's data, following along never finishes a session, which could spend an opening."""
+def _next_calls(session: Session, has_nodes: bool) -> list[Call]:
+    """The calls to suggest. On the user's data they never finish an open session, which could spend an opening."""
     if session.state == "running":
         return [Call.to("get_autoresearch", session_id=session.key)]
     finish = Call.to("finish_autoresearch", session_id=session.key)
     if not session.live:
         return [finish if session.state == "finished" else Call.to("list_sandbox_datasets")]
     more = Call.to("run_autoresearch", session_id=session.key, max_attempts=background.DEFAULT_ATTEMPTS)
-    return [finish, more] if tried and all(symbol in builtin.SYMBOLS for symbol in session.symbols) else [more]
+    return [finish, more] if has_nodes and all(symbol in builtin.SYMBOLS for symbol in session.symbols) else [more]
