@@ -1,4 +1,4 @@
-"""Writes formulas out, until only columns, arithmetic, comparisons and the table's loops remain."""
+"""Expands formulas and HTF, until only columns, arithmetic, comparisons and the indicator table's loops remain."""
 
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -12,9 +12,9 @@ from arenalab.languages.arena.tokens import tokenize
 
 @cache
 def formula_body(text: str, arguments: tuple[str, ...] = ()) -> Expr:
-    """A formula's body, with a stand-in for each argument."""
-    stand_ins = {name: Expr(Op.COLUMN if name == "source" else Op.PARAM, name=name) for name in arguments}
-    scope = Scope(stand_ins, formula=True)
+    """The parsed text of a formula. An argument named `source` becomes a column, and any other becomes a param."""
+    placeholders = {name: Expr(Op.COLUMN if name == "source" else Op.PARAM, name=name) for name in arguments}
+    scope = Scope(placeholders, formula=True)
     body = parse_expression(tokenize(text), scope)
     if scope.problems:
         raise ValueError(f"the formula {text!r} is wrong: {scope.problems}")
@@ -28,8 +28,8 @@ def as_series(expr: Expr) -> Expr:
     return Expr(Op.ADD, (Expr(Op.MULTIPLY, (number(0), column("close"))), expr))
 
 
-def held(source: Expr) -> Expr:
-    """A function's source: one that can turn undefined keeps its last defined value."""
+def _without_gaps(source: Expr) -> Expr:
+    """An indicator's source with its gaps filled: wherever it turns undefined, it keeps its last defined value."""
     if source.name == "hold" and source.op is Op.CALL:
         return source
     source = as_series(source)
@@ -38,11 +38,14 @@ def held(source: Expr) -> Expr:
 
 def definition(node: Expr) -> Expr | None:
     """What a formula call, a blend of prices or a regime stands for, one level down. None for any other node."""
-    return _filled_in(node, lambda part: part)
+    return _substituted(node, lambda part: part)
 
 
-def _filled_in(node: Expr, change: Callable[[Expr], Expr]) -> Expr | None:
-    """The node's formula around its arguments, with `change` applied to the formula's own parts alone."""
+def _substituted(node: Expr, change: Callable[[Expr], Expr]) -> Expr | None:
+    """The node's formula with the node's arguments put in, or None if it has no formula.
+
+    `change` is applied to the formula's own nodes, and not to the arguments.
+    """
     names: tuple[str, ...] = ()
     if node.op is Op.CALL:
         text, names = TABLE[node.name].formula, tuple(argument.name for argument in TABLE[node.name].arguments)
@@ -52,37 +55,40 @@ def _filled_in(node: Expr, change: Callable[[Expr], Expr]) -> Expr | None:
         return None
     body, given = formula_body(text, names), dict(zip(names, node.args, strict=True))
 
-    def filled(part: Expr, args: list[Expr]) -> Expr:
-        stands_in = part.op in (Op.PARAM, Op.COLUMN) and part.name in given
-        return given[part.name] if stands_in else change(part.with_args(args))
+    def substitute(part: Expr, args: list[Expr]) -> Expr:
+        is_placeholder = part.op in (Op.PARAM, Op.COLUMN) and part.name in given
+        return given[part.name] if is_placeholder else change(part.with_args(args))
 
-    return fold([body], filled)[body]
+    return fold([body], substitute)[body]
 
 
-def _on_longer_bars(inner: Expr, timeframe: str) -> Expr:
-    """The expression over the columns of longer bars, brought back. A condition comes back as a number."""
-    longer = rewrite(inner, lambda node: Expr(Op.LONGER, (node,), timeframe) if node.op is Op.COLUMN else node)
+def _on_higher_timeframe(inner: Expr, timeframe: str) -> Expr:
+    """The expression computed on the bars of a higher timeframe, then mapped back to the dataset's own bars.
+
+    A condition is mapped back as 1 or 0, and compared with 0 there.
+    """
+    higher = rewrite(inner, lambda node: Expr(Op.LONGER, (node,), timeframe) if node.op is Op.COLUMN else node)
     if inner.kind is not Kind.CONDITION:
-        return Expr(Op.CLOSED, (longer,), timeframe)
-    truth = Expr(Op.CHOOSE, (longer, number(1), number(0)))
-    return Expr(Op.ABOVE, (Expr(Op.CLOSED, (truth,), timeframe), number(0)))
+        return Expr(Op.CLOSED, (higher,), timeframe)
+    one_or_zero = Expr(Op.CHOOSE, (higher, number(1), number(0)))
+    return Expr(Op.ABOVE, (Expr(Op.CLOSED, (one_or_zero,), timeframe), number(0)))
 
 
 @lru_cache(maxsize=4096)
 def _expanded_node(node: Expr) -> Expr:
-    """Write out a node whose arguments are written out already."""
+    """Expand a node whose arguments are already expanded."""
     if node.op is Op.HTF:
-        return _on_longer_bars(node.args[0], node.name)
+        return _on_higher_timeframe(node.args[0], node.name)
     if node.op is Op.CALL and node.name != "hold":
         roles = (argument.role for argument in TABLE[node.name].arguments)
         pairs = zip(node.args, roles, strict=True)
-        node = node.with_args([held(arg) if role is Role.SERIES else arg for arg, role in pairs])
-    return _filled_in(node, _expanded_node) or node
+        node = node.with_args([_without_gaps(arg) if role is Role.SERIES else arg for arg, role in pairs])
+    return _substituted(node, _expanded_node) or node
 
 
 @lru_cache(maxsize=256)
 def expand(expr: Expr) -> Expr:
-    """The expression as the engine computes it."""
+    """The expression as the engine computes it, with every formula, blend, regime and HTF written out."""
     return rewrite(expr, _expanded_node)
 
 

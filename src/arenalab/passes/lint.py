@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple, assert_never
 
 from arenalab.core.arrays import EQUAL
 from arenalab.core.errors import Note, quoted
@@ -16,10 +17,34 @@ from arenalab.ir.rule import Measure, Rule
 from arenalab.languages.arena.readback import describe
 from arenalab.passes.scale import absolute_comparisons, share_of_price
 
-_MOST = 4  # of each kind, so that no kind crowds out another
-_BOUNDS = {"hour": (0, 23), "minute": (0, 59), "dayofweek": (1, 7), "volume": (0, math.inf)}
-_HEIGHT = {"low": 0, "open": 1, "close": 1, "hl2": 1, "hlc3": 1, "ohlc4": 1, "high": 2}
-_SIGNS = {  # the signs of `left - right` under which each comparison can hold
+
+class _Range(NamedTuple):
+    """The lowest and the highest value that an expression can have."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+
+COLUMN_RANGES = {
+    **dict.fromkeys(("open", "high", "low", "close", "hl2", "hlc3", "ohlc4"), _Range(low=2 * EQUAL)),
+    "volume": _Range(low=0),
+    "hour": _Range(0, 23),
+    "minute": _Range(0, 59),
+    "dayofweek": _Range(1, 7),
+}
+"""The range of every column that a script can read. A price is above 0 by more than the tolerance."""
+
+_MAX_PER_KIND = 4  # so that no kind of warning crowds out another
+_RANK_IN_BAR = {
+    "low": 0,
+    "open": 1,
+    "close": 1,
+    "hl2": 1,
+    "hlc3": 1,
+    "ohlc4": 1,
+    "high": 2,
+}  # lower is never above higher
+SIGNS = {  # the signs of `left - right` under which each comparison can hold
     Op.BELOW: {-1},
     Op.CROSSES_BELOW: {-1},
     Op.AT_MOST: {-1, 0},
@@ -32,41 +57,52 @@ _SIGNS = {  # the signs of `left - right` under which each comparison can hold
 
 
 def warnings(rule: Rule) -> list[Note]:
-    """The parser's notes, then what looks wrong at the default values."""
+    """The parser's notes and what looks wrong at the default values, with at most four warnings of each kind.
+
+    The checks are simple, so they miss some conditions that can never be true.
+    """
     kinds = (
         _too_large(rule),
         dict.fromkeys(rule.notes),
-        _not_longer(rule),
+        _htf_too_short(rule),
         _never_true(rule),
-        _distances(rule),
-        _idle(rule),
-        _levels(rule),
+        _suspect_distances(rule),
+        _unused_params(rule),
+        _absolute_levels(rule),
     )
-    return list(dict.fromkeys(note for kind in kinds for note in islice(kind, _MOST)))
+    return list(dict.fromkeys(note for kind in kinds for note in islice(kind, _MAX_PER_KIND)))
 
 
 def _too_large(rule: Rule) -> Iterator[Note]:
     if rule.variants > MAX_VARIANTS:
-        yield Note("sweep.too_large", f"A sweep or a proof takes {MAX_VARIANTS:,} variants at most.")
+        message = f"The grid is too large: a sweep or a proof takes {MAX_VARIANTS:,} variants at most."
+        yield Note("sweep.too_large", f"{message} Use larger steps or narrower ranges.")
 
 
-def _not_longer(rule: Rule) -> Iterator[Note]:
+def _htf_too_short(rule: Rule) -> Iterator[Note]:
     if rule.timeframe and (short := rule.not_longer_than(Timeframe.parse(rule.timeframe))):
-        message = f'HTF("{short}", ...) is not longer than the timeframe {rule.timeframe}, and is refused on such bars.'
+        message = (
+            f'The timeframe in HTF("{short}", ...) is not longer than the script\'s timeframe, {rule.timeframe}, '
+            "so the rule cannot run on those bars. Give HTF a longer timeframe."
+        )
         yield Note("script.timeframe", message)
 
 
-def _levels(rule: Rule) -> Iterator[Note]:
+def _absolute_levels(rule: Rule) -> Iterator[Note]:
     for node in absolute_comparisons(rule, levels_only=True):
-        message = f"{_shown(node)} uses an absolute level, which can carry remembered history. Use a relative one."
+        message = (
+            f"{_shown(node)} uses an absolute level. Such a level may have been chosen with knowledge of what the "
+            "market did later. Compare with a relative level instead, such as a moving average."
+        )
         yield Note("script.absolute_level", message)
 
 
-def _idle(rule: Rule) -> Iterator[Note]:
+def _unused_params(rule: Rule) -> Iterator[Note]:
     read = {node.name for node in walk(rule.expressions()) if node.op is Op.PARAM}
     for param in rule.params:
         if param.name not in read:
-            yield Note("script.unused", f"Param {quoted(param.name)} changes no trade, yet each value is an attempt.")
+            message = f"Param {quoted(param.name)} changes no trade, but each of its values counts as an attempt."
+            yield Note("script.unused", f"{message} Use it in a condition or an exit, or remove it.")
 
 
 def _shown(node: Expr) -> str:
@@ -75,87 +111,110 @@ def _shown(node: Expr) -> str:
 
 def _never_true(rule: Rule) -> Iterator[Note]:
     if rule.long and rule.short and rule.long.entry == rule.short.entry:
-        yield Note("script.never_true", "entry and short_entry are the same, so their signals always cancel.")
+        yield Note(
+            "script.never_true", "entry and short_entry are the same, so their signals always cancel each other."
+        )
     for node in walk([bind(record(rule.expressions()), rule.defaults)]):
-        if (node.op in MIRRORED and _impossible(node)) or (node.op is Op.AND and _contradicts(node)):
-            windows = any(arg.name in ("HIGHEST", "LOWEST") for arg in node.args)
-            advice = " HIGHEST and LOWEST include this bar: add [1], or use DONCHIAN_HIGH or DONCHIAN_LOW."
+        if (node.op in MIRRORED and _comparison_never_holds(node)) or (
+            node.op is Op.AND and _operands_contradict(node)
+        ):
+            includes_this_bar = any(arg.name in ("HIGHEST", "LOWEST") for arg in node.args)
+            advice = " HIGHEST and LOWEST include the current bar. Add [1], or use DONCHIAN_HIGH or DONCHIAN_LOW."
             at = " at the default values" if rule.params else ""
-            yield Note("script.never_true", f"{_shown(node)} can never be true{at}.{advice if windows else ''}")
+            yield Note(
+                "script.never_true", f"{_shown(node)} can never be true{at}.{advice if includes_this_bar else ''}"
+            )
 
 
-def _distances(rule: Rule) -> Iterator[Note]:
+def _suspect_distances(rule: Rule) -> Iterator[Note]:
     for side in rule.sides.values():
         for name, distance in side.distances.items():
             if distance.value.kind is Kind.CONSTANT and not constant(distance.value, rule.defaults) > EQUAL:
-                yield Note("script.never_true", f"{name} is not above 0, so every signal that needs it is dropped.")
+                yield Note(
+                    "script.never_true", f"{name} is not above 0, so every entry signal that needs it is ignored."
+                )
             elif distance.measure is Measure.PRICE and share_of_price(distance.value, rule.defaults) > 0.5:
-                message = f"{name} is a distance from the entry, but {_shown(distance.value)} looks like a price."
+                message = f"{name} is a distance from the entry price, but {_shown(distance.value)} looks like a price."
                 yield Note("script.price_as_distance", f"{message} Write it like '2%' or '2 * ATR(14)'.")
 
 
-def _bounds(node: Expr) -> tuple[float, float]:
-    while node.op in (Op.HISTORY, Op.HTF):
-        node = node.args[0]
-    if node.op is Op.NUMBER:
-        return node.value, node.value
-    if node.op is Op.CALL:
-        return TABLE[node.name].bounds
-    if node.op is Op.COLUMN:
-        return _BOUNDS.get(node.name, (2 * EQUAL, math.inf))
-    return (0 if node.op in (Op.ABS, Op.SQRT) else -math.inf), math.inf
+def _range(node: Expr) -> _Range:
+    """Limits that one side of a comparison never passes. They may be wider than its true range."""
+    match node.op:
+        case Op.HISTORY | Op.HTF:
+            return _range(node.args[0])
+        case Op.NUMBER:
+            return _Range(node.value, node.value)
+        case Op.CALL:
+            return _Range(*TABLE[node.name].bounds)
+        case Op.COLUMN:
+            return COLUMN_RANGES[node.name]
+        case Op.ABS | Op.SQRT:
+            return _Range(low=0)
+        case Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE | Op.MIN | Op.MAX | Op.LOG:
+            return _Range()
+        case Op.PARAM | Op.FLOOR | Op.CHOOSE | Op.LONGER | Op.CLOSED | Op.RECORD | Op.INVALID:
+            return _Range()  # not in a script whose params have their values
+        case Op.BELOW | Op.AT_MOST | Op.ABOVE | Op.AT_LEAST | Op.EQUALS | Op.DIFFERS:
+            return _Range()  # a condition is never one side of a comparison
+        case Op.CROSSES_ABOVE | Op.CROSSES_BELOW | Op.AND | Op.OR | Op.NOT | Op.REGIME:
+            return _Range()
+        case _:
+            assert_never(node.op)
 
 
 def _never_above(a: Expr, b: Expr) -> bool:
-    """Whether `a <= b` on every bar, by what a bar and a window are."""
+    """Whether `a <= b` on every bar by definition, as with `low` and `close`, or `close` and `HIGHEST(high, 20)`."""
     if b.op is Op.CALL and b.name == "HIGHEST":
         b = b.args[0]
     if a.op is Op.CALL and a.name == "LOWEST":
         a = a.args[0]
-    prices = a.op is b.op is Op.COLUMN and a.name in _HEIGHT and b.name in _HEIGHT
-    return a == b or (prices and _HEIGHT[a.name] < _HEIGHT[b.name])
+    prices = a.op is b.op is Op.COLUMN and a.name in _RANK_IN_BAR and b.name in _RANK_IN_BAR
+    return a == b or (prices and _RANK_IN_BAR[a.name] < _RANK_IN_BAR[b.name])
 
 
-def _between_steps(a: Expr, b: Expr) -> bool:
-    """Whether one is a number that the other, which moves in steps, passes over."""
-    stepped, fixed = (b, a) if a.op is Op.NUMBER else (a, b)
-    if fixed.op is not Op.NUMBER or not math.isfinite(fixed.value):
+def _never_equal(a: Expr, b: Expr) -> bool:
+    """Whether one side takes only certain values and the other is a number between them, as in `hour == 9.5`."""
+    discrete, literal = (b, a) if a.op is Op.NUMBER else (a, b)
+    if literal.op is not Op.NUMBER or not math.isfinite(literal.value):
         return False
-    if stepped.op is Op.CALL and stepped.name == "SUPERTREND_DIR":
-        return abs(abs(fixed.value) - 1) > EQUAL
-    return stepped.op is Op.COLUMN and stepped.name in CLOCK and abs(fixed.value - round(fixed.value)) > EQUAL
+    if discrete.op is Op.CALL and discrete.name == "SUPERTREND_DIR":
+        return abs(abs(literal.value) - 1) > EQUAL
+    return discrete.op is Op.COLUMN and discrete.name in CLOCK and abs(literal.value - round(literal.value)) > EQUAL
 
 
-def _impossible(node: Expr) -> bool:
+def _comparison_never_holds(node: Expr) -> bool:
+    """Whether `left - right` can never have a sign under which the comparison holds."""
     left, right = node.args
-    (low, high), (right_low, right_high) = _bounds(left), _bounds(right)
+    a, b = _range(left), _range(right)
     possible = {
-        1: high > right_low + EQUAL and not _never_above(left, right),
-        0: high >= right_low - EQUAL and low <= right_high + EQUAL and not _between_steps(left, right),
-        -1: low < right_high - EQUAL and not _never_above(right, left),
+        1: a.high > b.low + EQUAL and not _never_above(left, right),
+        0: a.high >= b.low - EQUAL and a.low <= b.high + EQUAL and not _never_equal(left, right),
+        -1: a.low < b.high - EQUAL and not _never_above(right, left),
     }
     crossing = node.op in (Op.CROSSES_ABOVE, Op.CROSSES_BELOW)
-    steady = crossing and left.op is right.op is Op.NUMBER
-    return steady or not any(possible[sign] for sign in _SIGNS[node.op])
+    both_constant = crossing and left.op is right.op is Op.NUMBER
+    return both_constant or not any(possible[sign] for sign in SIGNS[node.op])
 
 
-def _contradicts(node: Expr) -> bool:
+def _operands_contradict(node: Expr) -> bool:
     """Whether two operands of an `and` exclude each other."""
     parts = set(node.args)
     if any(part.op is Op.NOT and part.args[0] in parts for part in parts):
         return True
     if sum(part.op is Op.REGIME for part in parts) > 1:
         return True
-    signs: dict[tuple[Expr, Expr], set[int]] = {}
-    ranges: dict[Expr, tuple[float, float]] = {}
+    signs: dict[tuple[Expr, Expr], set[int]] = {}  # the signs of `left - right` that all comparisons so far allow
+    ranges: dict[Expr, _Range] = {}  # the values that all comparisons with numbers so far allow
     for part in parts:
         if part.op not in MIRRORED:
             continue
         for (left, right), op in ((part.args, part.op), (part.args[::-1], MIRRORED[part.op])):
-            signs[left, right] = signs.get((left, right), {-1, 0, 1}) & _SIGNS[op]
+            signs[left, right] = signs.get((left, right), {-1, 0, 1}) & SIGNS[op]
             if right.op is Op.NUMBER:
-                low, high = ranges.get(left, (-math.inf, math.inf))
-                gap = 0 if 0 in _SIGNS[op] else EQUAL
-                low = low if -1 in _SIGNS[op] else max(low, right.value + gap)
-                ranges[left] = low, high if 1 in _SIGNS[op] else min(high, right.value - gap)
+                low, high = ranges.get(left, _Range())
+                gap = 0 if 0 in SIGNS[op] else EQUAL
+                low = low if -1 in SIGNS[op] else max(low, right.value + gap)
+                high = high if 1 in SIGNS[op] else min(high, right.value - gap)
+                ranges[left] = _Range(low, high)
     return not all(signs.values()) or any(low > high for low, high in ranges.values())

@@ -1,168 +1,274 @@
-"""Finds comparisons that depend on the market's absolute scale, through which a rule can spell out history.
+"""Finds comparisons that depend on the absolute level of price or volume, such as `close > 30000`.
 
-A comparison is relative if its truth stays the same when all prices are multiplied by one factor, all volumes by
-another, and OBV starts from another number. This module follows those three changes through an expression.
+An author who remembers the market's history can use such levels to pick out dates, so the judge looks for them.
+
+This is dimensional analysis. A comparison is relative if its truth stays the same under three changes: all prices
+are multiplied by one factor, all volumes by another, and OBV starts from another number. The pass works out how
+each node of an expression responds to those changes. It reads no bars, and it is a heuristic: it judges magnitudes
+in a flat market, in which every price and every volume is 1.
 """
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple, assert_never
 
 from arenalab.core.arrays import EQUAL
 from arenalab.indicators import TABLE, Unit
 from arenalab.ir.arithmetic import Values, constants
-from arenalab.ir.expr import CLOCK, MIRRORED, Expr, Kind, Op, fold, number
+from arenalab.ir.expr import MIRRORED, Expr, Kind, Op, fold, number
 from arenalab.ir.rule import Rule
 
-_STILL = (0.0, 0.0, 0.0)
-_USUAL = ((0.1, 1e6), (1.0, 1e6))  # the prices, and the volumes, among which no value may sink into the tolerance
-_ROUNDING, _HAIR = 4e-16, 1e-8
+_USUAL_PRICES = (0.1, 1e6)
+_USUAL_VOLUMES = (1.0, 1e6)
+_ROUNDING_ERROR = 4e-16  # a relative difference this small is floating-point noise
+_TINY = 1e-8  # a relative difference this small is comparable with the tolerance of comparisons, 1e-10
+
+
+class _Powers(NamedTuple):
+    """A value is multiplied by these powers of the price factor and the volume factor."""
+
+    price: float = 0
+    volume: float = 0
+
+
+class _Shifts(NamedTuple):
+    """A value moves by these multiples of the two factors' logarithms, and of the change in OBV's start."""
+
+    log_price: float = 0
+    log_volume: float = 0
+    obv_start: float = 0
+
+
+_NO_POWERS, _NO_SHIFTS = _Powers(), _Shifts()
 
 
 @dataclass(frozen=True)
 class _Scale:
-    """How a value answers those changes."""
+    """How a value responds to the three changes."""
 
-    powers: tuple[float, float] = (0, 0)  # it is multiplied by these powers of the two factors
-    shifts: tuple[float, ...] = _STILL  # it moves by these multiples of their logarithms and of OBV's start
-    flat: float = math.nan  # its value while every price and volume stays 1
-    size: float = 1  # about how large its terms are there
-    level: bool = False  # it tells where the market is, not how far it moved
-    mixed: bool = False  # it answers in no such simple way
+    powers: _Powers = _NO_POWERS
+    shifts: _Shifts = _NO_SHIFTS
+    flat_value: float = math.nan  # its value in the flat market
+    magnitude: float = 1  # about how large its terms are in the flat market, before any of them cancel
+    is_level: bool = False  # it says where the market is, like `close`, and not how far it moved, like `ATR(14)`
+    is_absolute: bool = False  # no powers and shifts describe it, as when a price is added to a plain number
 
     @property
-    def shifting(self) -> bool:
-        return any(abs(shift) > _ROUNDING for shift in self.shifts)
+    def has_unit(self) -> bool:
+        return any(self.powers)
+
+    @property
+    def has_shift(self) -> bool:
+        return any(abs(shift) > _ROUNDING_ERROR for shift in self.shifts)
 
 
-_PRICE, _VOLUME = _Scale((1, 0), flat=1, level=True), _Scale((0, 1), flat=1, level=True)
-_UNITS = {
-    Unit.PRICE: _PRICE,
-    Unit.PRICE_SPREAD: _Scale((1, 0), flat=0),
-    Unit.VOLUME: _Scale((0, 1), (0, 0, 1), flat=0, level=True),
-    Unit.RATIO: _Scale(flat=50, size=50),
+_PRICE = _Scale(_Powers(price=1), flat_value=1, is_level=True)
+_PRICE_SPREAD = _Scale(_Powers(price=1), flat_value=0)
+_VOLUME = _Scale(_Powers(volume=1), flat_value=1, is_level=True)
+_VOLUME_TOTAL = _Scale(_Powers(volume=1), _Shifts(obv_start=1), flat_value=0, is_level=True)
+_UNITLESS = _Scale(flat_value=50, magnitude=50)  # the middle of a typical oscillator
+
+COLUMN_SCALES = {
+    **dict.fromkeys(("open", "high", "low", "close", "hl2", "hlc3", "ohlc4"), _PRICE),
+    "volume": _VOLUME,
+    **dict.fromkeys(("hour", "minute", "dayofweek"), _UNITLESS),
 }
+"""The scale of every column that a script can read."""
 
 
-def _mixed(*parts: _Scale) -> _Scale:
-    return _Scale(level=any(part.level for part in parts), mixed=True)
+def absolute_comparisons(rule: Rule, levels_only: bool = False, values: Values | None = None) -> list[Expr]:
+    """The comparisons that set price, volume or OBV against a constant, however that is written.
+
+    `close > 30000`, `close / 3 > 10000` and `log(close) > 10` compare levels. `MOM(10) > 1.5` is absolute too, but
+    compares a move, so `levels_only` leaves it out. An exit's distance counts as the comparison `distance > 0`,
+    since a signal is dropped unless that holds.
+
+    `values` names one variant. Without it, three are tried: the defaults, all lowest values and all highest values.
+    """
+    distances = (amount.value for side in rule.sides.values() for amount in side.distances.values())
+    roots = [*rule.expressions(), *(Expr(Op.ABOVE, (distance, number(0))) for distance in distances)]
+    found = (
+        node
+        for variant in ([values] if values else _sample_variants(rule))
+        for node, scale in _scales(roots, variant).items()
+        if node.op in MIRRORED and scale.is_absolute and (scale.is_level or not levels_only)
+    )
+    return list(dict.fromkeys(found))
 
 
-def _times(a: _Scale, factor: float) -> _Scale:
-    shifts = tuple(shift and shift * factor for shift in a.shifts)
-    return replace(a, shifts=shifts, flat=a.flat * factor, size=a.size * abs(factor))
+def share_of_price(expr: Expr, values: Values) -> float:
+    """A value as a fraction of the price in a flat market: 1 for `LOWEST(low, 10)`, and 0 for `2 * ATR(14)`.
+
+    It is 0 for a value that is not in price units.
+    """
+    scale = _scales([expr], values)[expr]
+    return scale.flat_value if scale.powers == _PRICE.powers else 0
 
 
-def _sum(node: Expr, a: _Scale, b: _Scale) -> _Scale:
-    """The scale of a sum, a difference, an extreme or a comparison. Zero is zero in any unit."""
-    if a.size and b.size and a.powers != b.powers:
-        return _mixed(a, b)
-    sign = 1 if node.op is Op.ADD else -1
-    shifts = tuple(own + sign * other for own, other in zip(a.shifts, b.shifts, strict=True))
-    total = _Scale(a.powers if a.size else b.powers, shifts, a.flat + sign * b.flat, max(a.size, b.size))
-    if total.shifting and node.op not in (Op.ADD, Op.SUBTRACT):
-        return _mixed(a, b)
-    if any(total.powers) and _ROUNDING * total.size < abs(total.flat) < _HAIR * total.size:
-        return replace(_mixed(), level=True)  # all but a hair of the price cancels, and the tolerance measures that
-    if node.op in (Op.MIN, Op.MAX):
-        total = replace(total, shifts=a.shifts, flat=(min if node.op is Op.MIN else max)(a.flat, b.flat))
-    stands = any(total.powers) and abs(total.flat) > _HAIR * total.size
-    return replace(total, level=(a.level or b.level) and (stands or total.shifting))
+def _sample_variants(rule: Rule) -> list[dict[str, float]]:
+    distinct = dict.fromkeys(zip(*((param.default, param.low, param.high) for param in rule.params), strict=True))
+    return [dict(zip(rule.defaults, numbers, strict=True)) for numbers in distinct] or [{}]
+
+
+def _scales(roots: Iterable[Expr], values: Values) -> dict[Expr, _Scale]:
+    """The scale of every node in some expressions, for one variant."""
+    numbers = constants(roots := list(roots), values)
+
+    def scale(node: Expr, args: list[_Scale]) -> _Scale:
+        if node.kind is Kind.CONSTANT:
+            return _Scale(flat_value=float(numbers[node]), magnitude=abs(float(numbers[node])))
+        if node.kind is Kind.CONDITION and node.op not in MIRRORED:
+            return _UNITLESS  # the comparisons inside it are judged on their own
+        if any(arg.is_absolute for arg in args):
+            return _absolute(*args)
+        return _operation(node, args)
+
+    return fold(roots, scale)
+
+
+def _operation(node: Expr, args: list[_Scale]) -> _Scale:
+    """The scale of a series or a comparison, none of whose arguments is absolute."""
+    match node.op:
+        case Op.COLUMN:
+            return COLUMN_SCALES[node.name]
+        case Op.CALL:
+            return _indicator(node, args)
+        case Op.BELOW | Op.AT_MOST | Op.ABOVE | Op.AT_LEAST | Op.EQUALS | Op.DIFFERS:
+            return _sum(node.op, *args)
+        case Op.CROSSES_ABOVE | Op.CROSSES_BELOW | Op.ADD | Op.SUBTRACT | Op.MIN | Op.MAX:
+            return _sum(node.op, *args)
+        case Op.MULTIPLY | Op.DIVIDE:
+            result = _product(node, *args)
+        case Op.HISTORY | Op.HTF:
+            result = args[0]
+        case Op.NEGATE:
+            result = _multiplied(args[0], -1)
+        case Op.ABS:
+            result = _abs(args[0])
+        case Op.SQRT:
+            result = _sqrt(args[0])
+        case Op.LOG:
+            result = _log(args[0])
+        case Op.NUMBER | Op.PARAM | Op.INVALID | Op.AND | Op.OR | Op.NOT | Op.REGIME:
+            raise ValueError(f"{node.op} is neither a series nor a comparison")
+        case Op.FLOOR | Op.CHOOSE | Op.LONGER | Op.CLOSED | Op.RECORD:  # no script has these; assume the worst
+            return _absolute(*args)
+        case _:
+            assert_never(node.op)
+    return _absolute(result) if _can_fall_below_tolerance(result) else result
+
+
+def _absolute(*parts: _Scale) -> _Scale:
+    """The scale of a value that depends on the absolute size of its parts."""
+    return _Scale(is_level=any(part.is_level for part in parts), is_absolute=True)
+
+
+def _multiplied(scale: _Scale, factor: float) -> _Scale:
+    """The scale of a value times a constant."""
+    shifts = _Shifts(*(shift and shift * factor for shift in scale.shifts))  # no shift stays none, even times NaN
+    return replace(scale, shifts=shifts, flat_value=scale.flat_value * factor, magnitude=scale.magnitude * abs(factor))
+
+
+def _sum(op: Op, a: _Scale, b: _Scale) -> _Scale:
+    """The scale of a sum, a difference, a `min`, a `max` or a comparison, all of which need one unit on both sides."""
+    if a.magnitude and b.magnitude and a.powers != b.powers:  # the constant 0 fits any unit
+        return _absolute(a, b)
+    sign = 1 if op is Op.ADD else -1
+    total = _Scale(
+        powers=a.powers if a.magnitude else b.powers,
+        shifts=_Shifts(*(left + sign * right for left, right in zip(a.shifts, b.shifts, strict=True))),
+        flat_value=a.flat_value + sign * b.flat_value,
+        magnitude=max(a.magnitude, b.magnitude),
+    )
+    if total.has_shift and op not in (Op.ADD, Op.SUBTRACT):
+        return _absolute(a, b)
+    if total.has_unit and _ROUNDING_ERROR * total.magnitude < abs(total.flat_value) < _TINY * total.magnitude:
+        # Prices nearly cancel, as in `close * 1.000000001 - close`, so the 1e-10 tolerance acts as a price threshold.
+        return _absolute(_PRICE)
+    if op in (Op.MIN, Op.MAX):
+        pick = min if op is Op.MIN else max
+        total = replace(total, shifts=a.shifts, flat_value=pick(a.flat_value, b.flat_value))
+    level_remains = total.has_unit and abs(total.flat_value) > _TINY * total.magnitude
+    return replace(total, is_level=(a.is_level or b.is_level) and (level_remains or total.has_shift))
 
 
 def _product(node: Expr, a: _Scale, b: _Scale) -> _Scale:
+    """The scale of a product or a quotient."""
     dividing = node.op is Op.DIVIDE
+    factor = _inverse(b.flat_value) if dividing else b.flat_value
     if node.args[1].kind is Kind.CONSTANT:
-        return _times(a, _inverse(b.flat) if dividing else b.flat)
+        return _multiplied(a, factor)
     if node.args[0].kind is Kind.CONSTANT and not dividing:
-        return _times(b, a.flat)
-    if a.shifting or b.shifting:
-        return _mixed(a, b)
-    sign, flat, size = (-1, _inverse(b.flat), _inverse(b.size)) if dividing else (1, b.flat, b.size)
-    powers = (a.powers[0] + sign * b.powers[0], a.powers[1] + sign * b.powers[1])
-    level = any(powers) and all(each.level for each in (a, b) if any(each.powers))
-    return _Scale(powers, _STILL, a.flat * flat, a.size * size, level)
+        return _multiplied(b, a.flat_value)
+    if a.has_shift or b.has_shift:
+        return _absolute(a, b)
+    sign = -1 if dividing else 1
+    powers = _Powers(a.powers.price + sign * b.powers.price, a.powers.volume + sign * b.powers.volume)
+    return _Scale(
+        powers=powers,
+        flat_value=a.flat_value * factor,
+        magnitude=a.magnitude * (_inverse(b.magnitude) if dividing else b.magnitude),
+        is_level=any(powers) and all(each.is_level for each in (a, b) if each.has_unit),
+    )
 
 
 def _inverse(value: float) -> float:
     return 1 / value if value else math.nan
 
 
-def _call(node: Expr, args: list[_Scale]) -> _Scale:
-    entry = TABLE[node.name]
-    source = args[0] if entry.takes_source else _Scale()
-    if any(0 < arg.size < _HAIR for arg in args[entry.takes_source :]):  # a band a hair's breadth from the price
-        return _mixed(_PRICE)
-    if entry.unit is Unit.SOURCE:
-        return _times(source, args[1].flat) if node.name == "SUM" else source
-    if entry.unit is Unit.SOURCE_SPREAD:
-        return _Scale(source.powers, flat=0, size=source.size)
-    return _mixed(source) if node.name == "ROC" and source.shifting else _UNITS[entry.unit]
+def _abs(scale: _Scale) -> _Scale:
+    return _absolute(scale) if scale.has_shift else replace(scale, flat_value=abs(scale.flat_value))
 
 
-def _function(node: Expr, a: _Scale) -> _Scale:
-    if node.op in (Op.HISTORY, Op.HTF, Op.NEGATE):
-        return _times(a, -1) if node.op is Op.NEGATE else a
-    if a.shifting:
-        return _mixed(a)
-    if node.op is Op.LOG:
-        return _Scale(shifts=(*a.powers, 0), level=a.level)
-    if node.op is Op.ABS:
-        return replace(a, flat=abs(a.flat))
-    return replace(a, powers=(a.powers[0] / 2, a.powers[1] / 2), flat=math.sqrt(abs(a.flat)), size=math.sqrt(a.size))
-
-
-def _sinks(scale: _Scale) -> bool:
-    """Whether it is so small that, at some usual price or volume, it turns equal to zero: a level in disguise."""
-    if not any(scale.powers) or not scale.size:
-        return False
-    lowest = sum(min(power * math.log(end) for end in ends) for power, ends in zip(scale.powers, _USUAL, strict=True))
-    return not math.log(scale.size) + lowest > math.log(10 * EQUAL)
-
-
-def _scales(roots: Iterable[Expr], values: Values) -> dict[Expr, _Scale]:
-    fixed = constants(roots := list(roots), values)
-
-    def scale(node: Expr, args: list[_Scale]) -> _Scale:
-        if node.kind is Kind.CONSTANT:
-            return _Scale(flat=float(fixed[node]), size=abs(float(fixed[node])))
-        if node.op is Op.COLUMN:
-            return _UNITS[Unit.RATIO] if node.name in CLOCK else _VOLUME if node.name == "volume" else _PRICE
-        if node.kind is Kind.CONDITION and node.op not in MIRRORED:
-            return _UNITS[Unit.RATIO]
-        if any(arg.mixed for arg in args):
-            return _mixed(*args)
-        if node.op in MIRRORED or node.op in (Op.ADD, Op.SUBTRACT, Op.MIN, Op.MAX):
-            return _sum(node, *args)
-        if node.op is Op.CALL:
-            return _call(node, args)
-        found = _product(node, *args) if node.op in (Op.MULTIPLY, Op.DIVIDE) else _function(node, args[0])
-        return _mixed(found) if _sinks(found) else found
-
-    return fold(roots, scale)
-
-
-def share_of_price(expr: Expr, values: Values) -> float:
-    """What share of the price a value is in a flat market: 1 for `LOWEST(low, 10)`, and 0 for `2 * ATR(14)`."""
-    scale = _scales([expr], values)[expr]
-    return scale.flat if scale.powers == _PRICE.powers else 0
-
-
-def absolute_comparisons(rule: Rule, levels_only: bool = False, values: Values | None = None) -> list[Expr]:
-    """The comparisons that set price, volume or OBV against a constant, however that is written.
-
-    `close > 30000`, `close / 3 > 10000` and `log(close) > 10` are levels. `MOM(10) > 1.5` is absolute but no level.
-    A distance counts as `distance > 0`, since a signal is dropped without that. `values` names one variant;
-    without it, params are tried at their defaults, all at their lowest and all at their highest.
-    """
-    distances = (amount.value for side in rule.sides.values() for amount in side.distances.values())
-    roots = [*rule.expressions(), *(Expr(Op.ABOVE, (distance, number(0))) for distance in distances)]
-    tried = dict.fromkeys(zip(*((param.default, param.low, param.high) for param in rule.params), strict=True))
-    variants = [dict(zip(rule.defaults, numbers, strict=True)) for numbers in tried] or [{}]
-    found = (
-        node
-        for variant in ([values] if values else variants)
-        for node, scale in _scales(roots, variant).items()
-        if node.op in MIRRORED and scale.mixed and (scale.level or not levels_only)
+def _sqrt(scale: _Scale) -> _Scale:
+    if scale.has_shift:
+        return _absolute(scale)
+    return replace(
+        scale,
+        powers=_Powers(scale.powers.price / 2, scale.powers.volume / 2),
+        flat_value=math.sqrt(abs(scale.flat_value)),
+        magnitude=math.sqrt(scale.magnitude),
     )
-    return list(dict.fromkeys(found))
+
+
+def _log(scale: _Scale) -> _Scale:
+    """A logarithm turns a factor into a shift."""
+    if scale.has_shift:
+        return _absolute(scale)
+    return _Scale(shifts=_Shifts(scale.powers.price, scale.powers.volume), is_level=scale.is_level)
+
+
+def _indicator(node: Expr, args: list[_Scale]) -> _Scale:
+    """The scale of an indicator, from the unit that the table gives it."""
+    indicator = TABLE[node.name]
+    source = args[0] if indicator.takes_source else _Scale()
+    if any(0 < arg.magnitude < _TINY for arg in args[indicator.takes_source :]):
+        return _absolute(_PRICE)  # a band such as BB_UPPER(20, 1e-9) nearly cancels with the price
+    match indicator.unit:
+        case Unit.SOURCE:
+            return _multiplied(source, args[1].flat_value) if node.name == "SUM" else source
+        case Unit.SOURCE_SPREAD:
+            return _Scale(source.powers, flat_value=0, magnitude=source.magnitude)
+        case Unit.PRICE:
+            return _PRICE
+        case Unit.PRICE_SPREAD:
+            return _PRICE_SPREAD
+        case Unit.VOLUME:
+            return _VOLUME_TOTAL
+        case Unit.RATIO:  # ROC divides by its source, so a shift of the source does not cancel
+            return _absolute(source) if node.name == "ROC" and source.has_shift else _UNITLESS
+        case _:
+            assert_never(indicator.unit)
+
+
+def _can_fall_below_tolerance(scale: _Scale) -> bool:
+    """Whether the value is so small that it counts as 0 at some usual price or volume.
+
+    `close * 1e-14 > 0` looks relative, but the 1e-10 tolerance makes it mean `close > 10000`.
+    """
+    if not scale.has_unit or not scale.magnitude:
+        return False
+    ranges = zip(scale.powers, (_USUAL_PRICES, _USUAL_VOLUMES), strict=True)
+    log_of_smallest_factor = sum(min(power * math.log(end) for end in ends) for power, ends in ranges)
+    return not math.log(scale.magnitude) + log_of_smallest_factor > math.log(10 * EQUAL)  # true for NaN

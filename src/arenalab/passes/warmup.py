@@ -1,6 +1,7 @@
-"""How many bars pass before an expression has its first value."""
+"""The warm-up: how many bars pass before an expression has its first value."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import assert_never
 
 import numpy as np
 
@@ -15,40 +16,63 @@ from arenalab.passes.expand import expand
 
 
 def warmups(expressions: Iterable[Expr], values: Values, on: Bars | Timeframe | None = None) -> Floats:
-    """The index of the first bar on which every part of every expression is defined, for each variant of `values`.
+    """The index of the first bar on which every part of every expression is defined.
 
-    For HTF that is exact on bars, and right for a market that never closes on a timeframe. On neither, it counts a
-    longer bar as one.
+    The result has the broadcast shape of the params that affect it. `on` matters only for HTF. With bars, the
+    result is exact. With a timeframe, it assumes a market that never closes. With neither, each higher-timeframe
+    bar counts as one bar.
     """
     root = expand(record(expressions))
-    fixed = constants([root], values)
+    numbers = constants([root], values)
 
     def first_bar(node: Expr, args: list[Floats]) -> Floats:
-        if node.op is Op.CHOOSE:  # an undefined condition is false
-            return args[2]
-        if node.op is Op.CLOSED:
-            return _first_bar_of(args[0] + 1, Timeframe.parse(node.name), on)
-        own = np.asarray(float(node.op in (Op.CROSSES_ABOVE, Op.CROSSES_BELOW)))
-        if node.op is Op.HISTORY:
-            own = fixed[node.args[1]]
-        elif node.op is Op.CALL:
-            pairs = zip(node.args, TABLE[node.name].arguments, strict=True)
-            own = TABLE[node.name].warmup(*(fixed[arg] for arg, each in pairs if each.role is not Role.SERIES))
-        return np.asarray(_longest(args) + np.rint(own))
+        match node.op:
+            case Op.NUMBER | Op.PARAM | Op.COLUMN:
+                return np.zeros(())
+            case Op.CALL:
+                return _after(args, _indicator_warmup(node, numbers))
+            case Op.HISTORY:
+                return _after(args, numbers[node.args[1]])
+            case Op.CROSSES_ABOVE | Op.CROSSES_BELOW:  # a cross also reads the bar before
+                return _after(args, 1)
+            case Op.CHOOSE:  # an undefined condition is false, which chooses the last argument
+                return args[2]
+            case Op.CLOSED:  # a value is first seen when the next higher-timeframe bar begins
+                return _first_bar_of(args[0] + 1, Timeframe.parse(node.name), on)
+            case Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE:
+                return _after(args)
+            case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR:
+                return _after(args)
+            case Op.BELOW | Op.AT_MOST | Op.ABOVE | Op.AT_LEAST | Op.EQUALS | Op.DIFFERS:
+                return _after(args)
+            case Op.AND | Op.OR | Op.NOT | Op.LONGER | Op.RECORD:
+                return _after(args)
+            case Op.HTF | Op.REGIME | Op.INVALID:
+                raise ValueError(f"{node.op} has no place in an expanded expression")
+            case _:
+                assert_never(node.op)
 
     return fold([root], first_bar)[root]
 
 
-def _first_bar_of(period: Floats, longer: Timeframe, on: Bars | Timeframe | None) -> Floats:
-    if not isinstance(on, Bars):
-        return np.asarray(np.ceil(period * (max(longer.seconds / on.seconds, 1) if on else 1)))
-    firsts = Periods.of(on, longer).firsts
-    inside = firsts[np.minimum(period, len(firsts) - 1).astype(np.int64)]
-    return np.where(period < len(firsts), inside, np.ceil(period * len(on) / len(firsts)))
-
-
-def _longest(each: Iterable[Floats]) -> Floats:
+def _after(warmups_of_args: Iterable[Floats], more_bars: Floats | int = 0) -> Floats:
+    """The longest of the arguments' warm-ups, plus the bars that the operation itself needs."""
     longest: Floats = np.zeros(())
-    for bars in each:
+    for bars in warmups_of_args:
         longest = np.maximum(longest, bars)
-    return longest
+    return np.asarray(longest + np.rint(more_bars))
+
+
+def _indicator_warmup(node: Expr, numbers: Mapping[Expr, Floats]) -> Floats:
+    indicator = TABLE[node.name]
+    pairs = zip(node.args, indicator.arguments, strict=True)
+    return np.asarray(indicator.warmup(*(numbers[arg] for arg, argument in pairs if argument.role is not Role.SERIES)))
+
+
+def _first_bar_of(period: Floats, higher: Timeframe, on: Bars | Timeframe | None) -> Floats:
+    """The index of the first bar in the higher-timeframe bar numbered `period`. Past the data, it is an estimate."""
+    if not isinstance(on, Bars):
+        return np.asarray(np.ceil(period * (max(higher.seconds / on.seconds, 1) if on else 1)))
+    firsts = Periods.of(on, higher).firsts
+    exact = firsts[np.minimum(period, len(firsts) - 1).astype(np.int64)]
+    return np.where(period < len(firsts), exact, np.ceil(period * len(on) / len(firsts)))

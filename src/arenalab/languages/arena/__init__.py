@@ -1,1 +1,1 @@
-"""ArenaScript: text to a checked rule, its canonical form and its read-back."""
+"""ArenaScript: the parser (start at `parser.parse`), the read-back in plain words, and the writer."""

@@ -1,9 +1,13 @@
-"""A Pratt parser from tokens to an expression. It checks names and types as it goes, and reports every fault."""
+"""Parses the tokens of one value into an expression, by operator precedence (a Pratt parser).
 
-from collections.abc import Mapping, Sequence
+It checks names and types as it goes. It collects problems instead of stopping at the first, so that one error can
+list them all.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.periods import is_period
@@ -12,15 +16,15 @@ from arenalab.indicators import TABLE, Indicator, Role
 from arenalab.indicators.table import MAX_LENGTH
 from arenalab.ir.expr import COLUMNS, MATHS, MIRRORED, REGIMES, Expr, Kind, Op, column, joined, number, operands, walk
 from arenalab.ir.problems import Constraint, Problem, Problems, script_error
-from arenalab.languages.arena.names import Names
+from arenalab.languages.arena.names import OPERATOR_WORDS, Names
 from arenalab.languages.arena.tokens import Token
 
 MAX_DEPTH = 100
-MAX_PARTS = 10_000
+MAX_OPERANDS = 10_000
 MAX_CALLS = 500
 MAX_NUMBER = 1e15
 INVALID = Expr(Op.INVALID)
-BINDING = {
+PRECEDENCE = {
     Op.OR: 1,
     Op.AND: 2,
     Op.NOT: 3,
@@ -31,9 +35,10 @@ BINDING = {
     Op.DIVIDE: 6,
     Op.NEGATE: 7,
 }
-_INFIX = {str(op): op for op in BINDING if op not in (Op.NOT, Op.NEGATE)} | {"crosses": Op.CROSSES_ABOVE}
+"""The precedence of each operator. A higher number binds more tightly."""
+_INFIX = {str(op): op for op in PRECEDENCE if op not in (Op.NOT, Op.NEGATE)} | {"crosses": Op.CROSSES_ABOVE}
 _FORMULA_MATHS = {**MATHS, Op.FLOOR: 1, Op.CHOOSE: 3}
-_SPELLINGS = {
+_FOREIGN_SPELLINGS = {  # what people write from other languages, and what to write here
     **dict.fromkeys(("crossover", "crosses_above", "cross"), "a crosses above b"),
     **dict.fromkeys(("crossunder", "crosses_below"), "a crosses below b"),
     "=": "==", "=>": ">=", "=<": "<=", "<>": "!=", "&&": "and", "&": "and", "||": "or", "|": "or", "!": "not",
@@ -43,55 +48,66 @@ _SPELLINGS = {
     **dict.fromkeys(("bull", "bear", "neutral"), "regime == BULL"),
 }  # fmt: skip
 _CALENDAR = ("time", "date", "year", "month", "day", "dayofmonth", "bar_index")
-_OFFERS = 50  # a "did you mean" is slow: it is for this many problems, and among this many of the script's names
+_MAX_SUGGESTIONS = 50  # "did you mean" is slow, so it serves this many problems and searches this many of the names
 
 
 @dataclass
 class Scope:
-    """The script's own names, and what parsing finds. A formula of the table may use its building blocks too."""
+    """The state that all expressions of one script share: its names, its problems and its size so far."""
 
-    names: dict[str, Expr] = field(default_factory=dict)
+    names: dict[str, Expr] = field(default_factory=dict)  # the params, and the lets that are parsed so far
     problems: Problems = field(default_factory=Problems)
     constraints: list[Constraint] = field(default_factory=list)
-    formula: bool = False
-    declared: Names = field(default_factory=lambda: Names(()))
-    unread: set[str] = field(default_factory=set)
-    calls: set[Expr] = field(default_factory=set)
-    parts: int = 0
+    formula: bool = False  # it is a formula of the indicator table, which may use lower-case entries too
+    declared: Names = field(default_factory=lambda: Names(()))  # every param and let, parsed or not
+    unread: set[str] = field(default_factory=set)  # names that a line with an error may have defined
+    calls: set[Expr] = field(default_factory=set)  # the distinct indicator calls
+    operand_count: int = 0
 
-    def spend(self, parts: int, at: Token | None = None) -> None:
-        """Count the operands written so far. The limits keep every later step over the rule quick."""
-        self.parts += parts
-        if self.parts > MAX_PARTS or len(self.calls) > MAX_CALLS:
-            raise _too_large(at, f"A rule may have {MAX_PARTS:,} operands and {MAX_CALLS} distinct indicators at most")
+    def count_operands(self, count: int, at: Token | None = None) -> None:
+        """Add to the count of operands, and refuse a rule past the size limits, which keep every later pass quick."""
+        self.operand_count += count
+        if self.operand_count > MAX_OPERANDS or len(self.calls) > MAX_CALLS:
+            raise _too_large(
+                at, f"A rule may have {MAX_OPERANDS:,} operands and {MAX_CALLS} distinct indicators at most"
+            )
 
     def join(self, op: Op, parts: Sequence[Expr], at: Token | None = None) -> Expr:
-        self.spend(sum(len(operands(op, part)) for part in parts), at)
+        """The parts joined by `and` or `or`, counted toward the size limit."""
+        self.count_operands(sum(len(operands(op, part)) for part in parts), at)
         return joined(op, parts)
 
     def report(self, at: Token, code: Code, message: str) -> Expr:
+        """Record a problem at a token, and return `INVALID` to stand for the faulty part."""
         self.problems.append(Problem(at.line, at.column, code, message))
         return INVALID
 
     def expect(self, expr: Expr, at: Token, what: str, condition: bool) -> Expr:
-        """`expr` if it is a condition, or a number, as asked."""
+        """`expr` if it is a condition (or a number, if `condition` is false). Otherwise it reports a problem."""
         if expr is INVALID or (expr.kind is Kind.CONDITION) == condition:
             return expr
         fix = "a condition, not a number. Compare it with something, as in 'x > 0'."
         return self.report(at, Code.TYPE, f"{what} takes {fix if condition else 'a number, not a condition.'}")
 
-    def demand(self, expr: Expr, at: Token, what: str, **limits: Any) -> Expr:
-        """`expr` if it is the same on every bar; its limits are checked once the grid is known."""
+    def expect_constant(self, expr: Expr, at: Token, what: str, **limits: Any) -> Expr:
+        """`expr` if it is the same on every bar. `limits` become a `Constraint`, checked once the grid is known."""
         if expr is INVALID:
             return expr
         if expr.kind is not Kind.CONSTANT:
             return self.report(at, Code.TYPE, f"{what} must be a number or a param, the same on every bar.")
-        self.spend(sum(len(node.args) for node in walk([expr])), at)
+        self.count_operands(sum(len(node.args) for node in walk([expr])), at)
         self.constraints.append(Constraint(expr, what, at.line, at.column, **limits))
         return expr
 
 
-class _Stop(Exception):
+class _Argument(NamedTuple):
+    """One argument of a call, with the token at which it begins."""
+
+    expr: Expr
+    start: Token
+
+
+class _Unreadable(Exception):
     """The rest of this expression cannot be read."""
 
 
@@ -100,8 +116,8 @@ def _too_large(at: Token | None, fault: str) -> LabError:
     return script_error([Problem(line, column, Code.SCRIPT_TOO_LARGE, f"{fault}. Simplify it.")])
 
 
-def _period(text: str) -> str | None:
-    """The one spelling of a timeframe that HTF takes."""
+def _htf_timeframe(text: str) -> str | None:
+    """The standard spelling of a timeframe, such as `1d` for `24h`, or None if HTF does not accept it."""
     try:
         timeframe = Timeframe.parse(text)
     except LabError:
@@ -112,23 +128,26 @@ def _period(text: str) -> str | None:
 def parse_expression(tokens: Sequence[Token], scope: Scope, usage: str = "") -> Expr:
     """The expression that the tokens spell, or `INVALID` with its problems in `scope`.
 
-    After a syntax error it reads on from the next `and` or `or` outside brackets. `usage` explains leftover words.
+    After a syntax error it reads on from the next `and` or `or` outside brackets. `usage` is the advice to
+    give if words are left over.
     """
-    parser, whole = _Parser(tokens, scope), True
+    parser, readable = _Parser(tokens, scope), True
     while True:
         try:
             expr = parser.expression()
             if parser.next.kind != "end":
                 raise parser.unexpected("an operator or the end of the line", usage)
-        except _Stop:
+        except _Unreadable:
             if parser.recover():
-                whole = False
+                readable = False
                 continue
             return INVALID
-        return expr if whole else INVALID
+        return expr if readable else INVALID
 
 
 class _Parser:
+    """The parser of one value. `tokens` is a stack, with the next token last."""
+
     def __init__(self, tokens: Sequence[Token], scope: Scope) -> None:
         last = tokens[-1]
         self.tokens = [Token("end", "", last.line, last.column + len(last.text)), *reversed(tokens)]
@@ -140,6 +159,7 @@ class _Parser:
         return self.tokens[-1]
 
     def take(self, word: str) -> bool:
+        """Consume the next token if it is `word`."""
         return self.next.word == word and bool(self.pop())
 
     def pop(self) -> Token:
@@ -158,20 +178,21 @@ class _Parser:
         if not self.take(bracket):
             raise self.unexpected(f"'{bracket}'")
 
-    def unexpected(self, wanted: str, usage: str = "") -> _Stop:
+    def unexpected(self, wanted: str, usage: str = "") -> _Unreadable:
         found = "the line ends" if self.next.kind == "end" else f"found {quoted(self.next.text)}"
-        offer = f" Write '{_SPELLINGS[self.next.word]}'." if self.next.word in _SPELLINGS else usage
+        advice = f" Write '{_FOREIGN_SPELLINGS[self.next.word]}'." if self.next.word in _FOREIGN_SPELLINGS else usage
         if self.next.text == "%" and not usage:
-            offer = " '%' only ends a size or a distance; elsewhere write 0.02 for 2%."
-        self.scope.report(self.next, Code.SYNTAX, f"Expected {wanted}, but {found}.{offer}")
-        return _Stop()
+            advice = " '%' can only end a size or a distance. Anywhere else, write 0.02 for 2%."
+        self.scope.report(self.next, Code.SYNTAX, f"Expected {wanted}, but {found}.{advice}")
+        return _Unreadable()
 
     def too_deep(self) -> LabError:
-        return _too_large(self.next, f"This is nested {MAX_DEPTH} deep or more, with its `let` names written out")
+        return _too_large(self.next, f"This is nested {MAX_DEPTH} levels deep or more, counting the lets that it uses")
 
     def node(self, op: Op, args: Sequence[Expr], name: str = "") -> Expr:
+        """A new node, counted toward the size limits, or `INVALID` if an argument is."""
         if any(arg is INVALID for arg in args):
-            self.scope.spend(len(args), self.next)
+            self.scope.count_operands(len(args), self.next)
             return INVALID
         if op in (Op.AND, Op.OR):
             expr = self.scope.join(op, args, self.next)
@@ -179,55 +200,78 @@ class _Parser:
             expr = Expr(op, tuple(args), name)
             if op is Op.CALL:
                 self.scope.calls.add(expr)
-            self.scope.spend(len(args), self.next)
+            self.scope.count_operands(len(args), self.next)
         if expr.depth >= MAX_DEPTH:
             raise self.too_deep()
         return expr
 
-    def expression(self, above: int = 0) -> Expr:
+    def expression(self, tighter_than: int = 0) -> Expr:
+        """An operand, and every following operator whose precedence is above `tighter_than`."""
         if self.nesting >= MAX_DEPTH or self.recursion >= 2 * MAX_DEPTH:
             raise self.too_deep()
         self.nesting, self.recursion = self.nesting + 1, self.recursion + 1
         left = self.prefix()
         self.nesting -= 1  # brackets, calls and signs nest; the right side of an operator only recurses
-        while (op := _INFIX.get(self.next.word)) and BINDING[op] > above:
+        while (op := _INFIX.get(self.next.word)) and PRECEDENCE[op] > tighter_than:
             at = self.tokens.pop()
             if op is Op.CROSSES_ABOVE and not self.take("above"):
                 if not self.take("below"):
                     raise self.unexpected("'above' or 'below'")
                 op = Op.CROSSES_BELOW
             logical = op in (Op.AND, Op.OR)
-            args = [left, self.expression(BINDING[op])]
+            args = [left, self.expression(PRECEDENCE[op])]
             while logical and self.take(op):
-                args.append(self.expression(BINDING[op]))
+                args.append(self.expression(PRECEDENCE[op]))
             if op in MIRRORED and left.op in MIRRORED:
-                left = self.scope.report(at, Code.TYPE, "Comparisons do not chain. Write 'a < b and b < c'.")
+                left = self.scope.report(at, Code.TYPE, "Comparisons cannot be chained. Write 'a < b and b < c'.")
             else:
                 left = self.node(op, [self.scope.expect(arg, at, f"'{op}'", logical) for arg in args])
         self.recursion -= 1
         return left
 
     def prefix(self) -> Expr:
+        """One operand. The script's own names are tried first, so that no word added to the language can hide one."""
         at = self.next
+        if (own := self.own_value()) is not None:
+            return self.with_offsets(own)
         if self.take("not"):
-            return self.node(Op.NOT, [self.scope.expect(self.expression(BINDING[Op.NOT]), at, "'not'", True)])
+            return self.node(Op.NOT, [self.scope.expect(self.expression(PRECEDENCE[Op.NOT]), at, "'not'", True)])
         if self.take("-") or self.take("+"):
-            value = self.scope.expect(self.expression(BINDING[Op.NEGATE]), at, f"'{at.text}'", False)
+            value = self.scope.expect(self.expression(PRECEDENCE[Op.NEGATE]), at, f"'{at.text}'", False)
             if at.text == "+":
                 return value
             return number(-value.value) if value.op is Op.NUMBER else self.node(Op.NEGATE, [value])
-        expr = self.atom()
+        return self.with_offsets(self.atom())
+
+    def own_name(self, token: Token) -> str | None:
+        """The param or let that a token names. A formula's arguments match by exact spelling only."""
+        return token.text if self.scope.formula else self.scope.declared.resolve(token)
+
+    def own_value(self) -> Expr | None:
+        """If the next token is a param or a let, and is not being called, consume it and return its value."""
+        at = self.next
+        if at.kind != "name" or at.word in OPERATOR_WORDS or self.tokens[-2].text == "(":
+            return None
+        name = self.own_name(at)
+        if name is None or name not in self.scope.names:
+            return None
+        self.pop()
+        return self.scope.names[name]
+
+    def with_offsets(self, expr: Expr) -> Expr:
+        """`expr` with each `[n]` that follows it."""
         while self.take("["):
             at = self.next
-            back = self.scope.demand(
+            offset = self.scope.expect_constant(
                 self.expression(), at, "The offset in [ ]", low=0, high=MAX_LENGTH, whole=True, looks_back=True
             )
             self.close("]")
-            if expr.kind is not Kind.CONSTANT and back != number(0):
-                expr = self.node(Op.HISTORY, [expr, back])
+            if expr.kind is not Kind.CONSTANT and offset != number(0):
+                expr = self.node(Op.HISTORY, [expr, offset])
         return expr
 
     def atom(self) -> Expr:
+        """A number, an expression in brackets, a keyword's form, a column or a call."""
         at = self.next
         if self.take("("):
             expr = self.expression()
@@ -240,31 +284,32 @@ class _Parser:
             if float(at.text) > MAX_NUMBER:
                 return self.scope.report(at, Code.TYPE, f"A number may be {MAX_NUMBER:g} at most.")
             return number(float(at.text))
-        if at.word == "regime" and at.text not in self.scope.names:
-            return self.regime()
-        if at.word == "htf" and self.next.text == "(":
-            return self.higher_timeframe(at)
-        return self.named(at, self.arguments() if self.take("(") else None)
+        if read_form := KEYWORD_FORMS.get(at.word):
+            return read_form(self, at)
+        return self.built_in(at, self.arguments() if self.take("(") else None)
 
     def higher_timeframe(self, at: Token) -> Expr:
-        self.pop()
+        """The rest of `HTF("1d", x)`."""
+        if not self.take("("):
+            return self.built_in(at, None)
         if len(self.next.text) < 2 or self.next.text[0] != '"':
             raise self.unexpected("a timeframe in double quotes", ' Call it as HTF("1d", x).')
         written = self.pop()
-        if not (period := _period(written.text[1:-1])):
-            message = 'HTF takes a whole part of a day such as "15m" or "4h", or "1d", "1w" or "1M".'
+        if not (timeframe := _htf_timeframe(written.text[1:-1])):
+            message = 'HTF takes "1d", "1w", "1M", or a timeframe that divides a day evenly, such as "15m" or "4h".'
             self.scope.report(written, Code.TYPE, message)
         if not self.take(","):
             raise self.unexpected("','", ' Call it as HTF("1d", x).')
         inner = self.expression()
         self.close(")")
         if inner.reads_longer:
-            return self.scope.report(at, Code.TYPE, "HTF does not nest. Take the inner one out of the outer.")
-        if not period:
+            return self.scope.report(at, Code.TYPE, "An HTF cannot be inside another HTF. Move the inner one out.")
+        if not timeframe:
             return INVALID
-        return inner if inner.kind is Kind.CONSTANT else self.node(Op.HTF, [inner], period)
+        return inner if inner.kind is Kind.CONSTANT else self.node(Op.HTF, [inner], timeframe)
 
-    def regime(self) -> Expr:
+    def regime(self, keyword: Token) -> Expr:
+        """The rest of `regime == BULL` or `regime != BULL`."""
         equal = self.take("==")
         if not equal and not self.take("!="):
             raise self.unexpected("'==' or '!=' after regime")
@@ -277,72 +322,84 @@ class _Parser:
         holds = Expr(Op.REGIME, name=at.text.upper())
         return holds if equal else Expr(Op.NOT, (holds,))
 
-    def arguments(self) -> list[tuple[Expr, Token]]:
-        given: list[tuple[Expr, Token]] = []
+    def arguments(self) -> list[_Argument]:
+        """The arguments of a call, after its opening bracket."""
+        given: list[_Argument] = []
         if self.take(")"):
             return given
         while not given or self.take(","):
             at = self.next
             if at.kind == "name" and self.tokens[-2].text == "=":
                 self.scope.report(at, Code.SYNTAX, "Arguments have no names. Give the values alone, in order.")
-                raise _Stop
-            given.append((self.expression(), at))
+                raise _Unreadable
+            given.append(_Argument(self.expression(), at))
         self.close(")")
         return given
 
-    def named(self, at: Token, given: list[tuple[Expr, Token]] | None) -> Expr:
+    def built_in(self, at: Token, given: list[_Argument] | None) -> Expr:
+        """A column, a function or an indicator. `given` is None if no brackets follow the name."""
         scope = self.scope
-        own = at.text if scope.formula else scope.declared.meant(at)
-        if given is None and own is not None and own in scope.names:
-            return scope.names[own]
         if at.word in (*COLUMNS, "price") or (scope.formula and at.word == "date"):
             if given is not None:
-                return scope.report(at, Code.TYPE, f"{at.word} takes no arguments. An older bar is {at.word}[1].")
+                return scope.report(
+                    at, Code.TYPE, f"{at.word} takes no arguments. For the bar before, write {at.word}[1]."
+                )
             return column("close" if at.word == "price" else at.word)
         maths: Mapping[Op, int] = _FORMULA_MATHS if scope.formula else MATHS
         if at.word in maths:
             return self.maths(Op(at.word), maths[Op(at.word)], at, given or [])
-        if entry := TABLE.get(at.text if scope.formula else at.text.upper()):
-            return self.call(entry, at, given or [])
-        if own:
+        if indicator := TABLE.get(at.text if scope.formula else at.text.upper()):
+            return self.call(indicator, at, given or [])
+        if own := self.own_name(at):
             return scope.report(at, Code.TYPE, f"{quoted(own)} is not a function.")
         if at.word in scope.unread:
             return INVALID
-        return scope.report(at, Code.UNKNOWN_NAME, f"Unknown name {quoted(at.text)}.{self.offer(at)}")
+        return scope.report(at, Code.UNKNOWN_NAME, f"Unknown name {quoted(at.text)}.{self.advice(at)}")
 
-    def offer(self, at: Token) -> str:
+    def advice(self, at: Token) -> str:
+        """Advice for an unknown name, with a leading space."""
         word = at.word.rpartition(".")[2]
-        if word in _SPELLINGS:
-            return f" Write '{_SPELLINGS[word]}'."
+        if word in _FOREIGN_SPELLINGS:
+            return f" Write '{_FOREIGN_SPELLINGS[word]}'."
         if word in _CALENDAR:
-            return " A rule cannot read the calendar; it has hour, minute and dayofweek."
-        if len(self.scope.problems) > _OFFERS:
+            return " A rule cannot read the calendar. It can read only hour, minute and dayofweek."
+        if len(self.scope.problems) > _MAX_SUGGESTIONS:
             return ""
-        own = islice(self.scope.declared.exact, _OFFERS)
+        own = islice(self.scope.declared.exact, _MAX_SUGGESTIONS)
         known = [*own, *COLUMNS, "price", *MATHS, *(name for name in TABLE if TABLE[name].public)]
         return did_you_mean(word, known) or " Define it under let or params; start_here lists the functions."
 
-    def maths(self, op: Op, count: int, at: Token, given: list[tuple[Expr, Token]]) -> Expr:
+    def maths(self, op: Op, count: int, at: Token, given: list[_Argument]) -> Expr:
         if len(given) != count:
             return self.scope.report(at, Code.TYPE, f"Call it as {op}({'x' if count == 1 else 'a, b'}).")
         if op is Op.CHOOSE:
             return self.node(op, [expr for expr, _ in given])
-        return self.node(op, [self.scope.expect(expr, where, op, False) for expr, where in given])
+        return self.node(op, [self.scope.expect(expr, start, op, False) for expr, start in given])
 
-    def call(self, entry: Indicator, at: Token, given: list[tuple[Expr, Token]]) -> Expr:
-        given = given or [(number(value), at) for value in entry.bare]
-        if entry.takes_source and len(given) == len(entry.arguments) - 1:
-            given = [(column("close"), at), *given]
-        if len(given) != len(entry.arguments):
-            return self.scope.report(at, Code.TYPE, f"Call it as {entry.usage}.")
+    def call(self, indicator: Indicator, at: Token, given: list[_Argument]) -> Expr:
+        """A call of an indicator, with its default arguments filled in."""
+        given = given or [_Argument(number(value), at) for value in indicator.bare]
+        if indicator.takes_source and len(given) == len(indicator.arguments) - 1:
+            given = [_Argument(column("close"), at), *given]
+        if len(given) != len(indicator.arguments):
+            return self.scope.report(at, Code.TYPE, f"Call it as {indicator.usage}.")
         args = []
-        for (expr, where), argument in zip(given, entry.arguments, strict=True):
-            what = f"{argument.name} in {entry.usage}"
+        for (expr, start), argument in zip(given, indicator.arguments, strict=True):
+            what = f"{argument.name} in {indicator.usage}"
             if argument.role is Role.SERIES:
-                args.append(self.scope.expect(expr, where, what, False))
+                args.append(self.scope.expect(expr, start, what, False))
             elif argument.role is Role.LENGTH:
-                low, high = entry.lengths
-                args.append(self.scope.demand(expr, where, f"The length {what}", low=low, high=high, whole=True))
+                low, high = indicator.lengths
+                args.append(
+                    self.scope.expect_constant(expr, start, f"The length {what}", low=low, high=high, whole=True)
+                )
             else:
-                args.append(self.scope.demand(expr, where, f"The value {what}"))
-        return self.node(Op.CALL, args, entry.name)
+                args.append(self.scope.expect_constant(expr, start, f"The value {what}"))
+        return self.node(Op.CALL, args, indicator.name)
+
+
+KEYWORD_FORMS: dict[str, Callable[[_Parser, Token], Expr]] = {
+    "regime": _Parser.regime,
+    "htf": _Parser.higher_timeframe,
+}
+"""Each keyword that begins an operand with a syntax of its own, and the method that reads the rest of it."""

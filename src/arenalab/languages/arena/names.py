@@ -1,36 +1,62 @@
-"""The script's own names: which words are taken, and which name a token means."""
+"""The names that a script gives its params and lets, and how they coexist with the language's own words.
+
+A stored script is parsed again when its proof is replayed, so it must keep its meaning as the language grows. The
+word lists here are therefore frozen at the first release. Never add to them: a script's own name takes priority
+over any column, function or keyword that is not listed.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from arenalab.indicators import TABLE
-from arenalab.ir.expr import COLUMNS, MATHS
+from arenalab.ir.expr import MATHS
 from arenalab.languages.arena.tokens import Token
 
-LONGEST_NAME = 64
-RESERVED = frozenset((*COLUMNS, "price", "regime", "and", "or", "not", "crosses"))
-_UNITS = ("bars", "bar", "ticks", "tick", "units", "unit")
+MAX_NAME_LENGTH = 64
+OPERATOR_WORDS = frozenset(("and", "or", "not", "crosses"))
+RESERVED = OPERATOR_WORDS | {
+    "open", "high", "low", "close", "volume", "hl2", "hlc3", "ohlc4", "price", "hour", "minute", "dayofweek", "regime",
+}  # fmt: skip
+"""The words that cannot name a param or a let, in any letter case."""
+
+ORIGINAL_INDICATORS = frozenset((
+    "ADX", "ATR", "BB_LOWER", "BB_UPPER", "CCI", "CMO", "DI_MINUS", "DI_PLUS", "DONCHIAN_HIGH", "DONCHIAN_LOW", "EMA",
+    "HIGHEST", "HMA", "KC_LOWER", "KC_UPPER", "LINREG", "LOWEST", "MACD", "MACD_HIST", "MACD_SIGNAL", "MEDIAN", "MFI",
+    "MOM", "OBV", "PERCENTRANK", "RMA", "ROC", "RSI", "SAR", "SMA", "STDEV", "STOCH", "SUM", "SUPERTREND",
+    "SUPERTREND_DIR", "TR", "VWAP", "VWMA", "WMA", "WPR", "ZSCORE",
+))  # fmt: skip
+"""The indicators that win over a script's name in another letter case: with a let `obv`, `OBV` is the indicator."""
+
+_UNIT_WORDS = ("bars", "bar", "ticks", "tick", "units", "unit")
 
 
 class Names:
-    """Params and lets. An exact spelling wins, then a function of the language, then a spelling in another case."""
+    """The names of a script's params and lets.
+
+    A word means, in order of priority: the name with exactly that spelling; a reserved word or an original
+    indicator; the name in another letter case; anything else that the language has.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
         self.exact = dict.fromkeys(names)
-        self.by_case = {name.lower(): name for name in reversed(self.exact)}
+        self.by_lower_case = {name.lower(): name for name in reversed(self.exact)}  # the first declared wins
 
-    def meant(self, token: Token) -> str | None:
-        """The name that a token with no `(` after it stands for."""
+    def resolve(self, token: Token) -> str | None:
+        """The script's name that a token stands for when no `(` follows it, or None."""
         if token.text in self.exact:
             return token.text
-        return None if token.word in RESERVED or token.text.upper() in TABLE else self.by_case.get(token.word)
+        if token.word in RESERVED or token.text.upper() in ORIGINAL_INDICATORS:
+            return None
+        return self.by_lower_case.get(token.word)
 
-    def read(self, tokens: Sequence[Token]) -> Iterator[str]:
-        """The names in a value. `RSI(14)` does not read a param `rsi`, nor `5 bars` a param `bars`."""
+    def used_in(self, tokens: Sequence[Token]) -> Iterator[str]:
+        """The names that a field's value uses. `RSI(14)` does not use a param `rsi`, nor `5 bars` a param `bars`."""
         for index, token in enumerate(tokens):
-            if token.kind == "name" and (name := self.meant(token)):
-                called = index + 1 < len(tokens) and tokens[index + 1].text == "(" and _is_function(token)
-                unit = 0 < index == len(tokens) - 1 and not wants_value(tokens[index - 1]) and token.word in _UNITS
-                if not called and not unit and (index or not sizes_by_risk(tokens)):
+            if token.kind == "name" and (name := self.resolve(token)):
+                is_last = index == len(tokens) - 1
+                is_call = not is_last and tokens[index + 1].text == "(" and _is_function(token)
+                is_unit = is_last and index > 0 and not wants_value(tokens[index - 1]) and token.word in _UNIT_WORDS
+                is_risk_keyword = index == 0 and sizes_by_risk(tokens)
+                if not (is_call or is_unit or is_risk_keyword):
                     yield name
 
 
@@ -39,7 +65,7 @@ def _is_function(token: Token) -> bool:
 
 
 def sizes_by_risk(tokens: Sequence[Token]) -> bool:
-    """Whether a value begins with the word of `risk 1%`, and not with a param of that name, as in `risk%`."""
+    """Whether a value begins with the keyword of `risk 1%`, and not with a param of that name, as in `risk%`."""
     return len(tokens) > 1 and tokens[0].word == "risk" and (tokens[1].kind != "symbol" or tokens[1].text == "(")
 
 

@@ -1,4 +1,4 @@
-"""Reads the params section, and binds a param that is never named to its literal."""
+"""Reads the params section, and finds the number for which a param stands if the rule never uses its name."""
 
 import re
 from collections import Counter
@@ -29,6 +29,7 @@ def read_param(field: Field, layout: Layout) -> Param | None:
 
 
 def _settings(text: str) -> dict[str, str]:
+    """The `key=value` pairs of a param's line. A fault is a ValueError with the words for the user."""
     settings: dict[str, str] = {}
     for part in "=".join(piece.strip() for piece in text.replace(",", " ").split("=")).split():
         key, _, value = part.lower().partition("=")
@@ -37,7 +38,7 @@ def _settings(text: str) -> dict[str, str]:
         if key in settings:
             raise ValueError(f"{key} is given twice.")
         if key == "type" and value not in ("int", "float"):
-            raise ValueError("type is int or float.")
+            raise ValueError("type must be int or float.")
         if key != "type" and not _is_number(value):
             raise ValueError(f"{key} must be a number no larger than {MAX_NUMBER:g}, not {quoted(value)}.")
         settings[key] = value
@@ -49,6 +50,7 @@ def _is_number(text: str) -> bool:
 
 
 def _param(name: str, settings: dict[str, str]) -> Param:
+    """The param with its defaults filled in. The step is 1 for whole numbers, and else a tenth of the range."""
     numbers = {key: float(value) for key, value in settings.items() if key != "type"}
     if "min" not in numbers or "max" not in numbers:
         raise ValueError(f"it needs both min and max. {_USAGE}")
@@ -58,37 +60,45 @@ def _param(name: str, settings: dict[str, str]) -> Param:
     step = numbers.get("step", 1.0 if integers or low == high else float(f"{(high - low) / 10:.12g}"))
     default = numbers.get("default", low)
     if whole and not integers:
-        raise ValueError("with type=int, its min, max, step and default are whole numbers.")
+        raise ValueError("with type=int, its min, max, step and default must be whole numbers.")
     if low > high:
         raise ValueError("min is above max.")
     if step < _SMALLEST_STEP:
         raise ValueError(f"step must be above 0 ({_SMALLEST_STEP:g} at least).")
     if not low <= default <= high:
-        raise ValueError("default lies outside min to max.")
+        raise ValueError("default must be between min and max.")
     return Param(name, low, high, step, default, whole)
 
 
 def bind_literals(
-    declared: Sequence[tuple[Field, Param]], users: Sequence[Field], names: Names, layout: Layout
+    declared: Sequence[tuple[Field, Param]], fields: Sequence[Field], names: Names, layout: Layout
 ) -> None:
-    """Put each param that `users` never name in the place of the one literal that equals its default."""
-    named = {name for field in users for name in names.read(field.tokens)}
+    """Put each param that `fields` never name in the place of the one number that equals its default.
+
+    With `n: min=10 max=50 default=20`, `SMA(20)` becomes `SMA(n)`. This edits the tokens of `fields`. No such
+    number, or more than one, is a problem.
+    """
+    named = {name for field in fields for name in names.used_in(field.tokens)}
     unnamed = [(field, param) for field, param in declared if param.name not in named]
-    rivals = Counter(param.default for _, param in unnamed)
+    params_per_default = Counter(param.default for _, param in unnamed)
     for field, param in unnamed:
-        places = list(islice(((user, span) for user in users for span in _literals(user.tokens, param.default)), 2))
+        places = list(
+            islice(((holder, span) for holder in fields for span in _literals(holder.tokens, param.default)), 2)
+        )
         shown, default = quoted(param.name), plain(param.default)
-        if len(places) == 1 and rivals[param.default] == 1:
-            user, span = places[0]
-            at = user.tokens[span.start]
-            user.tokens[span] = [Token("name", param.name, at.line, at.column)]
-            message = f"Param {shown} is never named, so it stands for the {default} on line {at.line}."
+        if len(places) == 1 and params_per_default[param.default] == 1:
+            holder, span = places[0]
+            at = holder.tokens[span.start]
+            holder.tokens[span] = [Token("name", param.name, at.line, at.column)]
+            message = f"Param {shown} is never used by name, so it stands for the {default} on line {at.line}."
             layout.notes.append(Note("script.param_bound", message))
         else:
             found = (
-                f"it is unclear which {default} it means" if places else f"no {default} in the rule can stand for it"
+                f"it is unclear which {default} it means" if places else f"the rule has no {default} for it to replace"
             )
-            message = f"Param {shown} is never named, and {found}. Write its name where it applies, or remove it."
+            message = (
+                f"Param {shown} is never used by name, and {found}. Write its name where it applies, or remove it."
+            )
             layout.problems.append(field.problem(message, Code.UNBOUND_PARAM))
 
 

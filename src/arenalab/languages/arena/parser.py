@@ -1,8 +1,9 @@
-"""Text to a rule, or to one error that names every problem."""
+"""Parses a script into a rule, or raises one error that lists every problem."""
 
 import re
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
 
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.times import Timeframe
@@ -13,7 +14,7 @@ from arenalab.ir.problems import Problem, script_error
 from arenalab.ir.rule import DEFAULT_CAPITAL, Param, Rule, SourceLine
 from arenalab.languages.arena.expressions import INVALID, MAX_NUMBER, Scope, parse_expression
 from arenalab.languages.arena.layout import ROOT, ROOT_FIELDS, SECTIONS, Field, Layout, read_layout
-from arenalab.languages.arena.names import LONGEST_NAME, RESERVED, Names
+from arenalab.languages.arena.names import MAX_NAME_LENGTH, RESERVED, Names
 from arenalab.languages.arena.params import MAX_PARAMS, bind_literals, read_param
 from arenalab.languages.arena.sides import read_sides
 from arenalab.languages.arena.tokens import NUMBER
@@ -21,7 +22,15 @@ from arenalab.languages.arena.tokens import NUMBER
 MAX_BYTES = 64 * 1024
 MAX_TOKENS = 15_000
 MAX_LETS = 1000
-_CYCLES = 20  # each one found costs a sort of all the lets
+_MAX_CYCLES = 20  # circular definitions to report; finding each one costs a sort of all the lets
+
+
+class _RootFields(NamedTuple):
+    """The fields that belong to the whole script."""
+
+    asset: str | None
+    timeframe: str | None
+    capital: float
 
 
 def parse(text: str) -> Rule:
@@ -39,39 +48,49 @@ def _parse(text: str) -> Rule:
         message = f"A rule may have {MAX_TOKENS:,} words, numbers and symbols at most. Shorten it."
         raise script_error([Problem(1, 1, Code.SCRIPT_TOO_LARGE, message)])
     scope = Scope(problems=layout.problems, unread=layout.unread)
-    asset, timeframe, capital = _root(layout)
+    root = _root(layout)
     named = _distinct_names(layout, scope)
     params = _params([field for field in named if field.section == "params"], layout, scope)
     lets = _lets({field.key: field for field in named if field.section == "let"}, scope)
     long, short = read_sides(layout, scope)
     if problems := scope.problems + unmet_constraints(scope.constraints, params):
         raise script_error(problems)
-    lines = tuple(SourceLine(field.section, field.key, field.text) for field in layout.fields)
-    constraints, notes = tuple(scope.constraints), tuple(layout.notes)
-    return Rule(layout.name, long, short, capital, params, lets, asset, timeframe, text, lines, constraints, notes)
+    return Rule(
+        name=layout.name,
+        long=long,
+        short=short,
+        capital=root.capital,
+        params=params,
+        lets=lets,
+        asset=root.asset,
+        timeframe=root.timeframe,
+        text=text,
+        lines=tuple(SourceLine(field.section, field.key, field.text) for field in layout.fields),
+        constraints=tuple(scope.constraints),
+        notes=tuple(layout.notes),
+    )
 
 
-def _root(layout: Layout) -> tuple[str | None, str | None, float]:
-    """The asset, the timeframe and the capital."""
+def _root(layout: Layout) -> _RootFields:
     given: dict[str, str] = {}
     for field in layout.section(ROOT):
         key, value = field.key.lower(), field.text.strip("\"'")
         if key not in ROOT_FIELDS:
-            offer = did_you_mean(key, ROOT_FIELDS) or " Put it under a section, such as 'entry:' or 'exit:'."
-            message = f"{quoted(field.key)} is not a field of the strategy itself.{offer}"
+            advice = did_you_mean(key, ROOT_FIELDS) or " Put it under a section, such as 'entry:' or 'exit:'."
+            message = f"{quoted(field.key)} is not a field that can stand outside a section.{advice}"
             layout.problems.append(field.problem(message, Code.UNKNOWN_NAME))
             if key == "condition" or "=" in value:  # it may be the entry, or a param, without its section
                 layout.unread.add(key)
         elif key in given:
             layout.problems.append(field.problem(f"{key} is given twice. Keep one."))
         elif key == "capital" and not _is_capital(value):
-            layout.problems.append(field.problem("capital is a plain number above 0, such as 10000.", Code.TYPE))
+            layout.problems.append(field.problem("capital must be a plain number above 0, such as 10000.", Code.TYPE))
         else:
             try:
                 given[key] = str(Timeframe.parse(value)) if key == "timeframe" else value
             except LabError as error:
                 layout.problems.append(field.problem(f"{error.message} {error.hint}"))
-    return given.get("asset") or None, given.get("timeframe"), float(given.get("capital", DEFAULT_CAPITAL))
+    return _RootFields(given.get("asset") or None, given.get("timeframe"), float(given.get("capital", DEFAULT_CAPITAL)))
 
 
 def _is_capital(text: str) -> bool:
@@ -79,16 +98,16 @@ def _is_capital(text: str) -> bool:
 
 
 def _distinct_names(layout: Layout, scope: Scope) -> list[Field]:
-    """The params and lets whose names are free to use."""
+    """The params and lets whose names are valid. It reports the others, and declares all of them in `scope`."""
     taken: dict[str, Field] = {}
-    for section, most in (("params", MAX_PARAMS), ("let", MAX_LETS)):
+    for section, limit in (("params", MAX_PARAMS), ("let", MAX_LETS)):
         fields = layout.section(section)
-        if len(fields) > most:
-            message = f"The {section} section may have {most:,} names at most. Write some of them out."
-            raise script_error([fields[most].problem(message, Code.SCRIPT_TOO_LARGE)])
+        if len(fields) > limit:
+            message = f"The {section} section may have {limit:,} names at most. Write some of them out."
+            raise script_error([fields[limit].problem(message, Code.SCRIPT_TOO_LARGE)])
         for field in fields:
-            if field.key.lower() in RESERVED or len(field.key) > LONGEST_NAME:
-                fault = "is a word of the language" if len(field.key) <= LONGEST_NAME else "is too long"
+            if field.key.lower() in RESERVED or len(field.key) > MAX_NAME_LENGTH:
+                fault = "is a word of the language" if len(field.key) <= MAX_NAME_LENGTH else "is too long"
                 layout.problems.append(field.problem(f"{quoted(field.key)} {fault}. Pick another name."))
                 scope.names[field.key] = INVALID
             elif field.key in taken:
@@ -107,15 +126,15 @@ def _params(fields: list[Field], layout: Layout, scope: Scope) -> tuple[Param, .
         if param:
             declared.append((field, param))
     if not layout.unread:  # a line that was not read may be the one that names a param
-        users = [field for field in layout.fields if field.section in SECTIONS[1:]]
-        bind_literals(declared, users, scope.declared, layout)
+        using_params = [field for field in layout.fields if field.section in SECTIONS[1:]]
+        bind_literals(declared, using_params, scope.declared, layout)
     return tuple(param for _, param in declared)
 
 
 def _lets(fields: dict[str, Field], scope: Scope) -> dict[str, Expr]:
     """Parse each `let` after those that it reads, whatever their order in the script."""
     reads = {name: _lets_read(field, fields, scope) for name, field in fields.items()}
-    for _ in range(_CYCLES):
+    for _ in range(_MAX_CYCLES):
         try:
             order = list(TopologicalSorter(reads).static_order())
             break
@@ -123,7 +142,7 @@ def _lets(fields: dict[str, Field], scope: Scope) -> dict[str, Expr]:
             for name in cycle.args[1]:
                 reads[name], scope.names[name] = [], INVALID
             first = min((fields[name] for name in cycle.args[1]), key=lambda field: field.line)
-            scope.problems.append(first.problem(f"{quoted(first.key)} is defined through itself.", Code.TYPE))
+            scope.problems.append(first.problem(f"{quoted(first.key)} is defined in terms of itself.", Code.TYPE))
     else:
         raise script_error(scope.problems)
     for name in order:
@@ -138,4 +157,4 @@ def _lets(fields: dict[str, Field], scope: Scope) -> dict[str, Expr]:
 def _lets_read(field: Field, lets: dict[str, Field], scope: Scope) -> list[str]:
     """The lets in a definition. Its own name there may mean a function, as in `obv: obv`."""
     function = field.key if field.key.upper() in TABLE else None
-    return [name for name in dict.fromkeys(scope.declared.read(field.tokens)) if name in lets and name != function]
+    return [name for name in dict.fromkeys(scope.declared.used_in(field.tokens)) if name in lets and name != function]

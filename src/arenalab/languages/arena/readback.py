@@ -1,15 +1,16 @@
-"""A rule in plain words, with every default made explicit."""
+"""The read-back: a rule in plain words, with every default stated, so that its author can check what it does."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple, assert_never
 
 from arenalab.core.bars import plain
 from arenalab.core.errors import quoted
 from arenalab.indicators import TABLE
 from arenalab.ir.expr import Expr, Op, column, fold
 from arenalab.ir.rule import Amount, Measure, Rule, Side
-from arenalab.languages.arena.expressions import BINDING
+from arenalab.languages.arena.expressions import PRECEDENCE
 
-_WORDS = {
+_COMPARISON_WORDS = {
     Op.BELOW: "is below",
     Op.AT_MOST: "is at most",
     Op.ABOVE: "is above",
@@ -17,14 +18,36 @@ _WORDS = {
     Op.EQUALS: "equals",
     Op.DIFFERS: "differs from",
 }
-_TIGHTEST = max(BINDING.values()) + 1
-_LONGEST = 600
-_MOST_LETS = 30
-_WHOLE = 6000
+_TIGHTEST = max(PRECEDENCE.values()) + 1
+_MAX_EXPRESSION_LENGTH = 600  # characters
+_MAX_LETS = 30
+_MAX_TOTAL_LENGTH = 6000  # characters
+UNIT_WORDS = {
+    Measure.PERCENT: "%",
+    Measure.RISK: "%",
+    Measure.UNITS: " units",
+    Measure.TICKS: " ticks",
+    Measure.PRICE: " in price units",
+}
+"""What follows the number of a size or a distance, for every measure."""
+
+
+class _Text(NamedTuple):
+    """The text of an expression, with the precedence of its outermost operator."""
+
+    text: str
+    precedence: int = _TIGHTEST
+
+    def bracketed(self, needed: int) -> str:
+        """The text, in brackets if it binds less tightly than its place needs."""
+        return self.text if self.precedence >= needed else f"({self.text})"
 
 
 def describe(expr: Expr, names: Mapping[Expr, str] | None = None, words: bool = False) -> str:
-    """The expression as ArenaScript, or with its comparisons in words. Parts in `names` go by those names."""
+    """The expression as ArenaScript, or with its comparisons in words. Parts in `names` go by those names.
+
+    Text past 600 characters is cut, and ends in "...".
+    """
     return _described([expr], names or {}, words)[expr]
 
 
@@ -32,41 +55,55 @@ def _described(roots: Iterable[Expr], names: Mapping[Expr, str], words: bool) ->
     """The text of every node, in which its named parts go by their names."""
     texts = {}
 
-    def text(node: Expr, args: list[tuple[str, int]]) -> tuple[str, int]:
-        shown, binding = _text(node, args, words)
-        texts[node] = shown if len(shown) <= _LONGEST else f"{shown[:_LONGEST]}..."
-        return (names[node], _TIGHTEST) if node in names else (texts[node], binding)
+    def text(node: Expr, args: list[_Text]) -> _Text:
+        shown, precedence = _text(node, args, words)
+        texts[node] = shown if len(shown) <= _MAX_EXPRESSION_LENGTH else f"{shown[:_MAX_EXPRESSION_LENGTH]}..."
+        return _Text(names[node]) if node in names else _Text(texts[node], precedence)
 
     fold(roots, text)
     return texts
 
 
-def _text(node: Expr, args: list[tuple[str, int]], words: bool) -> tuple[str, int]:
-    """A node's text, and how tightly it binds."""
+def _text(node: Expr, args: list[_Text], words: bool) -> _Text:
+    """A node's text, given the texts of its arguments."""
+    match node.op:
+        case Op.NUMBER:
+            return _Text(plain(node.value), PRECEDENCE[Op.NEGATE] if node.value < 0 else _TIGHTEST)
+        case Op.PARAM | Op.COLUMN:
+            return _Text(node.name)
+        case Op.REGIME:
+            return _Text(f"regime {'is' if words else '=='} {node.name}", PRECEDENCE[Op.EQUALS])
+        case Op.HISTORY:
+            return _Text(f"{args[0].bracketed(_TIGHTEST)}[{args[1].text}]")
+        case Op.HTF:
+            inner = args[0].text
+            return _Text(f"({inner} on the last closed {node.name} bar)" if words else f'HTF("{node.name}", {inner})')
+        case Op.NOT | Op.NEGATE:
+            return _Text(f"{'not ' if node.op is Op.NOT else '-'}{args[0].bracketed(_TIGHTEST)}", PRECEDENCE[node.op])
+        case Op.BELOW | Op.AT_MOST | Op.ABOVE | Op.AT_LEAST | Op.EQUALS | Op.DIFFERS:
+            return _infix(node.op, _COMPARISON_WORDS[node.op] if words else node.op, args)
+        case Op.CROSSES_ABOVE | Op.CROSSES_BELOW | Op.AND | Op.OR | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE:
+            return _infix(node.op, node.op, args)
+        case Op.CALL:
+            default_source = TABLE[node.name].takes_source and node.args[0] == column("close")
+            return _call(node.name, args[1:] if default_source else args)
+        case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.CHOOSE:
+            return _call(node.op, args)
+        case Op.LONGER | Op.CLOSED | Op.RECORD | Op.INVALID:  # no script can spell these
+            return _call(node.name or node.op, args)
+        case _:
+            assert_never(node.op)
 
-    def inside(arg: tuple[str, int], binding: int) -> str:
-        return arg[0] if arg[1] >= binding else f"({arg[0]})"
 
-    if node.op is Op.NUMBER:
-        return plain(node.value), BINDING[Op.NEGATE] if node.value < 0 else _TIGHTEST
-    if node.op is Op.REGIME:
-        return f"regime {'is' if words else '=='} {node.name}", BINDING[Op.EQUALS]
-    if node.op is Op.HISTORY:
-        return f"{inside(args[0], _TIGHTEST)}[{args[1][0]}]", _TIGHTEST
-    if node.op is Op.HTF:
-        said = f"({args[0][0]} on the last closed {node.name} bar)" if words else f'HTF("{node.name}", {args[0][0]})'
-        return said, _TIGHTEST
-    if node.op in (Op.NOT, Op.NEGATE):
-        return f"{'not ' if node.op is Op.NOT else '-'}{inside(args[0], _TIGHTEST)}", BINDING[node.op]
-    if node.op in BINDING:
-        binding = BINDING[node.op]
-        tighter = BINDING[Op.NOT] if node.op is Op.OR else binding  # `and` inside `or` reads better in brackets
-        parts = [inside(args[0], tighter), *(inside(arg, max(tighter, binding + 1)) for arg in args[1:])]
-        return f" {_WORDS.get(node.op, node.op) if words else node.op} ".join(parts), binding
-    if node.op is Op.CALL and TABLE[node.name].takes_source and node.args[0] == column("close"):
-        args = args[1:]
-    name = node.name or str(node.op)
-    return f"{name}({', '.join(shown for shown, _ in args)})" if args else name, _TIGHTEST
+def _infix(op: Op, symbol: str, args: list[_Text]) -> _Text:
+    precedence = PRECEDENCE[op]
+    needed = PRECEDENCE[Op.NOT] if op is Op.OR else precedence  # `and` inside `or` reads better in brackets
+    parts = [args[0].bracketed(needed), *(arg.bracketed(max(needed, precedence + 1)) for arg in args[1:])]
+    return _Text(f" {symbol} ".join(parts), precedence)
+
+
+def _call(name: str, args: list[_Text]) -> _Text:
+    return _Text(f"{name}({', '.join(arg.text for arg in args)})" if args else str(name))
 
 
 def let_names(rule: Rule) -> dict[Expr, str]:
@@ -75,7 +112,7 @@ def let_names(rule: Rule) -> dict[Expr, str]:
 
 
 def read_back(rule: Rule, values: Mapping[str, float] | None = None) -> str:
-    """One sentence a line. With `values`, it describes that variant instead of the grid."""
+    """The rule in plain words, one sentence a line. With `values`, it describes that variant instead of the grid."""
     names = let_names(rule)
     lines = [f"{quoted(rule.name, 120)} starts with a capital of {plain(rule.capital)}."]
     for param in rule.params:
@@ -85,47 +122,56 @@ def read_back(rule: Rule, values: Mapping[str, float] | None = None) -> str:
     holds = {direction: side.hold for direction, side in rule.sides.items() if side.signal_exit}
     texts = _described([*rule.expressions(), *holds.values()], names, True)
     meanings = [f"{name} means {texts[expr]}." for expr, name in names.items() if expr in texts]
-    lines += meanings[:_MOST_LETS]
-    if len(meanings) > _MOST_LETS:
-        lines.append(f"The other {len(meanings) - _MOST_LETS} names mean what the script says.")
+    lines += meanings[:_MAX_LETS]
+    if len(meanings) > _MAX_LETS:
+        lines.append(f"The other {len(meanings) - _MAX_LETS} names mean what the script says.")
     for direction, side in rule.sides.items():
         lines += _side(direction, side, holds.get(direction), {**texts, **names})
     if rule.long and rule.short:
-        lines.append("An opposite signal reverses the position; both signals on one bar cancel each other.")
+        lines.append("An opposite signal reverses the position. A long and a short signal on one bar cancel out.")
     else:
         lines.append(f"It never goes {'short' if rule.long else 'long'}.")
-    lines.append("Conditions are read at a bar's close, and orders fill at the next open, one position at a time.")
+    lines.append("Conditions are read at a bar's close, and their orders fill at the next bar's open.")
+    lines.append("The rule holds one position at a time.")
     whole = "\n".join(lines)
-    return whole if len(whole) <= _WHOLE else f"{whole[:_WHOLE]}... (The rule is too long to read back whole.)"
+    return (
+        whole
+        if len(whole) <= _MAX_TOTAL_LENGTH
+        else f"{whole[:_MAX_TOTAL_LENGTH]}... (The rule is too long to read back whole.)"
+    )
 
 
 def _side(direction: str, side: Side, hold: Expr | None, texts: Mapping[Expr, str]) -> list[str]:
-    said = texts.__getitem__
+    """The sentences for one side. `hold` is the condition that must stay true, if it has `signal_exit`."""
+    text_of = texts.__getitem__
 
     def amount(of: Amount) -> str:
-        shown = f"({said(of.value)})" if of.value.op in BINDING else said(of.value)
-        unit = {Measure.PERCENT: "%", Measure.RISK: "%", Measure.PRICE: " in price"}.get(of.measure, f" {of.measure}")
-        return shown + unit
+        shown = f"({text_of(of.value)})" if of.value.op in PRECEDENCE else text_of(of.value)
+        return shown + UNIT_WORDS[of.measure]
 
     size = amount(side.size) + " of equity" * (side.size.measure is not Measure.UNITS)
     if side.size.measure is Measure.RISK:
         size = f"the quantity that loses {size} at the nearest stop, but no more than all equity buys,"
-    ways = [f"when {said(side.exit)}"] if side.exit else []
+    exits = [f"when {text_of(side.exit)}"] if side.exit else []
     if hold:
-        ways.append(f"when it no longer holds that {said(hold)}")
-    ways += [f"at a {name.replace('_', ' ')} of {amount(distance)}" for name, distance in side.distances.items()]
+        exits.append(f"when it is no longer true that {text_of(hold)}")
+    exits += [f"at a {name.replace('_', ' ')} of {amount(distance)}" for name, distance in side.distances.items()]
     if side.timeout:
-        ways.append(f"after {said(side.timeout)} bars")
+        exits.append(f"after {text_of(side.timeout)} bars")
     lines = [
-        f"Go {direction} with {size} when {said(side.entry)}.",
-        f"Close a {direction} {'; or '.join(ways)}." if ways else f"A {direction} has no exit of its own.",
+        f"Go {direction} with {size} when {text_of(side.entry)}.",
+        f"Close a {direction} position {'; or '.join(exits)}."
+        if exits
+        else f"A {direction} position has no exit of its own.",
     ]
     if side.trailing_stop:
         lines.append("The trailing stop moves at each close, not inside a bar.")
     if side.distances and side.arm_next_bar:
         lines.append("Those distances are measured from the fill price and apply from the bar after the entry.")
     elif side.distances:
-        lines.append("Those distances are measured from the signal bar's close and protect the entry bar itself.")
+        lines.append("Those distances are measured from the signal bar's close and already apply on the entry bar.")
     if side.cooldown:
-        lines.append(f"After a {direction} closes, entry signals are ignored for {said(side.cooldown)} bars.")
+        lines.append(
+            f"After a {direction} position closes, entry signals are ignored for {text_of(side.cooldown)} bars."
+        )
     return lines

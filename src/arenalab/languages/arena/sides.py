@@ -10,13 +10,14 @@ from arenalab.ir.expr import Expr, Op, number
 from arenalab.ir.problems import Problem
 from arenalab.ir.rule import Amount, Measure, Side
 from arenalab.languages.arena.expressions import INVALID, Scope, parse_expression
-from arenalab.languages.arena.layout import Field, Layout, nearly
+from arenalab.languages.arena.layout import Field, Layout, closest_spelling
 from arenalab.languages.arena.names import sizes_by_risk
 from arenalab.languages.arena.tokens import Token
 
 Reader = Callable[[Field, Scope], Any]
-_WAYS_OUT = {"exit", "stop_loss", "take_profit", "trailing_stop", "timeout"}
-_DISTANCE = " A distance is like '2%', '40 ticks' or '2 * ATR(14)'."
+"""Parses the value of one kind of field, and reports its problems in the scope."""
+_EXIT_FIELDS = {"exit", "stop_loss", "take_profit", "trailing_stop", "timeout"}
+_DISTANCE_USAGE = " A distance is like '2%', '40 ticks' or '2 * ATR(14)'."
 
 
 def read_sides(layout: Layout, scope: Scope) -> tuple[Side | None, Side | None]:
@@ -25,11 +26,15 @@ def read_sides(layout: Layout, scope: Scope) -> tuple[Side | None, Side | None]:
     exits = _exits(layout, scope, "exit")
     short_exits = _exits(layout, scope, "short_exit") if layout.section("short_exit") else exits
     sides: list[Side | None] = []
-    for section, leaving in (("entry", exits), ("short_entry", short_exits)):
+    for section, side_exits in (("entry", exits), ("short_entry", short_exits)):
         conditions, settings = _section(layout, scope, section, {"size": _size})
         size = settings.get("size", Amount(number(100), Measure.PERCENT))
-        sides.append(Side(scope.join(Op.AND, conditions + filters), size, **leaving) if conditions else None)
-        if size.measure is Measure.RISK and not {"stop_loss", "trailing_stop"} & leaving.keys() and not layout.unread:
+        sides.append(Side(scope.join(Op.AND, conditions + filters), size, **side_exits) if conditions else None)
+        if (
+            size.measure is Measure.RISK
+            and not {"stop_loss", "trailing_stop"} & side_exits.keys()
+            and not layout.unread
+        ):
             field = next(each for each in layout.section(section) if each.tokens and sizes_by_risk(each.tokens))
             message = "A size by risk needs a stop. Give this side's exit a stop_loss or a trailing_stop."
             scope.report(field.tokens[0], Code.TYPE, message)
@@ -43,11 +48,12 @@ def read_sides(layout: Layout, scope: Scope) -> tuple[Side | None, Side | None]:
 
 
 def _exits(layout: Layout, scope: Scope, section: str) -> dict[str, Any]:
+    """An exit section as keyword arguments of `Side`. With no other exit, `signal_exit` is on by default."""
     conditions, settings = _section(layout, scope, section, _EXIT_READERS)
     if conditions:
         settings["exit"] = scope.join(Op.OR, conditions)
     settings["arm_next_bar"] = settings.pop("arm", False)
-    settings.setdefault("signal_exit", not _WAYS_OUT & settings.keys())
+    settings.setdefault("signal_exit", not _EXIT_FIELDS & settings.keys())
     return settings
 
 
@@ -60,13 +66,13 @@ def _section(
     for field in layout.section(section):
         key, known = field.key.lower(), ("condition", *readers)
         if key not in known:
-            home = "exit" if key in _EXIT_READERS else "entry" if key == "size" else None
-            offer = f" It belongs in the {home} section." if home else did_you_mean(key, known)
-            message = f"{section} has no field {quoted(field.key)}.{offer or ' Its fields: ' + ', '.join(known) + '.'}"
+            right_section = "exit" if key in _EXIT_READERS else "entry" if key == "size" else None
+            advice = f" It belongs in the {right_section} section." if right_section else did_you_mean(key, known)
+            message = f"{section} has no field {quoted(field.key)}.{advice or ' Its fields: ' + ', '.join(known) + '.'}"
             scope.problems.append(field.problem(message, Code.UNKNOWN_NAME))
-            key = nearly(key, known) or ""  # its value may have faults of its own
+            key = closest_spelling(key, known) or ""  # its value may have faults of its own
             if not key:
-                conditions.append(INVALID)  # it may be the condition, so that none is asked for
+                conditions.append(INVALID)  # it may be the condition, so do not also report that one is missing
                 continue
         elif key in settings:
             scope.problems.append(field.problem(f"{key} is given twice in {section}. Keep one."))
@@ -83,43 +89,47 @@ def _condition(field: Field, scope: Scope) -> Expr:
     return scope.expect(parse_expression(field.tokens, scope), field.tokens[0], "condition", True)
 
 
-def _without(tokens: list[Token], *units: str) -> tuple[list[Token], str]:
-    """The tokens before a closing unit, and that unit."""
-    ends = len(tokens) > 1 and tokens[-1].word in units and tokens[-2].text not in "+-*/"
-    return (tokens[:-1], tokens[-1].word) if ends else (tokens, "")
+def _split_unit(tokens: list[Token], *units: str) -> tuple[list[Token], str]:
+    """The tokens before a final unit such as `%`, and that unit ("" if there is none)."""
+    has_unit = len(tokens) > 1 and tokens[-1].word in units and tokens[-2].text not in "+-*/"
+    return (tokens[:-1], tokens[-1].word) if has_unit else (tokens, "")
 
 
 def _size(field: Field, scope: Scope) -> Amount:
-    tokens, unit = _without(field.tokens, "%", "units", "unit")
+    tokens, unit = _split_unit(field.tokens, "%", "units", "unit")
     at, by_risk = tokens[0], sizes_by_risk(tokens)
     if not unit or (by_risk and unit != "%"):
         message = "A size is a share of equity ('50%'), a quantity ('2 units') or a loss at the stop ('risk 1%')."
         return Amount(scope.report(at, Code.SYNTAX, message), Measure.PERCENT)
     limits = {"high": 100} if unit == "%" else {}
-    value = scope.demand(parse_expression(tokens[by_risk:], scope), at, "The size", low=EQUAL, **limits)
+    value = scope.expect_constant(parse_expression(tokens[by_risk:], scope), at, "The size", low=EQUAL, **limits)
     return Amount(value, Measure.RISK if by_risk else Measure.PERCENT if unit == "%" else Measure.UNITS)
 
 
 def _distance(field: Field, scope: Scope) -> Amount:
-    tokens, unit = _without(field.tokens, "%", "ticks", "tick")
-    value = scope.expect(parse_expression(tokens, scope, _DISTANCE), tokens[0], field.key.lower(), False)
+    tokens, unit = _split_unit(field.tokens, "%", "ticks", "tick")
+    value = scope.expect(parse_expression(tokens, scope, _DISTANCE_USAGE), tokens[0], field.key.lower(), False)
     return Amount(value, Measure.PERCENT if unit == "%" else Measure.TICKS if unit else Measure.PRICE)
 
 
 def _bars(fewest: int) -> Reader:
+    """A reader for a whole number of bars, from `fewest` up."""
+
     def read(field: Field, scope: Scope) -> Expr:
-        tokens, _ = _without(field.tokens, "bars", "bar")
+        tokens, _ = _split_unit(field.tokens, "bars", "bar")
         what = f"The {field.key.lower()}"
         count = parse_expression(tokens, scope, " It counts bars, as in '12 bars'.")
-        return scope.demand(count, tokens[0], what, low=fewest, high=MAX_BARS, whole=True)
+        return scope.expect_constant(count, tokens[0], what, low=fewest, high=MAX_BARS, whole=True)
 
     return read
 
 
 def _switch(off: str, on: str) -> Reader:
+    """A reader for a field that takes one of two words."""
+
     def read(field: Field, scope: Scope) -> bool:
         if field.text.lower() not in (off, on):
-            scope.report(field.tokens[0], Code.SYNTAX, f"{field.key.lower()} is '{off}' or '{on}'.")
+            scope.report(field.tokens[0], Code.SYNTAX, f"{field.key.lower()} must be '{off}' or '{on}'.")
         return field.text.lower() == on
 
     return read

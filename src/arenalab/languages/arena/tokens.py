@@ -13,6 +13,8 @@ _TOKEN = re.compile(
 
 @dataclass(frozen=True)
 class Token:
+    """One number, name or symbol, with its place in the script. Lines and columns count from 1."""
+
     kind: Literal["number", "name", "symbol", "end"]
     text: str
     line: int
@@ -20,7 +22,7 @@ class Token:
 
     @property
     def word(self) -> str:
-        """The text as keywords compare it."""
+        """The text in lower case, for comparing with keywords."""
         return self.text.lower()
 
 

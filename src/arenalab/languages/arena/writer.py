@@ -9,6 +9,15 @@ from arenalab.ir.fingerprint import bind
 from arenalab.ir.rule import DEFAULT_CAPITAL, Amount, Measure, Rule, Side
 from arenalab.languages.arena.readback import describe
 
+AMOUNT_FORMS = {
+    Measure.PERCENT: "{}%",
+    Measure.RISK: "risk {}%",
+    Measure.UNITS: "{} units",
+    Measure.TICKS: "{} ticks",
+    Measure.PRICE: "{}",
+}
+"""How a script writes a size or a distance, for every measure."""
+
 
 def frozen(rule: Rule, values: Mapping[str, float]) -> Rule:
     """One variant as a rule of its own, with no params."""
@@ -16,10 +25,12 @@ def frozen(rule: Rule, values: Mapping[str, float]) -> Rule:
 
 
 def frozen_script(rule: Rule, values: Mapping[str, float]) -> str:
+    """The script of one variant, with its numbers written out."""
     return script_of(frozen(rule, values))
 
 
 def script_of(rule: Rule) -> str:
+    """A script with the rule's trading logic. Lets are written out, and a param's default becomes its minimum."""
     name = "".join(char for char in rule.name[:80] if char.isprintable() and char not in '"\\')
     lines = [f'strategy "{name}"']
     if rule.capital != DEFAULT_CAPITAL:
@@ -32,8 +43,8 @@ def script_of(rule: Rule) -> str:
             size = _amount(side.size)
             sections[section] = [f"condition: {describe(part)}" for part in operands(Op.AND, side.entry)]
             sections[section] += [f"size: {size}"] * (size != "100%")
-    first, *other = (list(_exits(side)) for side in rule.sides.values())
-    sections |= {"exit": first, "short_exit": other[0] if other and other[0] != first else []}
+    exits = [list(_exits(side)) for side in rule.sides.values()]
+    sections |= {"exit": exits[0], "short_exit": exits[-1] if exits[-1] != exits[0] else []}
     for section, fields in sections.items():
         lines += [f"{section}:", *(f"    {field}" for field in fields)] if fields else []
     return "\n".join(lines) + "\n"
@@ -41,13 +52,12 @@ def script_of(rule: Rule) -> str:
 
 def _amount(amount: Amount) -> str:
     text = describe(amount.value)
-    if amount.measure is Measure.PRICE:
-        return text
-    form = {Measure.PERCENT: "{}%", Measure.RISK: "risk {}%"}.get(amount.measure, f"{{}} {amount.measure}")
-    return form.format(f"({text})" if amount.value.args else text)
+    needs_brackets = amount.value.args and amount.measure is not Measure.PRICE
+    return AMOUNT_FORMS[amount.measure].format(f"({text})" if needs_brackets else text)
 
 
 def _exits(side: Side) -> Iterator[str]:
+    """The lines of a side's exit section."""
     if side.exit:
         yield from (f"condition: {describe(part)}" for part in operands(Op.OR, side.exit))
     yield from (f"{name}: {_amount(distance)}" for name, distance in side.distances.items())
