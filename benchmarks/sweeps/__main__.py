@@ -13,7 +13,7 @@ PARTS = {
     "scale": "ten times the bars or variants, and peak memory",
     "small": "the fixed cost of a small sweep",
     "start": "from a new process to its first results",
-    "gpu": "the CUDA tests on a real card, then its speed; only when named",
+    "gpu": "the CUDA tests on a real GPU, then its speed; only when named",
 }
 
 

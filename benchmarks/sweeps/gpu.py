@@ -1,4 +1,4 @@
-"""The CUDA back end on a real card: its tests, then its speed against every core of the CPU."""
+"""The CUDA back end on a real GPU: its tests, then its speed against every core of the CPU."""
 
 import os
 import subprocess
@@ -23,9 +23,9 @@ def report(market, rounds):
     rows = []
     for name, script in {**RULES, "100,000 crossing averages": SCRIPT.format(119, 2019)}.items():
         pairs = [(market.sweep(script), market.sweep(script, device="cuda")) for _ in range(rounds)]
-        same = all(cpu.result["top"] == card.result["top"] for cpu, card in pairs)
+        same = all(cpu.result["top"] == gpu.result["top"] for cpu, gpu in pairs)
         seconds = (spread([each.wall for each in side]) for side in zip(*pairs, strict=True))
-        rows.append([name, *seconds, spread([cpu.wall / card.wall for cpu, card in pairs]), "yes" if same else "NO"])
+        rows.append([name, *seconds, spread([cpu.wall / gpu.wall for cpu, gpu in pairs]), "yes" if same else "NO"])
         passed &= same
     caption = f"The whole tool call by the clock. The first on the GPU, which compiles, took {first.wall:.1f} s."
     table(caption, ["", "seconds on the CPU", "seconds on the GPU", "times faster", "same leaders"], rows)

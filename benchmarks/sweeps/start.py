@@ -35,7 +35,7 @@ def report(market, rounds):
 
 def _session(home):
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    command, began, marks = [sys.executable, "-m", "arenalab", "mcp"], time.perf_counter(), []
+    command, began, timings = [sys.executable, "-m", "arenalab", "mcp"], time.perf_counter(), []
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(command, env={**environment, "ARENALAB_HOME": home}, **pipes) as server:
         _ask(server, "initialize", HELLO)
@@ -48,8 +48,8 @@ def _session(home):
                 _ask(server, "tools/list", {})
             process = psutil.Process(server.pid)  # on Windows, a virtual environment's Python is a launcher
             cpu = sum(sum(each.cpu_times()[:2]) for each in (process, *process.children()))
-            marks.append((time.perf_counter() - began, cpu))
-    listed, first, second = marks
+            timings.append((time.perf_counter() - began, cpu))
+    listed, first, second = timings
     return listed, first, (second[0] - first[0], second[1] - first[1])
 
 

@@ -29,7 +29,7 @@ exit:
 
 
 def random_rules(count):
-    """How many trades random grids made, once the card has given every sum that the CPU gives."""
+    """How many trades random grids made, once the GPU has given every sum that the CPU gives."""
     trades = 0
     for seed in range(int(count)):
         rng = random.Random(seed)
@@ -56,7 +56,7 @@ def operation(home, *devices):
 
 
 def faulty(home):
-    """The same on a card that rounds its products differently."""
+    """The same on a GPU that rounds its products differently."""
     from arenalab.engine.backends import cuda_kernels
 
     cuda_kernels._advance.__globals__["mul"] = lambda a, b: np.nextafter(a * b, 0)

@@ -1,4 +1,4 @@
-"""The CUDA back end against the CPU: in numba's simulator, or with ARENALAB_TEST_GPU=1 on a real card."""
+"""The CUDA back end against the CPU: in numba's simulator, or with ARENALAB_TEST_GPU=1 on a real GPU."""
 
 import json
 import os
@@ -25,7 +25,7 @@ from arenalab.judge.universe import Universe
 from arenalab.languages.arena.parser import parse
 from tests.support.random_rules import TICK, random_bars
 
-ON_CARD = os.environ.get("ARENALAB_TEST_GPU") == "1"
+ON_GPU = os.environ.get("ARENALAB_TEST_GPU") == "1"
 COSTS = Costs(5, 0, TICK, 0.0001)
 CROSS = """strategy "Cross"
 params:
@@ -42,7 +42,7 @@ exit:
 def check(require):
     require("numba_cuda")
 
-    def run(*arguments, simulated=not ON_CARD, **environment):
+    def run(*arguments, simulated=not ON_GPU, **environment):
         done = subprocess.run(
             [sys.executable, "-m", "tests.engine.on_gpu", *map(str, arguments)],
             cwd=Path(__file__).parents[2],
@@ -57,31 +57,31 @@ def check(require):
 
 
 def test_random_grids_give_the_sums_of_the_cpu_to_the_last_bit(check):
-    assert check("random_rules", 400 if ON_CARD else 30) > 3000
+    assert check("random_rules", 400 if ON_GPU else 30) > 3000
 
 
 def test_the_sweep_ranks_and_counts_as_on_the_cpu(check, tmp_path):
-    on_card, on_cpu = check("operation", tmp_path, "cuda", "cpu")
-    assert (on_card["device"], on_cpu["device"]) == ("cuda", "cpu")
-    assert on_card["top"] == on_cpu["top"]
-    assert (on_card["attempts"], on_cpu["attempts"]) == ({"new": 4, "total": 4}, {"new": 0, "total": 4})
+    on_gpu, on_cpu = check("operation", tmp_path, "cuda", "cpu")
+    assert (on_gpu["device"], on_cpu["device"]) == ("cuda", "cpu")
+    assert on_gpu["top"] == on_cpu["top"]
+    assert (on_gpu["attempts"], on_cpu["attempts"]) == ({"new": 4, "total": 4}, {"new": 0, "total": 4})
 
 
-def test_the_kernels_compile_for_a_real_card_with_no_product_fused_into_a_sum(check):
+def test_the_kernels_compile_for_a_real_gpu_with_no_product_fused_into_a_sum(check):
     kernels = check("ptx", simulated=False)
-    assert kernels.keys() == {"compare", "combine", "trade"}
+    assert kernels.keys() == {"compare", "combine", "simulate_variants"}
     assert all(kernel["target"] == "sm_75" and kernel["fused"] == [] for kernel in kernels.values()), kernels
-    assert kernels["trade"]["kept"] > 30
+    assert kernels["simulate_variants"]["kept"] > 30
 
 
-def test_without_a_card_the_error_names_the_cause_and_nothing_is_counted(check, tmp_path):
+def test_without_a_gpu_the_error_names_the_cause_and_nothing_is_counted(check, tmp_path):
     refused, after = check("operation", tmp_path, "cuda", "auto", simulated=False, CUDA_VISIBLE_DEVICES="")
     assert refused["error"]["code"] == "sweep.device_unavailable"
     assert "Error: " in refused["error"]["message"]
     assert (after["device"], after["attempts"]) == ("cpu", {"new": 4, "total": 4})
 
 
-def test_a_card_that_fails_its_self_check_is_refused(check, tmp_path):
+def test_a_gpu_that_fails_its_self_check_is_refused(check, tmp_path):
     refused, after = check("faulty", tmp_path, simulated=True)
     assert "self-check" in refused["error"]["message"]
     assert after["attempts"] == {"new": 4, "total": 4}
@@ -99,7 +99,7 @@ def test_a_missing_extra_is_named(device, lab, monkeypatch):
 @pytest.mark.parametrize(
     ("fast", "slow", "warm", "first"),
     [
-        (20, 20, True, "cpu"),  # too few threads for a card
+        (20, 20, True, "cpu"),  # too few threads for a GPU
         (100, 100, False, "cpu"),  # over before the kernels are compiled
         (300, 300, True, "cuda"),
         (2000, 2000, False, "cuda"),
@@ -119,9 +119,9 @@ def test_auto_tries_the_gpu_only_where_it_pays(fast, slow, warm, first, monkeypa
     assert (tried[0], tried[-1]) == (first, "cpu")
 
 
-def test_auto_starts_again_on_the_cpu_when_the_card_fails_part_way(monkeypatch):
-    def failing(job, grid, tile_bytes):
-        yield next(job.sweep(grid, 1))
+def test_auto_starts_again_on_the_cpu_when_the_gpu_fails_part_way(monkeypatch):
+    def failing(task, grid, tile_bytes):
+        yield next(task.sweep(grid, 1))
         raise LabError(Code.DEVICE_UNAVAILABLE, "Out of memory.")
 
     trial, grid = (
@@ -129,7 +129,7 @@ def test_auto_starts_again_on_the_cpu_when_the_card_fails_part_way(monkeypatch):
         Grid.whole(parse(CROSS.format(4, 9))),
     )
     expected = GridSweep.run(Universe([trial]), grid, "score", Progress(), "cpu")
-    monkeypatch.setattr(devices, "_gpu_pays", lambda job, grid: True)
+    monkeypatch.setattr(devices, "_gpu_pays", lambda task, grid: True)
     monkeypatch.setattr(devices, "back_end", lambda device: failing)
     found = GridSweep.run(Universe([trial]), grid, "score", Progress())
     assert (found.known.device, found.leaders(3)) == ("cpu", expected.leaders(3))

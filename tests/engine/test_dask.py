@@ -53,7 +53,7 @@ def cluster(require, monkeypatch):
     require("distributed")
     from arenalab.engine.backends import cluster
 
-    monkeypatch.setattr(cluster, "_TASK_VARIANTS", 20)
+    monkeypatch.setattr(cluster, "_BOX_VARIANTS", 20)
     return cluster
 
 
@@ -92,9 +92,9 @@ def test_only_training_bars_leave_and_auto_sends_nothing(client, cluster, lab, m
     assert (lab.run_sandbox_sweep(**SWEEP).device, sent) == ("cpu", [])
     lab.run_sandbox_sweep(**SWEEP, device="dask")
     (dataset,) = (each for each in lab.list_sandbox_datasets().datasets if each.id == SWEEP["dataset"])
-    (parcel,) = sent
-    assert len(pickle.loads(parcel)[1]) == dataset.training_bars
-    assert len(parcel) < 48 * (dataset.training_bars + dataset.sealed_bars // 10)  # so no more hide behind a view
+    (payload,) = sent
+    assert len(pickle.loads(payload)[1]) == dataset.training_bars
+    assert len(payload) < 48 * (dataset.training_bars + dataset.sealed_bars // 10)  # so no more hide behind a view
 
 
 def test_a_worker_killed_in_mid_sweep_loses_nothing(client, lab, tmp_path):

@@ -17,7 +17,8 @@ from tests.support.random_rules import TICK, random_bars, random_rule
 
 COSTS = Costs(5, 1, TICK, 0.0001)
 EXACT = ("entries", "events", "equity", "no_size", "no_distance")
-SUMS = ("weight", "cross", "hidden", "hidden_cross", "luck", "luck_squares", "drift", "overlap", "blocks")
+SUMS = ("blocks", "exposure", "market_product", "squares_error", "path_gain", "path_gain_squares")
+SUMS += ("close_squares", "close_product", "close_product_bound")
 SHARED_EXITS = """strategy "Shared exits"
 params:
     n: min=3 max=9 step=3
@@ -86,7 +87,7 @@ def test_variants_that_share_their_exits(arms, monkeypatch):
     assert assert_sweeps_equal_replays(parse(SHARED_EXITS.format(*arms)), bars, 10, monkeypatch) > 10_000
 
 
-def test_shared_exits_on_more_bars_than_the_memo_has_slots():
+def test_shared_exits_on_more_bars_than_the_exit_cache_has_slots():
     rule = parse(SHARED_EXITS.format("on_fill", "next_bar"))
     grid = Grid.whole(rule).box([slice(2), slice(1), slice(1), slice(1), slice(1, 3), slice(1)])
     engine = Engine(rule, random_bars(random.Random(3), 70_000, swing=0.002), 0, Costs(0, 0, TICK, 0.0001))
@@ -108,14 +109,14 @@ def test_estimated_sums_are_close_to_the_exact_curves():
             bars.close[31:] / bars.close[30:-1] - 1,
             np.diff(replay.curves.equity) / replay.curves.equity[:-1],
         )
-        spread, hidden = np.sqrt(x @ x), np.abs(u) > np.abs(x)
+        spread, larger = np.sqrt(x @ x), np.abs(u) > np.abs(x)
         starts = np.arange(16) * len(x) // 16
         assert np.abs(sums.blocks[0, :16] - np.add.reduceat(x, starts)).sum() < 0.01 * spread
         assert np.abs(sums.blocks[0, 16:] - np.add.reduceat(x * x, starts)).sum() < 0.02 * spread**2
-        assert abs(sums.cross[0] - x @ market) < 0.01 * spread * np.sqrt(market @ market)
-        assert abs(sums.weight[0] - w.sum()) < 0.01 * np.abs(w).sum()
-        exact = [(u * u - x * x) @ hidden, (u - x) * market @ hidden, (returns - x).sum(), returns @ returns - x @ x]
-        found = [sums.hidden[0], sums.hidden_cross[0], sums.luck[0], sums.luck_squares[0]]
+        assert abs(sums.market_product[0] - x @ market) < 0.01 * spread * np.sqrt(market @ market)
+        assert abs(sums.exposure[0] - w.sum()) < 0.01 * np.abs(w).sum()
+        exact = [(u * u - x * x) @ larger, (u - x) * market @ larger, (returns - x).sum(), returns @ returns - x @ x]
+        found = [sums.close_squares[0], sums.close_product[0], sums.path_gain[0], sums.path_gain_squares[0]]
         np.testing.assert_allclose(found, exact, 1e-9, 1e-12)
         checked += 1
     assert checked > 100

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from arenalab.core.bars import Costs
-from arenalab.engine.fast.simulate import STRETCH
+from arenalab.engine.fast.simulate import BARS_PER_PASS
 from arenalab.engine.run import Engine
 from arenalab.languages.arena.parser import parse
 from tests.support import twin
@@ -89,11 +89,11 @@ def test_wild_markets_and_small_accounts_end_in_ruin_and_dropped_signals(seeds=r
     assert found["no_size"] >= 100
 
 
-def test_a_run_is_the_same_across_the_stretches_that_the_engine_pauses_between():
+def test_a_run_is_the_same_across_the_passes_that_the_engine_makes_over_the_bars():
     found = Counter()
     for seed in range(8):
         rng = random.Random(seed)
-        found += seen(agreed(parse(random_rule(rng)), random_bars(rng, 2 * STRETCH + 300), 9, random_costs(rng)))
+        found += seen(agreed(parse(random_rule(rng)), random_bars(rng, 2 * BARS_PER_PASS + 300), 9, random_costs(rng)))
     assert found["traded"] >= 6
 
 

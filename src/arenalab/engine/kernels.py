@@ -1,4 +1,4 @@
-"""All the machine code there is. It is built or loaded together, so that no later rule ever waits for a compiler."""
+"""The engine's machine code for the CPU. It is compiled or loaded all at once, so that no later rule waits for it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,10 +17,12 @@ _building = Lock()
 
 @dataclass(frozen=True)
 class Kernels:
+    """The compiled functions. Each writes its results into an array that it is given."""
+
     simulate: Kernel
     compare: Kernel
     combine: Kernel
-    loops: dict[str, Kernel]
+    indicators: dict[str, Kernel]  # by their names in the indicator table
 
 
 def kernels() -> Kernels:

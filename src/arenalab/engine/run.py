@@ -1,4 +1,4 @@
-"""Runs a rule: a whole grid in tiles on some device, or chosen variants on the CPU with the trade log on."""
+"""The engine's entry points: sweep a grid on some device, replay variants exactly, or evaluate expressions."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -10,6 +10,7 @@ from arenalab.core.bars import Bars
 from arenalab.core.progress import Progress
 from arenalab.engine.backends import cpu, devices
 from arenalab.engine.fast import simulate as sim
+from arenalab.engine.fast.orders import VariantParams
 from arenalab.engine.fast.results import Replay, Sums
 from arenalab.engine.fast.task import SweepTask
 from arenalab.engine.fast.tiling import Box
@@ -20,46 +21,49 @@ from arenalab.ir.expr import Expr, Kind
 from arenalab.ir.grid import Grid
 from arenalab.passes.expand import as_series, expand
 
-_REPLAY_BYTES, _REPLAY_BATCH = 32 << 20, 16
+_REPLAY_BYTES, _REPLAY_BATCH = 32 << 20, 16  # the most memory and variants for which replays compute signals at once
 
 
 class Engine(SweepTask):
-    """One rule on one window. Results never depend on tiles, threads or the device."""
+    """Runs one rule on one window of bars. Results never depend on tiles, threads or the device."""
 
     @cached_property
     def plan(self) -> Plan:
         return Plan(self.orders.roots)
 
     def sweep(self, grid: Grid, tile_bytes: int | None = None, device: str = "cpu") -> Iterator[tuple[Box, Sums]]:
-        """Each tile of the grid with its sums, in the tile's own grid order. `device` is cpu, cuda or dask."""
+        """Yield each tile of the grid with its sums, which have a row for each of its variants, in grid order.
+
+        Tiles come in any order. `tile_bytes` caps the memory of one, and `device` is cpu, cuda or dask.
+        """
         if device == "cpu":
             return cpu.sweep(self, grid, cpu.thread_count(), tile_bytes)
         return devices.back_end(device)(self, grid, tile_bytes)
 
     def replay(self, variants: Sequence[Values]) -> Iterator[Replay]:
-        """The exact run of each variant: a sweep of one with the trade log on."""
+        """Yield the exact run of each variant, with its trades. This always runs on the CPU."""
         names = [param.name for param in self.rule.params]
-        single = row_bytes(len(self.bars), self.plan.peak_rows(dict.fromkeys(names, 1)))
-        batch = max(1, min(len(variants), _REPLAY_BATCH, _REPLAY_BYTES // single))
+        bytes_each = row_bytes(len(self.bars), self.plan.peak_rows(dict.fromkeys(names, 1)))
+        batch = max(1, min(len(variants), _REPLAY_BATCH, _REPLAY_BYTES // bytes_each))
         rows = self.plan.peak_rows(dict.fromkeys(names, batch), most=batch)
         signals = Signals(self.bars, self.plan, rows, self.progress)
-        log = np.empty((len(self.bars) - self.first, sim.LOG))
+        log = np.empty((len(self.bars) - self.first, sim.LOG_COLUMNS))
         for start in range(0, len(variants), batch):
             some = variants[start : start + batch]
             values = {name: np.array([variant[name] for variant in some], np.float64) for name in names}
-            ints, reals = self.orders.tables(signals.compute(values), (len(some),))
-            for v in range(len(some)):
-                sums = cpu.simulate(self.stage, signals, ints[v : v + 1], reals[v : v + 1], log)
-                yield Replay(
-                    self.bars, self.first, self.costs, self.rule.capital, sums, log[: int(sums.entries[0])].copy()
-                )
+            int_params, float_params = self.orders.fill(signals.compute(values), (len(some),))
+            for k in range(len(some)):
+                one = VariantParams(int_params[k : k + 1], float_params[k : k + 1])
+                sums = cpu.simulate(self.market, signals, one, log)
+                trades = log[: int(sums.entries[0])].copy()
+                yield Replay(self.bars, self.first, self.costs, self.rule.capital, sums, trades)
 
 
 def evaluate(expressions: Sequence[Expr], values: Values, bars: Bars) -> list[Floats | Bools]:
-    """Each expression on every bar: numbers with NaN where undefined, or truths for a condition."""
+    """Each expression's value on every bar: floats with NaN where it is undefined, or booleans for a condition."""
     roots = [oriented(expand(as_series(expr))) for expr in expressions]
     plan = Plan(roots)
     signals = Signals(bars, plan, plan.peak_rows(dict.fromkeys(values, 1)), Progress())
-    places = signals.compute(values)
-    rows = [(root.kind is Kind.CONDITION, int(places[root].item())) for root in roots]
-    return [signals.truth(row) if condition else signals.values[row] for condition, row in rows]
+    results = signals.compute(values)
+    rows = [(root.kind is Kind.CONDITION, int(results[root].item())) for root in roots]
+    return [signals.condition(row) if condition else signals.values[row] for condition, row in rows]

@@ -1,7 +1,7 @@
-"""Sweeps on a Dask cluster that the user runs. A task is a box of the grid, which a worker sweeps on one thread.
+"""Sweeps on a Dask cluster that the user runs. Each of its threads is sent boxes of the grid to sweep.
 
-The rule and its bars go out once, as the result of a task. Unlike scattered data, the scheduler can make that again
-when the workers that hold it die.
+The rule and its bars are sent once, as the result of a Dask call. Unlike scattered data, the scheduler can make that
+again when the workers that hold it die.
 """
 
 import math
@@ -24,64 +24,67 @@ from arenalab.engine.backends import cpu
 from arenalab.engine.backends.devices import cause
 from arenalab.engine.fast.results import Sums
 from arenalab.engine.fast.task import SweepTask
-from arenalab.engine.fast.tiling import Box, Limits, Tiler, gathered
+from arenalab.engine.fast.tiling import Box, DeviceLimits, Tiler, gathered
 from arenalab.ir.grid import Grid
 
 SETTING = "ARENALAB_DASK_SCHEDULER"
 _VERSION = version("arenalab")
 _CONNECT_SECONDS, _WORKER_SECONDS, _RECOUNT_SECONDS, _POLL_SECONDS = 10, 60, 1, 0.02
-_TASK_WORK, _TASK_VARIANTS = 1e10, 100_000  # a few seconds of work, and under 40 MB of results
-_TASK_SECONDS, _SETUP = 0.02, 5e-8  # to send a task; and for each bar, to lay it out
+_BOX_VARIANT_BARS, _BOX_VARIANTS = 1e10, 100_000  # a few seconds of work, and under 40 MB of results
+_SEND_SECONDS, _SETUP_SECONDS_A_BAR = 0.02, 5e-8  # to send a box, and to build its market arrays
 _WORKER_BYTES = 256 << 20
 
 
-def sweep(job: SweepTask, grid: Grid, tile_bytes: int | None = None) -> Iterator[tuple[Box, Sums]]:
+def sweep(task: SweepTask, grid: Grid, tile_bytes: int | None = None) -> Iterator[tuple[Box, Sums]]:
+    """Yield each box of the grid with its sums, as the workers finish them."""
     address = os.environ.get(SETTING, "").strip()
     if not address:
         raise _unavailable(f"No scheduler is named: {SETTING} is not set.")
     try:
         with distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
-            yield from _sweep(client, job, grid, tile_bytes or _WORKER_BYTES)
+            yield from _sweep(client, task, grid, tile_bytes or _WORKER_BYTES)
     except LabError:
         raise
     except Exception as error:  # the network's errors, the scheduler's and any that a worker raised
         raise _unavailable(cause(error)) from error
 
 
-def _unavailable(fault: str) -> LabError:
+def _unavailable(reason: str) -> LabError:
     hint = f"The user sets {SETTING} to a scheduler whose workers have this version of arenalab. Or use device 'cpu'."
-    return LabError(Code.DEVICE_UNAVAILABLE, f"The Dask cluster cannot run this sweep. {fault}", hint)
+    return LabError(Code.DEVICE_UNAVAILABLE, f"The Dask cluster cannot run this sweep. {reason}", hint)
 
 
-def _sweep(client: Any, job: SweepTask, grid: Grid, tile_bytes: int) -> Iterator[tuple[Box, Sums]]:
-    lanes, bars = _threads(client, job.progress), len(job.bars)
-    for theirs in client.run(version, "arenalab").values():  # before any bar is sent
-        if theirs != _VERSION:
-            raise _unavailable(_mismatch(theirs, _VERSION))
-    limits = Limits(lanes, math.inf, min(_TASK_WORK, _TASK_VARIANTS * bars), _TASK_SECONDS + _SETUP * bars)
-    boxes = Tiler(job.orders, grid, bars, lasting=False).cut(limits).boxes()
-    rule = replace(job.rule, lets={}, text="", lines=(), constraints=(), notes=())
-    packed = pickle.dumps((Grid(rule, grid.axes), job.bars, job.first, job.costs))
-    parcel = client.submit(bytes, packed, key=f"arenalab-bars-{secrets.token_hex(8)}")
+def _sweep(client: Any, task: SweepTask, grid: Grid, tile_bytes: int) -> Iterator[tuple[Box, Sums]]:
+    threads, bars = _threads(client, task.progress), len(task.bars)
+    for worker_version in client.run(version, "arenalab").values():  # before any bar is sent
+        if worker_version != _VERSION:
+            raise _unavailable(_mismatch(worker_version, _VERSION))
+    limits = DeviceLimits(
+        threads, math.inf, min(_BOX_VARIANT_BARS, _BOX_VARIANTS * bars), _SEND_SECONDS + _SETUP_SECONDS_A_BAR * bars
+    )
+    boxes = Tiler(task.orders, grid, bars, cache_steps=False).cut(limits).boxes()
+    rule = replace(task.rule, lets={}, text="", lines=(), constraints=(), notes=())
+    packed = pickle.dumps((Grid(rule, grid.axes), task.bars, task.first, task.costs))
+    payload = client.submit(bytes, packed, key=f"arenalab-bars-{secrets.token_hex(8)}")
     running: dict[Any, Box] = {}
-    counted = time.monotonic()
+    threads_counted_at = time.monotonic()
     while True:
-        for box in islice(boxes, max(0, 3 * lanes - len(running))):
-            running[client.submit(sweep_box, _VERSION, parcel, box, tile_bytes, pure=False)] = box
+        for box in islice(boxes, max(0, 3 * threads - len(running))):
+            running[client.submit(sweep_box, _VERSION, payload, box, tile_bytes, pure=False)] = box
         if not running:
             return
-        job.progress.check()
+        task.progress.check()
         done = [future for future in running if future.done()]
         for future in done:
             yield running.pop(future), Sums(future.result())
         if not done:
             time.sleep(_POLL_SECONDS)
-        if time.monotonic() > counted + _RECOUNT_SECONDS:
-            lanes, counted = _threads(client, job.progress), time.monotonic()
+        if time.monotonic() > threads_counted_at + _RECOUNT_SECONDS:
+            threads, threads_counted_at = _threads(client, task.progress), time.monotonic()
 
 
 def _threads(client: Any, progress: Progress) -> int:
-    """The workers' threads. If there are none, it waits a while for some to start or restart."""
+    """The number of the workers' threads. If there are none, it waits a while for some to start or restart."""
     deadline = time.monotonic() + _WORKER_SECONDS
     while not (threads := int(sum(client.nthreads().values()))):
         if time.monotonic() > deadline:
@@ -91,14 +94,14 @@ def _threads(client: Any, progress: Progress) -> int:
     return threads
 
 
-def _mismatch(theirs: str, ours: str) -> str:
-    return f"A worker has arenalab {theirs}, and this is {ours}."
+def _mismatch(worker_version: str, own_version: str) -> str:
+    return f"A worker has arenalab {worker_version}, and this is {own_version}."
 
 
-def sweep_box(wanted: str, parcel: bytes, box: Box, tile_bytes: int) -> Floats:
-    """A worker's task. It checks its version again, since it may have joined after the sweep began."""
-    if wanted != _VERSION:
-        raise RuntimeError(_mismatch(_VERSION, wanted))
-    grid, bars, first, costs = pickle.loads(parcel)
+def sweep_box(caller_version: str, payload: bytes, box: Box, tile_bytes: int) -> Floats:
+    """Sweep one box on a worker. It checks the version again, since the worker may have joined during the sweep."""
+    if caller_version != _VERSION:
+        raise RuntimeError(_mismatch(_VERSION, caller_version))
+    grid, bars, first, costs = pickle.loads(payload)
     part = grid.box(box)
     return gathered(part, cpu.sweep(SweepTask(grid.rule, bars, first, costs), part, 1, tile_bytes))

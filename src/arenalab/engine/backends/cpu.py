@@ -8,23 +8,23 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from arenalab.core.arrays import Floats, Ints
+from arenalab.core.arrays import Floats
 from arenalab.engine.fast import simulate as sim
-from arenalab.engine.fast.orders import sharing_order
+from arenalab.engine.fast.orders import VariantParams, group_by_exits
 from arenalab.engine.fast.results import Sums
 from arenalab.engine.fast.task import SweepTask
-from arenalab.engine.fast.tiling import Box, Limits, Tiler
+from arenalab.engine.fast.tiling import Box, DeviceLimits, Tiler
 from arenalab.engine.signals.compute import Signals
 from arenalab.ir.grid import Grid
 
-_SWEEP_BYTES, _BYTES_A_BAR = 512 << 20, 160  # all threads' tiles get the larger; a single variant may need more
-_LEAST_TILE_BYTES = 24 << 20  # with so many threads that each would get less, the budget grows instead
-_TILE_WORK = 2e9  # variant-bars, about a second: progress is reported between tiles
+_SWEEP_BYTES, _BYTES_A_BAR = 512 << 20, 160  # the tiles of all threads get the larger; one variant may need more
+_LEAST_TILE_BYTES = 24 << 20  # if each thread would get less than this, the budget grows instead
+_TILE_VARIANT_BARS = 2e9  # about a second of work, since progress is reported between tiles
 _THREAD_SECONDS = 0.012  # less modelled work than this is not worth another thread
 
 
 def thread_count() -> int:
-    """`ARENALAB_THREADS`, else every core that this process may use."""
+    """The threads for a sweep: `ARENALAB_THREADS`, or else one for every core that this process may use."""
     wanted = os.environ.get("ARENALAB_THREADS", "")
     if wanted.isdecimal() and int(wanted) > 0:
         return int(wanted)
@@ -36,35 +36,36 @@ def budget(bars: int) -> int:
     return max(_SWEEP_BYTES, _BYTES_A_BAR * bars)
 
 
-def limits(tiler: Tiler, threads: int, tile_bytes: int | None = None) -> Limits:
-    """As many of the threads as have work and memory, and each one's share of the budget."""
-    room = max(budget(tiler.bars), threads * _LEAST_TILE_BYTES)
-    threads = max(1, min(threads, int(tiler.seconds / _THREAD_SECONDS), room // tiler.least_bytes))
-    return Limits(threads, tile_bytes or room // threads, _TILE_WORK)
+def limits(tiler: Tiler, threads: int, tile_bytes: int | None = None) -> DeviceLimits:
+    """The CPU's limits: as many of `threads` as there is work and memory for, each with its share of the budget."""
+    total_bytes = max(budget(tiler.bars), threads * _LEAST_TILE_BYTES)
+    threads = max(1, min(threads, int(tiler.seconds / _THREAD_SECONDS), total_bytes // tiler.least_bytes))
+    return DeviceLimits(threads, tile_bytes or total_bytes // threads, _TILE_VARIANT_BARS)
 
 
-def sweep(job: SweepTask, grid: Grid, threads: int, tile_bytes: int | None = None) -> Iterator[tuple[Box, Sums]]:
-    tiler = Tiler(job.orders, grid, len(job.bars))
+def sweep(task: SweepTask, grid: Grid, threads: int, tile_bytes: int | None = None) -> Iterator[tuple[Box, Sums]]:
+    """Yield each tile with its sums. At most two tiles a thread are computed ahead of the caller."""
+    tiler = Tiler(task.orders, grid, len(task.bars))
     allowed = limits(tiler, threads, tile_bytes)
-    tiling, stage, own = tiler.cut(allowed), job.stage, threading.local()
+    tiling, market, per_thread = tiler.cut(allowed), task.market, threading.local()
 
     def run(box: Box) -> tuple[Box, Sums]:
-        job.progress.check()
-        if not hasattr(own, "signals"):
-            own.signals = Signals(job.bars, tiling.plan, tiling.rows, job.progress)
+        task.progress.check()
+        if not hasattr(per_thread, "signals"):
+            per_thread.signals = Signals(task.bars, tiling.plan, tiling.rows, task.progress)
         part = grid.box(box)
-        ints, reals = job.orders.tables(own.signals.compute(part.values), part.shape)
-        return box, simulate(stage, own.signals, ints, reals, np.empty((0, sim.LOG)))
+        variants = task.orders.fill(per_thread.signals.compute(part.values), part.shape)
+        return box, simulate(market, per_thread.signals, variants, np.empty((0, sim.LOG_COLUMNS)))
 
-    if allowed.lanes == 1:
+    if allowed.workers == 1:
         yield from map(run, tiling.boxes())
         return
-    pool = ThreadPoolExecutor(allowed.lanes, "arenalab-sweep")
+    pool = ThreadPoolExecutor(allowed.workers, "arenalab-sweep")
     try:
         running: deque[Future[tuple[Box, Sums]]] = deque()
         for box in tiling.boxes():
             running.append(pool.submit(run, box))
-            if len(running) > 2 * allowed.lanes:
+            if len(running) > 2 * allowed.workers:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
@@ -72,11 +73,13 @@ def sweep(job: SweepTask, grid: Grid, threads: int, tile_bytes: int | None = Non
         pool.shutdown(cancel_futures=True)
 
 
-def simulate(stage: sim.Stage, signals: Signals, ints: Ints, reals: Floats, log: Floats) -> Sums:
-    """Run the variants of two tables. `log` has rows only when there is one variant."""
+def simulate(market: sim.MarketArrays, signals: Signals, variants: VariantParams, log: Floats) -> Sums:
+    """Simulate some variants. `log` has no rows, or for a single variant a row for every trade that it may make."""
     signals.progress.check()
-    order, keys = sharing_order(ints, reals)
-    memo = np.zeros((min(sim.MEMO_SLOTS, 2 * len(signals.bars)) if keys[0] else 0, 4))
-    out = np.zeros((len(ints), sim.WIDTH))
-    signals.kernels.simulate(stage, signals.series, signals.bits, ints, reals, out, memo, order, keys, log)
-    return Sums(out)
+    order, exit_keys = group_by_exits(variants)
+    slots = min(sim.CACHE_SLOTS, 2 * len(signals.bars)) if exit_keys[0] else 0
+    exit_cache, rows = np.zeros((slots, sim.CACHE_COLUMNS)), np.zeros((len(order), sim.SUM_COLUMNS))
+    signals.kernels.simulate(
+        tuple(market), signals.series, signals.bits, *variants, rows, exit_cache, order, exit_keys, log
+    )
+    return Sums(rows)

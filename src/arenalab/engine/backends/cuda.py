@@ -1,4 +1,4 @@
-"""Sweeps on an NVIDIA card. The host computes indicators; the card compares them and trades, a variant a thread."""
+"""Sweeps on an NVIDIA GPU. The CPU computes indicators, and the GPU compares them and simulates the variants."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -15,9 +15,10 @@ from arenalab.core.synthetic import plain_bars
 from arenalab.engine.backends import cpu, cuda_kernels
 from arenalab.engine.backends.devices import cause
 from arenalab.engine.fast import simulate as sim
+from arenalab.engine.fast.orders import VariantParams, distance_rows
 from arenalab.engine.fast.results import Sums
 from arenalab.engine.fast.task import SweepTask
-from arenalab.engine.fast.tiling import Box, Limits, Tiler, Tiling, gathered
+from arenalab.engine.fast.tiling import Box, DeviceLimits, Tiler, Tiling, gathered
 from arenalab.engine.signals.compute import Signals
 from arenalab.ir.expr import Expr
 from arenalab.ir.grid import Grid
@@ -27,10 +28,10 @@ started = Event()
 """Set once the kernels are compiled and have passed their check."""
 
 _starting = Lock()
-_TILE_WORK = 1e10  # variant-bars in one launch, which a card that also drives a display must keep short
-_LONE_THREAD = 5e-8  # seconds a bar for a launch, however few variants it has
-_BLOCK, _LEAST_BLOCKS, _MOST_BLOCKS = 64, 128, 1 << 16  # numba warns of a launch with fewer blocks
-_CHECK = """strategy "Self-check"
+_TILE_VARIANT_BARS = 1e10  # in one launch, which must be short on a GPU that also drives a display
+_LAUNCH_SECONDS_A_BAR = 5e-8  # however few variants the launch has
+_BLOCK_THREADS, _LEAST_BLOCKS, _MOST_BLOCKS = 64, 128, 1 << 16  # numba warns of a launch with fewer blocks
+_SELF_CHECK_RULE = """strategy "Self-check"
 params:
     n: min=3 max=9 step=3
     stop: min=0.5 max=2.5 step=1
@@ -50,13 +51,13 @@ short_exit:
 """
 
 
-def sweep(job: SweepTask, grid: Grid, tile_bytes: int | None = None) -> Iterator[tuple[Box, Sums]]:
+def sweep(task: SweepTask, grid: Grid, tile_bytes: int | None = None) -> Iterator[tuple[Box, Sums]]:
     with _starting:
         fault = _start()
     if fault:
         raise _unavailable(fault)
     try:
-        yield from _sweep(job, grid, tile_bytes)
+        yield from _sweep(task, grid, tile_bytes)
     except LabError:
         raise
     except Exception as error:  # the driver's errors share no base class
@@ -64,38 +65,39 @@ def sweep(job: SweepTask, grid: Grid, tile_bytes: int | None = None) -> Iterator
 
 
 def _unavailable(fault: str) -> LabError:
-    hint = "It needs an NVIDIA card with a driver for CUDA 12. Use device 'cpu' or 'auto'."
+    hint = "It needs an NVIDIA GPU with a driver for CUDA 12. Use device 'cpu' or 'auto'."
     return LabError(Code.DEVICE_UNAVAILABLE, f"The GPU cannot run this sweep. {fault}", hint)
 
 
 @cache
 def _start() -> str:
-    """Find the card, compile, and hold a small sweep to the CPU's, bit for bit. Returns any fault."""
-    rule = parse(_CHECK)
+    """Find the GPU, compile, and hold a small sweep to the CPU's, bit for bit. Returns any fault."""
+    rule = parse(_SELF_CHECK_RULE)
     bars = plain_bars(np.random.default_rng(0).normal(0, 0.01, 300), wick=0.006)
-    job, grid = SweepTask(rule, bars, 10, Costs(5, 1, 0.01, 0.0001)), Grid.whole(rule)
+    task, grid = SweepTask(rule, bars, 10, Costs(5, 1, 0.01, 0.0001)), Grid.whole(rule)
     try:
         cuda.current_context()
-        found = gathered(grid, _sweep(job, grid, None))
+        found = gathered(grid, _sweep(task, grid, None))
     except Exception as error:
         return cause(error)
-    if not np.array_equal(found, gathered(grid, cpu.sweep(job, grid, 1))):
+    if not np.array_equal(found, gathered(grid, cpu.sweep(task, grid, 1))):
         return "Its self-check gave other results than the CPU."
     started.set()
     return ""
 
 
-def _sweep(job: SweepTask, grid: Grid, tile_bytes: int | None) -> Iterator[tuple[Box, Sums]]:
-    *arrays, first = job.stage
-    stage = [*map(cuda.to_device, arrays), first]
-    room = min(cuda.current_context().get_memory_info().free / 2, cpu.budget(len(job.bars)))  # the host has series too
-    limits = Limits(1, tile_bytes or room, _TILE_WORK, _LONE_THREAD * len(job.bars))
-    tiling = Tiler(job.orders, grid, len(job.bars)).cut(limits)
-    signals = _CardSignals(job, tiling)
+def _sweep(task: SweepTask, grid: Grid, tile_bytes: int | None) -> Iterator[tuple[Box, Sums]]:
+    *arrays, first = task.market
+    market = [*map(cuda.to_device, arrays), first]
+    # The CPU holds every series too, so its budget also applies.
+    tile_room = min(cuda.current_context().get_memory_info().free / 2, cpu.budget(len(task.bars)))
+    limits = DeviceLimits(1, tile_bytes or tile_room, _TILE_VARIANT_BARS, _LAUNCH_SECONDS_A_BAR * len(task.bars))
+    tiling = Tiler(task.orders, grid, len(task.bars)).cut(limits)
+    signals = _GpuSignals(task, tiling)
     for box in tiling.boxes():
-        job.progress.check()
+        task.progress.check()
         part = grid.box(box)
-        yield box, signals.trade(stage, *job.orders.tables(signals.compute(part.values), part.shape))
+        yield box, signals.simulate(market, task.orders.fill(signals.compute(part.values), part.shape))
 
 
 @cache
@@ -103,42 +105,49 @@ def _compiled(kernel: Callable[..., None]) -> Any:
     return cuda.jit(cuda_kernels.SIGNATURES[kernel])(kernel)
 
 
-def _launch(kernel: Callable[..., None], tasks: int, *arguments: Any) -> None:
-    blocks = min(max(-(-tasks // _BLOCK), _LEAST_BLOCKS), _MOST_BLOCKS)
-    shape = (1, 3) if cuda_kernels.SIMULATED else (blocks, _BLOCK)  # the simulator starts a real thread for each
+def _launch(kernel: Callable[..., None], items: int, *arguments: Any) -> None:
+    """Run a kernel on so many items of work. NumPy arrays among its arguments are copied to the GPU first."""
+    blocks = min(max(-(-items // _BLOCK_THREADS), _LEAST_BLOCKS), _MOST_BLOCKS)
+    shape = (
+        (1, 3) if cuda_kernels.SIMULATED else (blocks, _BLOCK_THREADS)
+    )  # the simulator starts a real thread for each
     sent = [cuda.to_device(np.ascontiguousarray(each)) if isinstance(each, np.ndarray) else each for each in arguments]
     _compiled(kernel)[shape](*sent)
 
 
-class _CardSignals(Signals):
-    """Bits live on the card alone. A series is copied there when a kernel first reads it."""
+class _GpuSignals(Signals):
+    """Signals whose bits are on the GPU only. A series is computed on the CPU, and copied when a kernel reads it."""
 
-    def __init__(self, job: SweepTask, tiling: Tiling) -> None:
-        super().__init__(job.bars, tiling.plan, tiling.rows, job.progress)
-        self._mirror = cuda.device_array(self.series.shape, np.float64)
-        self._stale = np.ones(len(self.series), np.bool_)
+    def __init__(self, task: SweepTask, tiling: Tiling) -> None:
+        super().__init__(task.bars, tiling.plan, tiling.rows, task.progress)
+        self._gpu_series = cuda.device_array(self.series.shape, np.float64)
+        self._stale = np.ones(len(self.series), np.bool_)  # the rows that the GPU's copy lacks
 
-    def trade(self, stage: list[Any], ints: Ints, reals: Floats) -> Sums:
-        """Run the variants of two tables, sorted so that neighbouring threads follow the same signals."""
-        self._send(ints[:, :, sim.ROWS : sim.UNITS][ints[:, :, sim.UNITS :] != sim.ABSENT])
-        order = np.lexsort(ints[:, :, sim.SIGNAL].T)
-        tables = (np.moveaxis(table[order], 0, -1) for table in (ints, reals))
-        out = cuda.device_array((sim.WIDTH, len(order)), np.float64)
-        _launch(cuda_kernels.trade, len(order), *stage, self._mirror, self.bits, *tables, out, np.zeros((1, sim.LOG)))
-        rows = np.empty((len(order), sim.WIDTH))
-        rows[order] = out.copy_to_host().T
+    def simulate(self, market: list[Any], variants: VariantParams) -> Sums:
+        """Simulate some variants, sorted so that neighbouring threads follow the same signals.
+
+        `market` has the fields of `MarketArrays`, already on the GPU.
+        """
+        self._send(distance_rows(variants))
+        order = np.lexsort(variants.int_params[:, :, sim.ENTRY_SIGNAL].T)
+        tables = (np.moveaxis(table[order], 0, -1) for table in variants)
+        sums, unused = cuda.device_array((sim.SUM_COLUMNS, len(order)), np.float64), np.zeros((1, sim.LOG_COLUMNS))
+        _launch(cuda_kernels.simulate_variants, len(order), *market, self._gpu_series, self.bits, *tables, sums, unused)
+        rows = np.empty((len(order), sim.SUM_COLUMNS))
+        rows[order] = sums.copy_to_host().T
         return Sums(rows)
 
     def _send(self, rows: Ints) -> None:
+        """Copy the stale ones of these series to the GPU, one transfer for each run of rows. Row -1 is skipped."""
         rows = np.unique(rows[rows >= 0])
         rows = rows[self._stale[rows]]
         for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else []:
             span = slice(int(run[0]), int(run[-1]) + 1)
-            self._mirror[span].copy_to_device(self.series[span])
+            self._gpu_series[span].copy_to_device(self.series[span])
         self._stale[rows] = False
 
-    def _fill(self, node: Expr, row: int, operands: list[Any]) -> None:
-        super()._fill(node, row, operands)
+    def _fill_row(self, node: Expr, row: int, operands: list[Any]) -> None:
+        super()._fill_row(node, row, operands)
         self._stale[row] = True
 
     def _new_bits(self, rows: int, words: int) -> Any:
@@ -151,8 +160,8 @@ class _CardSignals(Signals):
 
     def _compare(self, left: Ints, right: Ints, levels: Floats, tests: Ints, rows: Ints) -> None:
         self._send(np.concatenate([left, right]))
-        tasks = len(left) * self.bits.shape[1]
-        _launch(cuda_kernels.compare, tasks, self._mirror, left, right, levels, tests, rows, self.bits)
+        items = len(left) * self.bits.shape[1]
+        _launch(cuda_kernels.compare, items, self._gpu_series, left, right, levels, tests, rows, self.bits)
 
     def _combine(self, operation: int, left: Ints, right: Ints, rows: Ints) -> None:
         _launch(cuda_kernels.combine, len(rows) * self.bits.shape[1], self.bits, operation, left, right, rows)

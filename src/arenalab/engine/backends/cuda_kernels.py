@@ -1,4 +1,4 @@
-"""The GPU's kernels: the CPU's own functions, compiled again with two names bound anew.
+"""The GPU's kernels. They call the CPU's own functions, compiled again with `mul` and `trailing_zeros` replaced.
 
 Each kernel strides over its work, so any launch shape gives the same results.
 """
@@ -11,6 +11,7 @@ from numba import cuda
 from numba.extending import is_jitted
 
 from arenalab.engine.fast import simulate
+from arenalab.engine.fast.simulate import MarketArrays
 from arenalab.engine.signals import bitwise
 
 SIMULATED = bool(cuda.config.ENABLE_CUDASIM)
@@ -21,7 +22,7 @@ def _device(function: Callable[..., Any]) -> Any:
 
 
 def _for_device(module: ModuleType, **bindings: Callable[..., Any]) -> SimpleNamespace:
-    """A module's kernel parts as device functions that call one another, and `bindings` in place of their namesakes."""
+    """A module's compiled functions as CUDA device functions that call one another. `bindings` replace some by name."""
     names = dict(vars(module))
     for name, part in vars(module).items():
         if is_jitted(part):
@@ -48,61 +49,67 @@ else:
 
 
 _bits = _for_device(bitwise)
-_ordered, _orderings, _outcome, _combined = _bits.ordered, _bits.orderings, _bits.outcome, _bits.combined
+_add_ordering, _orderings = _bits.add_ordering, _bits.orderings
+_comparison_word, _combined_word = _bits.comparison_word, _bits.combined_word
 _sim = _for_device(simulate, trailing_zeros=_device(_trailing_zeros), mul=_device(_mul))
 _begin, _advance, _finish = _sim.begin, _sim.advance, _sim.finish
-U = bitwise.U
+uint = bitwise.uint
 
 
 def compare(series: Any, left: Any, right: Any, levels: Any, tests: Any, rows: Any, bits: Any) -> None:
-    """`bitwise.compare`, a word a thread. Neighbours take neighbouring pairs, which often share a series."""
-    for task in range(cuda.grid(1), len(left) * bits.shape[1], cuda.gridsize(1)):
-        k, w = task % len(left), task // len(left)
-        ge, le = _orderings(series, left[k], right[k], levels[k], w)
-        earlier_ge = earlier_le = U(0)
-        if w:
-            gap = series[left[k], w * 64 - 1] - (levels[k] if right[k] < 0 else series[right[k], w * 64 - 1])
-            earlier_ge, earlier_le = _ordered(gap, 63, earlier_ge, earlier_le)
+    """`bitwise.compare`, with a thread for each word. Neighbouring threads take pairs that often share a series."""
+    for item in range(cuda.grid(1), len(left) * bits.shape[1], cuda.gridsize(1)):
+        k, word = item % len(left), item // len(left)
+        at_least, at_most = _orderings(series, left[k], right[k], levels[k], word)
+        earlier_at_least = earlier_at_most = uint(0)
+        if word:
+            before = word * 64 - 1  # a cross on the word's first bar looks at this one
+            gap = series[left[k], before] - (levels[k] if right[k] < 0 else series[right[k], before])
+            earlier_at_least, earlier_at_most = _add_ordering(gap, 63, earlier_at_least, earlier_at_most)
         for j in range(len(tests)):
-            bits[rows[j, k], w] = _outcome(tests[j], ge, le, earlier_ge, earlier_le)
+            bits[rows[j, k], word] = _comparison_word(tests[j], at_least, at_most, earlier_at_least, earlier_at_most)
 
 
 def combine(bits: Any, operation: int, left: Any, right: Any, rows: Any) -> None:
-    """`bitwise.combine`, a word a thread."""
-    for task in range(cuda.grid(1), len(rows) * bits.shape[1], cuda.gridsize(1)):
-        k, w = task // bits.shape[1], task % bits.shape[1]
-        bits[rows[k], w] = _combined(bits, operation, left[k], right[k], w)
+    """`bitwise.combine`, with a thread for each word."""
+    for item in range(cuda.grid(1), len(rows) * bits.shape[1], cuda.gridsize(1)):
+        k, word = item // bits.shape[1], item % bits.shape[1]
+        bits[rows[k], word] = _combined_word(bits, operation, left[k], right[k], word)
 
 
-def trade(
-    marks: Any,
-    ranges: Any,
-    extremes: Any,
-    adverse: Any,
-    edges: Any,
-    terms: Any,
+def simulate_variants(
+    bar_data: Any,
+    tick_ranges: Any,
+    best_prices: Any,
+    worst_closes: Any,
+    block_ends: Any,
+    costs: Any,
     first: int,
     series: Any,
     bits: Any,
-    ints: Any,
-    reals: Any,
-    out: Any,
-    nothing: Any,
+    int_params: Any,
+    float_params: Any,
+    sums: Any,
+    unused: Any,
 ) -> None:
-    """The simulator, a variant a thread, with no memo and no log. The variant is each table's last axis."""
-    stage = (marks, ranges, extremes, adverse, edges, terms, first)
-    for v in range(cuda.grid(1), out.shape[1], cuda.gridsize(1)):
-        for column in range(out.shape[0]):
-            out[column, v] = 0
-        own, row = ints[:, :, v], out[:, v]
-        pause = _begin(stage, bits, own)
-        pause = _advance(stage, series, bits, own, reals[:, :, v], row, nothing, 0, nothing[:0], pause, len(marks) - 1)
-        _finish(stage, row, pause)
+    """The simulator, with a thread for each variant. `unused` stands in for the exit cache and the trade log.
+
+    The variant is the last axis of `int_params`, `float_params` and `sums`, so that neighbours read adjacent memory.
+    """
+    market = MarketArrays(bar_data, tick_ranges, best_prices, worst_closes, block_ends, costs, first)
+    last_bar = len(bar_data) - 1
+    for variant in range(cuda.grid(1), sums.shape[1], cuda.gridsize(1)):
+        for column in range(sums.shape[0]):
+            sums[column, variant] = 0
+        own_ints, own_floats, own_sums = int_params[:, :, variant], float_params[:, :, variant], sums[:, variant]
+        state = _begin(market, bits, own_ints)
+        state = _advance(market, series, bits, own_ints, own_floats, own_sums, unused, 0, unused[:0], state, last_bar)
+        _finish(market, own_sums, state)
 
 
 SIGNATURES: dict[Callable[..., None], str] = {
     compare: bitwise.COMPARE_SIGNATURE,
     combine: bitwise.COMBINE_SIGNATURE,
-    trade: "void(f8[:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8[::1], f8[::1], i8, f8[:,::1], u8[:,::1],"
+    simulate_variants: "void(f8[:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8[::1], f8[::1], i8, f8[:,::1], u8[:,::1],"
     " i8[:,:,::1], f8[:,:,::1], f8[:,::1], f8[:,::1])",
 }

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from importlib.util import find_spec
+from typing import NamedTuple
 
 from arenalab.core.errors import Code, LabError
 from arenalab.engine.backends import cpu
@@ -15,33 +16,43 @@ from arenalab.ir.grid import Grid
 
 BackEnd = Callable[[SweepTask, Grid, int | None], Iterator[tuple[Box, Sums]]]
 
+
+class _Extra(NamedTuple):
+    """An optional back end."""
+
+    package: str  # the top-level package that shows it is installed
+    library: str  # the module of that library which the back end imports
+    module: str  # the back end itself
+
+
 _EXTRAS = {
-    "cuda": ("numba_cuda", "arenalab.engine.backends.cuda"),
-    "dask": ("distributed", "arenalab.engine.backends.cluster"),
+    "cuda": _Extra("numba_cuda", "numba.cuda", "arenalab.engine.backends.cuda"),
+    "dask": _Extra("distributed", "distributed", "arenalab.engine.backends.cluster"),
 }
-_LEAST_VARIANTS = 4096  # a card runs a variant a thread, and each of its threads is slow
-_LEAST_WORK = 1e8  # variant-bars for each second of the start: a smaller sweep is not worth modelling
-_COLD_SECONDS, _WARM_SECONDS = 20.0, 0.2  # to compile for the card and check it, once a process; and for later sweeps
+_LEAST_VARIANTS = 4096  # a GPU runs one variant on each thread, and each of its threads is slow
+_VARIANT_BARS_A_SECOND = 1e8  # a sweep that at this slow pace ends before the GPU has started is not worth modelling
+_COLD_SECONDS = 20.0  # to compile for the GPU and check it, once in a process
+_WARM_SECONDS = 0.2  # to start each later sweep
 
 
 def back_end(device: str) -> BackEnd:
-    """The sweep of `cuda` or `dask`."""
-    package, module = _EXTRAS[device]
-    hint = f"Install arenalab[{device}], or use device 'cpu'."
-    if find_spec(package) is None:
+    """The sweep function of `cuda` or `dask`. The device is unavailable if its library is missing or does not load."""
+    extra, hint = _EXTRAS[device], f"Install arenalab[{device}], or use device 'cpu'."
+    if find_spec(extra.package) is None:
         raise LabError(Code.DEVICE_UNAVAILABLE, f"The {device} back end is not installed.", hint)
     try:
-        sweep: BackEnd = import_module(module).sweep
-    except Exception as error:  # a foreign library that is half installed can raise anything
+        import_module(extra.library)
+    except Exception as error:  # a library that is half installed can raise anything
         raise LabError(Code.DEVICE_UNAVAILABLE, f"The {device} back end does not load: {cause(error)}", hint) from error
+    sweep: BackEnd = import_module(extra.module).sweep
     return sweep
 
 
-def candidates(device: str, job: SweepTask, grid: Grid) -> list[str]:
+def candidates(device: str, task: SweepTask, grid: Grid) -> list[str]:
     """The devices to try in turn. `auto` tries the GPU first where it would pay, and never a cluster."""
     if device != "auto":
         return [device]
-    return ["cuda", "cpu"] if _gpu_pays(job, grid) else ["cpu"]
+    return ["cuda", "cpu"] if _gpu_pays(task, grid) else ["cpu"]
 
 
 def cause(error: BaseException) -> str:
@@ -49,15 +60,15 @@ def cause(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
 
 
-def _gpu_pays(job: SweepTask, grid: Grid) -> bool:
-    """Whether the CPU would take twice as long as the GPU's start and the indicators that it has to wait for."""
-    package, module = _EXTRAS["cuda"]
-    started = getattr(sys.modules.get(module), "started", None)
+def _gpu_pays(task: SweepTask, grid: Grid) -> bool:
+    """Whether, by the model, the CPU needs longer than the GPU's start plus twice the indicators that it waits for."""
+    extra = _EXTRAS["cuda"]
+    started = getattr(sys.modules.get(extra.module), "started", None)
     start = _WARM_SECONDS if started and started.is_set() else _COLD_SECONDS
-    if grid.size < _LEAST_VARIANTS or grid.size * len(job.bars) < start * _LEAST_WORK:
+    if grid.size < _LEAST_VARIANTS or grid.size * len(task.bars) < start * _VARIANT_BARS_A_SECOND:
         return False
-    if os.environ.get("NUMBA_ENABLE_CUDASIM", "0") != "0" or not find_spec(package):
+    if os.environ.get("NUMBA_ENABLE_CUDASIM", "0") != "0" or not find_spec(extra.package):
         return False
-    tiler = Tiler(job.orders, grid, len(job.bars))
+    tiler = Tiler(task.orders, grid, len(task.bars))
     tiling = tiler.cut(cpu.limits(tiler, cpu.thread_count()))
     return tiling.seconds > 2 * tiler.indicator_seconds(tiling) + start

@@ -7,38 +7,46 @@ from arenalab.core.bars import Bars, Costs
 from arenalab.engine.fast import simulate as sim
 
 
-def build_stage(bars: Bars, first: int, costs: Costs, capital: float) -> sim.Stage:
-    """The window runs from bar `first` to the last bar; earlier bars only warm indicators."""
-    marks, ranges = _marks(bars, costs.tick), np.empty((3, len(bars)))
-    ranges[sim.HIGH_FIRST] = bars.high - bars.open < bars.open - bars.low  # raw prices: float rounding decides ties
-    extremes = ranges
-    for m, prices in enumerate((bars.high, bars.low)):
-        ticks, side = prices / costs.tick, 1 - 2 * m
-        rounded = np.floor(ticks + 0.5)
-        between = np.abs(ticks - rounded) >= sim.ON_GRID / 100  # decided bar by bar, so that no later bar has a say
-        if extremes is ranges and between.any():
-            extremes = ranges[:2].copy()
-        ranges[m], extremes[m] = side * rounded, side * np.where(between, ticks, rounded)
-
-    words = np.arange(0, len(bars), 64)
-    lowest, highest = np.minimum.reduceat(bars.close, words), np.maximum.reduceat(bars.close, words)
-    adverse = np.stack([np.append(lowest, lowest.min()), np.append(highest, highest.max())])
-    edges = first + np.arange(1, sim.BLOCKS + 1) * (len(bars) - 1 - first) // sim.BLOCKS
-    terms = np.array([capital, costs.fee, costs.slippage_ticks, costs.tick, costs.qty_step])
-    return marks, ranges, extremes, adverse, edges, terms, first
-
-
-def _marks(bars: Bars, tick: float) -> Floats:
-    before = np.concatenate([bars.close[:1], bars.close[:-1]])
-    returns = bars.close / before - 1
-    squares = returns * returns
-    marks = np.empty((len(bars), sim.MARKS))
-    marks[:, sim.CLOSE], marks[:, sim.OPEN], marks[:, sim.RETURN] = (
-        bars.close,
-        np.floor(bars.open / tick + 0.5),
-        returns,
+def market_arrays(bars: Bars, first: int, costs: Costs, capital: float) -> sim.MarketArrays:
+    """The arrays for a window from bar `first` to the last bar. `MarketArrays` gives their shapes and units."""
+    tick_ranges, best_prices = _ranges(bars, costs.tick)
+    word_starts = np.arange(0, len(bars), 64)
+    lowest, highest = np.minimum.reduceat(bars.close, word_starts), np.maximum.reduceat(bars.close, word_starts)
+    return sim.MarketArrays(
+        bar_data=_bar_data(bars, costs.tick),
+        tick_ranges=tick_ranges,
+        best_prices=best_prices,
+        worst_closes=np.stack([np.append(lowest, lowest.min()), np.append(highest, highest.max())]),
+        block_ends=first + np.arange(1, sim.BLOCKS + 1) * (len(bars) - 1 - first) // sim.BLOCKS,
+        costs=np.array([capital, costs.fee, costs.slippage_ticks, costs.tick, costs.qty_step]),
+        first=first,
     )
-    np.cumsum(squares, out=marks[:, sim.SQUARED])
-    np.cumsum(squares * before, out=marks[:, sim.PRICED])
-    np.cumsum(returns - np.log(bars.close / before) - squares / 2, out=marks[:, sim.CUBED])
-    return marks
+
+
+def _ranges(bars: Bars, tick: float) -> tuple[Floats, Floats]:
+    """`tick_ranges` and `best_prices`. They are one array if every high and low is on a whole tick."""
+    tick_ranges = best_prices = np.empty((3, len(bars)))
+    # The price is assumed to visit the nearer extreme first. As on TradingView, float rounding decides a tie.
+    tick_ranges[sim.HIGH_FIRST] = bars.high - bars.open < bars.open - bars.low
+    for side, prices in enumerate((bars.high, bars.low)):
+        ticks, sign = prices / tick, 1 - 2 * side
+        rounded = np.floor(ticks + 0.5)
+        off_tick = np.abs(ticks - rounded) >= sim.TICK_TOLERANCE / 100  # bar by bar, so that no later bar has a say
+        if best_prices is tick_ranges and off_tick.any():
+            best_prices = tick_ranges[:2].copy()
+        tick_ranges[side], best_prices[side] = sign * rounded, sign * np.where(off_tick, ticks, rounded)
+    return tick_ranges, best_prices
+
+
+def _bar_data(bars: Bars, tick: float) -> Floats:
+    previous_close = np.concatenate([bars.close[:1], bars.close[:-1]])
+    returns = bars.close / previous_close - 1
+    squares = returns * returns
+    bar_data = np.empty((len(bars), sim.BAR_COLUMNS))
+    bar_data[:, sim.CLOSE] = bars.close
+    bar_data[:, sim.OPEN_TICKS] = np.floor(bars.open / tick + 0.5)
+    bar_data[:, sim.MARKET_RETURN] = returns
+    np.cumsum(squares, out=bar_data[:, sim.CUM_SQUARES])
+    np.cumsum(squares * previous_close, out=bar_data[:, sim.CUM_PRICED_SQUARES])
+    np.cumsum(returns - np.log(bars.close / previous_close) - squares / 2, out=bar_data[:, sim.CUM_REMAINDER])
+    return bar_data

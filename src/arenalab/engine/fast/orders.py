@@ -1,13 +1,14 @@
-"""Turns a rule's sides into the simulator's tables, in which a variant is a row of indices and numbers."""
+"""Turns a rule's entries, exits and sizes into the two tables of numbers from which the simulator reads a variant."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import MAX_BARS
 from arenalab.engine.fast import simulate as sim
-from arenalab.engine.signals.compute import Places
+from arenalab.engine.signals.compute import NodeResults
 from arenalab.engine.signals.plan import oriented
 from arenalab.ir.expr import Expr, Kind, Op, joined, number
 from arenalab.ir.rule import Amount, Measure, Rule, Side
@@ -15,73 +16,86 @@ from arenalab.passes.expand import expand
 
 _UNITS = {Measure.PERCENT: sim.PERCENT, Measure.TICKS: sim.TICKS, Measure.PRICE: sim.PRICE}
 _SIZINGS = {Measure.PERCENT: sim.OF_EQUITY, Measure.UNITS: sim.IN_UNITS, Measure.RISK: sim.BY_RISK}
+_DISTANCE_ROWS = slice(sim.DISTANCE_ROW, sim.DISTANCE_UNIT)
+
+
+class VariantParams(NamedTuple):
+    """The simulator's two tables for some variants. `simulate.py` names the columns."""
+
+    int_params: Ints  # (variants, 2 sides, INT_COLUMNS)
+    float_params: Floats  # (variants, 2 sides, FLOAT_COLUMNS)
 
 
 @dataclass(frozen=True)
-class Orders:
-    """The expression behind each cell (side, column) of the two tables. Cells that are not named hold 0."""
+class OrderTables:
+    """The expression behind each cell of the two tables, by (side, column). A cell that is not named holds 0."""
 
-    ints: dict[tuple[int, int], Expr]
-    reals: dict[tuple[int, int], Expr]
+    int_cells: dict[tuple[int, int], Expr]
+    float_cells: dict[tuple[int, int], Expr]
 
     @classmethod
-    def of(cls, rule: Rule) -> "Orders":
+    def of(cls, rule: Rule) -> "OrderTables":
         orders = cls({}, {})
-        for m, side in enumerate((rule.long, rule.short)):
+        for index, side in enumerate((rule.long, rule.short)):
             if side:
-                for table, cells in zip((orders.ints, orders.reals), _cells(side), strict=True):
-                    table.update({(m, at): oriented(expand(expr)) for at, expr in cells.items()})
+                for table, cells in zip((orders.int_cells, orders.float_cells), _cells(side), strict=True):
+                    table.update({(index, column): oriented(expand(expr)) for column, expr in cells.items()})
         return orders
 
     @property
     def roots(self) -> list[Expr]:
-        return [*self.ints.values(), *self.reals.values()]
+        """Every expression that must be computed to fill the tables."""
+        return [*self.int_cells.values(), *self.float_cells.values()]
 
     @property
-    def protective(self) -> list[Expr]:
-        """What the search for a stop or a target depends on, besides its signal bar. Empty if there are none."""
-        if not any(at == sim.GUARDED and expr.value for (_, at), expr in self.ints.items()):
+    def level_inputs(self) -> list[Expr]:
+        """What the search for a stop or a target depends on, besides its signal bar. Empty if the rule has none."""
+        int_cells = [(column, expr) for (_, column), expr in self.int_cells.items()]
+        if not any(column == sim.HAS_LEVELS and expr.value for column, expr in int_cells):
             return []
-        factors = [expr for (_, at), expr in self.reals.items() if at != sim.SIZE]
-        return factors + [expr for (_, at), expr in self.ints.items() if sim.ROWS <= at < sim.UNITS]
+        factors = [expr for (_, column), expr in self.float_cells.items() if column != sim.SIZE]
+        return factors + [expr for column, expr in int_cells if sim.DISTANCE_ROW <= column < sim.DISTANCE_UNIT]
 
-    def tables(self, places: Places, shape: tuple[int, ...]) -> tuple[Ints, Floats]:
-        """One row of each table for every variant of a box, in grid order."""
-        ints, reals = np.zeros((*shape, 2, sim.INTS), np.int64), np.zeros((*shape, 2, sim.REALS))
-        for (m, at), expr in self.ints.items():
-            ints[..., m, at] = np.rint(places[expr])
-        for (m, at), expr in self.reals.items():
-            reals[..., m, at] = places[expr]
-        for (m, at), expr in self.reals.items():
-            if at != sim.SIZE and self.ints[m, sim.UNITS + at].value != sim.ABSENT:
-                usable = (places[expr] > sim.EQUAL) & (places[expr] < np.inf)
-                ints[..., m, sim.MAY_FAIL] |= ~usable | (places[self.ints[m, sim.ROWS + at]] >= 0)
-        return ints.reshape(-1, 2, sim.INTS), reals.reshape(-1, 2, sim.REALS)
+    def fill(self, results: NodeResults, shape: tuple[int, ...]) -> VariantParams:
+        """The tables for a tile with `shape` values of each param, in grid order."""
+        int_params = np.zeros((*shape, 2, sim.INT_COLUMNS), np.int64)
+        float_params = np.zeros((*shape, 2, sim.FLOAT_COLUMNS))
+        for (side, column), expr in self.int_cells.items():
+            int_params[..., side, column] = np.rint(results[expr])
+        for (side, column), expr in self.float_cells.items():
+            float_params[..., side, column] = results[expr]
+            if column != sim.SIZE and self.int_cells[side, sim.DISTANCE_UNIT + column].value != sim.ABSENT:
+                usable = (results[expr] > sim.EQUAL) & (results[expr] < np.inf)
+                has_series = results[self.int_cells[side, sim.DISTANCE_ROW + column]] >= 0
+                int_params[..., side, sim.CHECK_DISTANCES] |= ~usable | has_series
+        return VariantParams(int_params.reshape(-1, 2, sim.INT_COLUMNS), float_params.reshape(-1, 2, sim.FLOAT_COLUMNS))
 
 
 def _cells(side: Side) -> tuple[dict[int, Expr], dict[int, Expr]]:
-    ints = {
-        sim.SIGNAL: side.entry,
+    """One side's expressions by column: those of `int_params`, and those of `float_params`."""
+    int_cells = {
+        sim.ENTRY_SIGNAL: side.entry,
         sim.TIMEOUT: side.timeout or number(MAX_BARS),
         sim.COOLDOWN: side.cooldown or number(0),
-        sim.NEXT_BAR: number(side.arm_next_bar),
+        sim.ARM_NEXT_BAR: number(side.arm_next_bar),
         sim.SIZING: number(_SIZINGS[side.size.measure]),
-        sim.GUARDED: number(bool(side.distances)),
+        sim.HAS_LEVELS: number(bool(side.distances)),
     }
-    reals = {sim.SIZE: side.size.value}
-    leaving = [Expr(Op.NOT, (side.hold,))] if side.signal_exit else []
+    float_cells = {sim.SIZE: side.size.value}
+    exits = [Expr(Op.NOT, (side.hold,))] if side.signal_exit else []
     if side.exit:
-        ints[sim.CONDITION] = side.exit
-        leaving.append(side.exit)
-    if leaving:
-        ints[sim.LEAVE] = joined(Op.OR, leaving)
-    for k, distance in ((sim.STOP, side.stop_loss), (sim.TARGET, side.take_profit), (sim.TRAIL, side.trailing_stop)):
-        reals[k], ints[sim.ROWS + k] = _factored(distance)
-        ints[sim.UNITS + k] = number(_UNITS[distance.measure] if distance else sim.ABSENT)
-    return ints, reals
+        int_cells[sim.EXIT_CONDITION] = side.exit
+        exits.append(side.exit)
+    if exits:
+        int_cells[sim.EXIT_SIGNAL] = joined(Op.OR, exits)
+    distances = {sim.STOP: side.stop_loss, sim.TARGET: side.take_profit, sim.TRAIL: side.trailing_stop}
+    for which, distance in distances.items():
+        float_cells[which], int_cells[sim.DISTANCE_ROW + which] = _factor_and_series(distance)
+        int_cells[sim.DISTANCE_UNIT + which] = number(_UNITS[distance.measure] if distance else sim.ABSENT)
+    return int_cells, float_cells
 
 
-def _factored(distance: Amount | None) -> tuple[Expr, Expr]:
+def _factor_and_series(distance: Amount | None) -> tuple[Expr, Expr]:
     """A distance as a constant times a series (-1 for none), so that `mult * ATR(14)` needs one row for any mult."""
     value = distance.value if distance else number(0)
     if value.kind is Kind.CONSTANT:
@@ -93,18 +107,27 @@ def _factored(distance: Amount | None) -> tuple[Expr, Expr]:
     return number(1), value
 
 
-def sharing_order(ints: Ints, reals: Floats) -> tuple[Ints, Ints]:
-    """An order in which variants with the same protective exits are neighbours, and a key (from 1) for each such run.
+def group_by_exits(variants: VariantParams) -> tuple[Ints, Ints]:
+    """An order in which variants with the same stops and targets are neighbours, and the exit key of each in it.
 
-    The longest timeout goes first, since its searches serve the shorter ones. Without such exits every key is 0.
+    Keys count the groups from 1, and are all 0 if there is nothing to share. Within a group the longest timeout goes
+    first, since its searches serve the shorter ones.
     """
-    count = len(ints)
-    if count == 1 or not ints[0, :, sim.GUARDED].any():
+    int_params, float_params = variants
+    count = len(int_params)
+    if count == 1 or not int_params[0, :, sim.HAS_LEVELS].any():
         return np.arange(count), np.zeros(count, np.int64)
-    cells = [*ints[:, :, sim.ROWS : sim.UNITS].reshape(count, -1).T, *reals[:, :, : sim.SIZE].reshape(count, -1).T]
-    exits = [cell for cell in cells if (cell != cell[0]).any()]
-    order = np.lexsort((-ints[:, 0, sim.TIMEOUT], -ints[:, 1, sim.TIMEOUT], *exits))
-    starts = np.arange(count) == 0
-    for cell in exits:
-        starts[1:] |= cell[order[1:]] != cell[order[:-1]]
-    return order, np.cumsum(starts)
+    rows, factors = int_params[:, :, _DISTANCE_ROWS], float_params[:, :, : sim.SIZE]
+    columns = [*rows.reshape(count, -1).T, *factors.reshape(count, -1).T]
+    varying = [column for column in columns if (column != column[0]).any()]
+    order = np.lexsort((-int_params[:, 0, sim.TIMEOUT], -int_params[:, 1, sim.TIMEOUT], *varying))
+    starts_group = np.arange(count) == 0
+    for column in varying:
+        starts_group[1:] |= column[order[1:]] != column[order[:-1]]
+    return order, np.cumsum(starts_group)
+
+
+def distance_rows(variants: VariantParams) -> Ints:
+    """The row of series behind each distance that the variants have, with repeats. A constant distance gives -1."""
+    int_params = variants.int_params
+    return np.asarray(int_params[:, :, _DISTANCE_ROWS][int_params[:, :, sim.DISTANCE_UNIT :] != sim.ABSENT])

@@ -14,57 +14,66 @@ EVENT_GAP = sim.EVENT_GAP
 """A trade is independent if it is entered at least this many bars after the last one counted."""
 
 _REASONS = {
-    sim.STOPPED: "stop_loss",
-    sim.TRAILED: "trailing_stop",
-    sim.WON: "take_profit",
-    sim.REVERSED: "reversal",
-    sim.LEFT: "condition",
-    sim.LAPSED: "signal_exit",
+    sim.STOP_LOSS: "stop_loss",
+    sim.TRAILING_STOP: "trailing_stop",
+    sim.TAKE_PROFIT: "take_profit",
+    sim.REVERSAL: "reversal",
+    sim.CONDITION: "condition",
+    sim.SIGNAL_EXIT: "signal_exit",
     sim.TIMED_OUT: "timeout",
-    sim.RUINED: "ruin",
+    sim.RUIN: "ruin",
     sim.STILL_OPEN: "open",
 }
 
 
 class Sums:
-    """A row for each variant. Counts and equity are exact; sums over bars are estimates (see `simulate.leap`).
+    """The simulator's totals. `rows` is (variants, SUM_COLUMNS), and each other attribute is a view of its columns.
 
-    With x, u, w and r as in `Curves`: `blocks` has the 16 block sums of x and then of its square; `weight` sums w and
-    `cross` x * r. Where |u| > |x|, `hidden` sums u^2 - x^2 and `hidden_cross` (u - x) * r. `luck` and `luck_squares`
-    are what the assumed path of ambiguous bars adds to the sums of x and of its square.
-
-    Two sums say how far the others may be off. `drift` is the size of the squares that a leap misses by holding the
-    weight fixed. `overlap` sums |(u - x) * r|, which bounds what a hedge can change in the choice between u and x.
+    Counts and equity are exact. `blocks`, `exposure` and `market_product` are estimates, for which see
+    `simulate.estimate_returns`. `Curves` defines `returns`, `returns_at_close` and `exposure`; `market` is the market's
+    return on the same bar.
     """
 
     def __init__(self, rows: Floats) -> None:
         self.rows = rows
-        self.entries, self.events, self.equity = rows[:, sim.ENTRIES], rows[:, sim.EVENTS], rows[:, sim.EQUITY]
-        self.weight, self.cross = rows[:, sim.WEIGHT], rows[:, sim.CROSS]
-        self.hidden, self.hidden_cross = rows[:, sim.HIDDEN], rows[:, sim.HIDDEN_CROSS]
-        self.luck, self.luck_squares = rows[:, sim.LUCK], rows[:, sim.LUCK_SQUARES]
-        self.no_size, self.no_distance = rows[:, sim.NO_SIZE], rows[:, sim.NO_DISTANCE]
-        self.drift, self.overlap = rows[:, sim.DRIFT], rows[:, sim.OVERLAP]
-        self.blocks = rows[:, sim.SUMS :]
+        self.entries = rows[:, sim.ENTRIES]  # trades, an open one included
+        self.events = rows[:, sim.EVENTS]  # independent trades
+        self.equity = rows[:, sim.EQUITY]  # at the last close, in the quote currency
+        self.no_size = rows[:, sim.NO_SIZE]  # signals dropped because their quantity was under one step
+        self.no_distance = rows[:, sim.NO_DISTANCE]  # signals dropped because a distance was undefined or not above 0
+
+        self.blocks = rows[:, sim.BLOCK_TOTALS :]  # (variants, 32): returns summed in 16 blocks, then their squares
+        self.exposure = rows[:, sim.EXPOSURE]  # the sum of exposure
+        self.market_product = rows[:, sim.MARKET_PRODUCT]  # the sum of returns * market
+        self.squares_error = rows[:, sim.SQUARES_ERROR]  # the likely size of the error in the sum of squares
+
+        # What the sum of squares and `market_product` gain if each bar takes the larger in size of returns and
+        # returns_at_close. A hedge can change which is larger, and the third sum bounds the effect of that.
+        self.close_squares = rows[:, sim.CLOSE_SQUARES]
+        self.close_product = rows[:, sim.CLOSE_PRODUCT]
+        self.close_product_bound = rows[:, sim.CLOSE_PRODUCT_BOUND]  # sum of |(returns_at_close - returns) * market|
+
+        # What the sums of returns and of their squares gain if ambiguous exits follow the assumed path, as equity does.
+        self.path_gain = rows[:, sim.PATH_GAIN]
+        self.path_gain_squares = rows[:, sim.PATH_GAIN_SQUARES]
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """A run bar by bar. `equity` has every close of the window; the others begin at its second bar.
+    """A run bar by bar, exactly. `equity` has a value for every bar of the window; the others begin at its second."""
 
-    `returns` is the return on equity with ambiguous exits priced at the stop. `returns_at_close` moves every fill
-    inside a bar to that bar's close. `exposure` is signed position value over equity after the open's fills.
-    """
-
-    equity: Floats
-    returns: Floats
-    returns_at_close: Floats
-    exposure: Floats
+    equity: Floats  # at each close, in the quote currency
+    returns: Floats  # the return on equity as a fraction, with ambiguous exits priced at the stop
+    returns_at_close: Floats  # the same with every fill inside a bar moved to its close; `returns` itself if none is
+    exposure: Floats  # signed position value over equity, after the fills at the open
 
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    """One variant, exactly. `log` has a row for each trade, the open one included."""
+    """The exact run of one variant, which trades from bar index `first` of `bars`.
+
+    `log` is (trades, LOG_COLUMNS), an open trade included. Only the engine reads its columns.
+    """
 
     bars: Bars
     first: int
@@ -80,48 +89,51 @@ class Replay:
 
     @property
     def exit_bars(self) -> Ints:
-        """The index in `bars` of each trade's exit; never falling. An open trade has the last bar."""
+        """The index in `bars` of each trade's exit, in rising order. An open trade has the last bar."""
         return self.log[:, sim.EXIT_BAR].astype(np.int64)
 
     @property
     def closed(self) -> int:
+        """The number of closed trades."""
         return int(np.count_nonzero(self.log[:, sim.REASON] != sim.STILL_OPEN))
 
     @property
     def events(self) -> int:
-        """Entries at least 5 bars after the last one counted."""
+        """The number of independent trades (see `EVENT_GAP`)."""
         return int(self.sums.events[0])
 
     @property
     def ambiguous(self) -> int:
-        return int(np.count_nonzero(self.log[:, sim.REASON] >= sim.BOTH))
+        """The number of exits on a bar that touched both the stop and the target."""
+        return int(np.count_nonzero(self.log[:, sim.REASON] >= sim.AMBIGUOUS))
 
     @property
     def ruined(self) -> bool:
+        """Whether equity was 0 or less at some close."""
         return bool(self.curves.equity.min() <= 0)
 
     @cached_property
     def pnl(self) -> Floats:
-        """Each trade's profit, net of fees. An open trade has paid one fee only."""
-        position, entry, price = (self.log[:, at] for at in (sim.POSITION, sim.ENTRY_PRICE, sim.EXIT_PRICE))
+        """Each trade's profit after fees, in the quote currency. An open trade has paid its entry fee only."""
+        position, entry, price = (self.log[:, column] for column in (sim.POSITION, sim.ENTRY_PRICE, sim.EXIT_PRICE))
         charged = entry + np.where(self.log[:, sim.REASON] == sim.STILL_OPEN, 0, price)
         pnl: Floats = position * (price - entry) - self.costs.fee * np.abs(position) * charged
         return pnl
 
     @property
     def paid(self) -> float:
-        """Fees and slippage, in currency. A target never slips, and an open trade has paid for its entry only."""
+        """All fees and slippage, in the quote currency. A target never slips, and an open trade has only entered."""
         reason, qty = self.log[:, sim.REASON] % sim.AT_OPEN, np.abs(self.log[:, sim.POSITION])
         closed = reason != sim.STILL_OPEN
         fees = self.costs.fee * (self.log[:, sim.ENTRY_PRICE] + closed * self.log[:, sim.EXIT_PRICE])
-        slipped = 1 + (closed & (reason != sim.WON))
-        return float((qty * (fees + slipped * self.costs.slippage_ticks * self.costs.tick)).sum())
+        slipped_fills = 1 + (closed & (reason != sim.TAKE_PROFIT))
+        return float((qty * (fees + slipped_fills * self.costs.slippage_ticks * self.costs.tick)).sum())
 
     def trades(self, part: slice | None = None) -> list[Trade]:
-        """The trades, or a `part` of them, with prices and quantities as a person would write them."""
+        """The trades, or a `part` of them, with prices and quantities rounded to the decimals of the tick and step."""
         if part is not None:
             return replace(self, log=self.log[part]).trades()
-        places, digits = decimals(self.costs.tick), decimals(self.costs.qty_step)
+        places, qty_places = decimals(self.costs.tick), decimals(self.costs.qty_step)
         return [
             Trade(
                 "long" if row[sim.POSITION] > 0 else "short",
@@ -129,45 +141,51 @@ class Replay:
                 round(row[sim.ENTRY_PRICE], places),
                 int(self.bars.time[int(row[sim.EXIT_BAR])]),
                 row[sim.EXIT_PRICE] if row[sim.REASON] == sim.STILL_OPEN else round(row[sim.EXIT_PRICE], places),
-                round(abs(row[sim.POSITION]), digits),
+                round(abs(row[sim.POSITION]), qty_places),
                 pnl,
-                _REASONS[int(row[sim.REASON]) % sim.AT_OPEN],
-                row[sim.REASON] >= sim.BOTH,
+                _REASONS[int(row[sim.REASON]) & sim.WITHOUT_FLAGS],
+                row[sim.REASON] >= sim.AMBIGUOUS,
             )
             for row, pnl in zip(self.log.tolist(), self.pnl.tolist(), strict=True)
         ]
 
     @cached_property
     def curves(self) -> Curves:
-        log, closes, opens = self.log, self.bars.close[self.first :], self.bars.open[self.first :]
-        bounds = np.zeros(2 * len(log) + 2, np.int64)  # flat and held stretches take turns
-        bounds[1:-1], bounds[-1] = log[:, [sim.ENTRY_BAR, sim.EXIT_BAR]].ravel() - self.first, len(closes)
-        if len(log) > self.closed:
-            bounds[-2] = len(closes)
-        cash, position = np.full(len(bounds) - 1, self.capital), np.zeros(len(bounds) - 1)
-        cash[1:], position[1::2] = log[:, [sim.CASH_HELD, sim.CASH_AFTER]].ravel(), log[:, sim.POSITION]
-        lengths = np.diff(bounds)
-        cash, position = np.repeat(cash, lengths), np.repeat(position, lengths)
+        """Equity, returns and exposure on every bar, rebuilt from the trades."""
+        closes, opens = self.bars.close[self.first :], self.bars.open[self.first :]
+        cash, position = self._holdings(len(closes))
         equity = position * closes  # in place from here on, since fresh memory costs more than arithmetic
         equity += cash
-        returns = _share(np.diff(equity), equity[:-1])
-        position *= opens
-        cash += position
-        w = _share(position[1:], cash[1:])
+        as_filled = _per_equity(np.diff(equity), equity[:-1])
+        position *= opens  # its value at the open
+        cash += position  # equity at the open
+        exposure = _per_equity(position[1:], cash[1:])
 
-        inside = log[log[:, sim.REASON] % sim.BOTH <= sim.WON]
+        inside = self.log[self.log[:, sim.REASON] % sim.AMBIGUOUS <= sim.TAKE_PROFIT]  # exits inside a bar
         if not len(inside):
-            return Curves(equity, returns, returns, w)
-        at, size = inside[:, sim.EXIT_BAR].astype(np.int64) - self.first - 1, inside[:, sim.POSITION]
-        per_price = (size - self.costs.fee * np.abs(size)) / equity[at]
-        x, u = returns.copy(), returns.copy()
-        x[at] += (inside[:, sim.WORST_PRICE] - inside[:, sim.EXIT_PRICE]) * per_price
-        u[at] += (closes[at + 1] - inside[:, sim.EXIT_PRICE]) * per_price
-        w[at] = _share(size * opens[at + 1], inside[:, sim.CASH_HELD] + size * opens[at + 1])
-        return Curves(equity, x, u, w)
+            return Curves(equity, as_filled, as_filled, exposure)
+        at, held = inside[:, sim.EXIT_BAR].astype(np.int64) - self.first - 1, inside[:, sim.POSITION]
+        per_price = (held - self.costs.fee * np.abs(held)) / equity[at]  # the return from one unit more of exit price
+        returns, returns_at_close = as_filled.copy(), as_filled.copy()
+        returns[at] += (inside[:, sim.WORST_PRICE] - inside[:, sim.EXIT_PRICE]) * per_price
+        returns_at_close[at] += (closes[at + 1] - inside[:, sim.EXIT_PRICE]) * per_price
+        exposure[at] = _per_equity(held * opens[at + 1], inside[:, sim.CASH_HELD] + held * opens[at + 1])
+        return Curves(equity, returns, returns_at_close, exposure)
+
+    def _holdings(self, bars: int) -> tuple[Floats, Floats]:
+        """Cash and signed quantity at each of the window's closes. Flat and held runs of bars take turns."""
+        log = self.log
+        starts = np.zeros(2 * len(log) + 2, np.int64)  # of each run, and then the window's end
+        starts[1:-1], starts[-1] = log[:, [sim.ENTRY_BAR, sim.EXIT_BAR]].ravel() - self.first, bars
+        if len(log) > self.closed:
+            starts[-2] = bars
+        cash, position = np.full(len(starts) - 1, self.capital), np.zeros(len(starts) - 1)
+        cash[1:], position[1::2] = log[:, [sim.CASH_HELD, sim.CASH_AFTER]].ravel(), log[:, sim.POSITION]
+        lengths = np.diff(starts)
+        return np.repeat(cash, lengths), np.repeat(position, lengths)
 
 
-def _share(part: Floats, equity: Floats) -> Floats:
-    """Divide `part` by equity, in place. It is 0 once the account is ruined."""
-    part /= equity if not len(equity) or equity.min() > 0 else np.where(equity > 0, equity, np.inf)
-    return part
+def _per_equity(amount: Floats, equity: Floats) -> Floats:
+    """Divide `amount` by equity, in place. The result is 0 once the account is ruined."""
+    amount /= equity if not len(equity) or equity.min() > 0 else np.where(equity > 0, equity, np.inf)
+    return amount

@@ -1,13 +1,19 @@
-"""The one simulator, for execution policy `tv_exact_v1` (docs/execution.md). It steps from trade to trade.
+"""The simulator: it fills one variant's orders by the policy `tv_exact_v1` (docs/execution.md). Start at `advance`.
 
-Everything here is scalar code that allocates nothing. numba's cache watches this file alone, so the layouts of
-the arrays are defined here, and nothing here calls into another file.
+It steps from trade to trade, not from bar to bar. Signals are rows of bits, one bit a bar in words of 64, so it finds
+the next signal 64 bars at a time. Trades, cash and equity are exact. The sums of returns that rank a sweep are
+estimates (see `estimate_returns`).
 
-`m` is 0 for a long and 1 for a short. Protective levels are in ticks and multiplied by the side, so that a short
-reads like a long.
+The same functions are compiled for the CPU and for CUDA, so all but `simulate_tile` are scalar code that allocates
+nothing. numba's cache notices edits to this file only. The layouts of the arrays are therefore defined here, and
+nothing here calls into another file.
+
+`side` is 0 for a long and 1 for a short, and `sign` is 1 or -1 to match. A price in "signed ticks" is
+`sign * price / tick`. In those units a short reads like a long: higher is better, and the stop is below.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -15,94 +21,181 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from arenalab.core.arrays import Floats, Ints, Words
 from arenalab.core.compiler import inlined, outlined
 
-U = np.uint64  # an unsigned index skips numba's test for a negative one
-EQUAL, ON_GRID = 1e-10, 1e-4  # tolerances: between two numbers, and between a level and a tick
-BLOCKS, EVENT_GAP, MEMO_SLOTS = 16, 5, 1 << 17
-GROUP, STRETCH = 512, 2048
+uint = np.uint64  # an unsigned index skips numba's test for a negative one
 
-# marks[bar]: the close; the open in ticks; the market's return r; and running sums of r^2, of r^2 times the close
-# before it, and of what log(1 + r) + r^2 / 2 lacks of r
-CLOSE, OPEN, RETURN, SQUARED, PRICED, CUBED, MARKS = range(7)
-HIGH_FIRST = 2  # the row of `ranges`, after one for each side, that is 1 where the high comes before the low
-# terms: capital, then the costs
-CAPITAL, FEE, SLIPPAGE, TICK, STEP = range(5)
-# ints[variant, m]: rows of bits (0 is never), counts, flags, then a row of series (or -1) and a unit for each distance
-SIGNAL, LEAVE, CONDITION, TIMEOUT, COOLDOWN, NEXT_BAR, SIZING, GUARDED, MAY_FAIL, ROWS = range(10)
-UNITS, INTS = ROWS + 3, ROWS + 6
+EQUAL = 1e-10  # core.arrays.EQUAL: a distance must be larger than this
+TICK_TOLERANCE = 1e-4  # in ticks: a level this close to a whole tick counts as on it
+MAX_QTY_STEPS = 1e100  # the largest order, in quantity steps, so that no compounding overflows
+EVENT_GAP = 5  # a trade is independent if it is entered at least this many bars after the last one counted
+BLOCKS = 16  # returns are summed in this many equal parts of the window, which the overfitting test reads
+VARIANTS_PER_GROUP, BARS_PER_PASS = 512, 2048  # see `simulate_tile`
+
+# The columns of bar_data[bar].
+CLOSE = 0
+OPEN_TICKS = 1  # the open, rounded to whole ticks
+MARKET_RETURN = 2  # r, from the previous close to this one
+CUM_SQUARES = 3  # the running sum of r^2
+CUM_PRICED_SQUARES = 4  # the running sum of r^2 times the previous close
+CUM_REMAINDER = 5  # the running sum of r - log(1 + r) - r^2 / 2, which is near -r^3 / 3
+BAR_COLUMNS = 6
+
+HIGH_FIRST = 2  # the row of `tick_ranges` that is 1 where the price is taken to reach the high before the low
+
+# The cells of `costs`: starting cash, the fee as a fraction a side, slippage in ticks, the tick and the quantity step.
+CAPITAL, FEE, SLIPPAGE, TICK, QTY_STEP = range(5)
+
+# The columns of float_params[variant, side]. A distance is its factor here, times a series if it has one.
+STOP, TARGET, TRAIL, SIZE, FLOAT_COLUMNS = range(5)
+
+# The columns of int_params[variant, side]. The first three name a row of bits; row 0 is never set.
+ENTRY_SIGNAL = 0
+EXIT_SIGNAL = 1  # the exit condition holds, or `signal_exit` applies
+EXIT_CONDITION = 2  # the exit condition alone, which tells those two reasons apart
+TIMEOUT, COOLDOWN = 3, 4  # in bars
+ARM_NEXT_BAR = 5  # 1 for `arm: next_bar`
+SIZING = 6  # OF_EQUITY, IN_UNITS or BY_RISK
+HAS_LEVELS = 7  # 1 if there is a stop, a target or a trailing stop
+CHECK_DISTANCES = 8  # 1 if some distance may be undefined or not above 0
+DISTANCE_ROW = 9  # add STOP, TARGET or TRAIL: the row of `series` that the factor multiplies, or -1 for none
+DISTANCE_UNIT = 12  # add STOP, TARGET or TRAIL: ABSENT, PERCENT, TICKS or PRICE
+INT_COLUMNS = 15
 ABSENT, PERCENT, TICKS, PRICE = range(4)
 OF_EQUITY, IN_UNITS, BY_RISK = range(3)
-MOST_STEPS = 1e100  # of one order, so that no compounding overflows
-# reals[variant, m]: the factor of each distance, then the size
-STOP, TARGET, TRAIL, SIZE, REALS = range(5)
-# out[variant]: see engine.results.Sums
-ENTRIES, EVENTS, EQUITY, WEIGHT, CROSS, HIDDEN, HIDDEN_CROSS, LUCK, LUCK_SQUARES = range(9)
-NO_SIZE, NO_DISTANCE, DRIFT, OVERLAP, SUMS = range(9, 14)
-SQUARES, WIDTH = SUMS + BLOCKS, SUMS + 2 * BLOCKS
-# log[trade]: see engine.results.Replay
-ENTRY_BAR, EXIT_BAR, POSITION, ENTRY_PRICE, EXIT_PRICE, WORST_PRICE, CASH_HELD, CASH_AFTER, REASON, LOG = range(10)
-# why a position closed; the first three are fills at a level, which add AT_OPEN if they gapped or BOTH if ambiguous
-NOTHING, STOPPED, TRAILED, WON, REVERSED, LEFT, LAPSED, TIMED_OUT, RUINED, STILL_OPEN = range(10)
-AT_OPEN, BOTH = 16, 32
 
-Stage = tuple[Floats, Floats, Floats, Floats, Ints, Floats, int]
-"""What all variants share: marks; highs and negated lows in whole ticks, and the same unrounded; each side's worst
-close in every word of 64 bars and, last, overall; the last bar of each block; terms; and the window's first bar."""
-Book = tuple[int, float, int, float, float, float, float]
-"""The last bar accounted for, the equity there, its block, that block's two sums, and the totals CROSS and WEIGHT."""
-Pause = tuple[int, float, float, float, int, int, int, int, int, int, Book]
-"""A variant between two trades: the bar whose close signals its next entry; cash; a reversal's quantity; the last
-exit's luck; entries; events and the last one's bar; the end of the cooldown; each side's next bar with an exit or an
-opposite signal, once that is known; and the book."""
-Touch = tuple[int, int, float, float]
-"""A bar, a reason, a fill and the stop in force; or the last bar searched, NOTHING, and the best price so far."""
+# The columns of sums[variant], which `results.Sums` defines.
+ENTRIES, EVENTS, EQUITY, EXPOSURE, MARKET_PRODUCT, CLOSE_SQUARES, CLOSE_PRODUCT = range(7)
+PATH_GAIN, PATH_GAIN_SQUARES, NO_SIZE, NO_DISTANCE, SQUARES_ERROR, CLOSE_PRODUCT_BOUND, BLOCK_TOTALS = range(7, 14)
+BLOCK_SQUARES, SUM_COLUMNS = BLOCK_TOTALS + BLOCKS, BLOCK_TOTALS + 2 * BLOCKS
+
+# The columns of log[trade]. Prices include slippage.
+ENTRY_BAR, EXIT_BAR = 0, 1
+POSITION = 2  # the quantity, negative for a short
+ENTRY_PRICE, EXIT_PRICE = 3, 4
+WORST_PRICE = 5  # the stop's fill if the exit is ambiguous, and otherwise the exit price
+CASH_HELD, CASH_AFTER = 6, 7  # cash while the position is held, and after its exit
+REASON = 8
+LOG_COLUMNS = 9
+
+# Why a position closed. STOP_LOSS, TRAILING_STOP and TAKE_PROFIT are fills at a level, and may have a flag added.
+NO_EXIT, STOP_LOSS, TRAILING_STOP, TAKE_PROFIT, REVERSAL, CONDITION, SIGNAL_EXIT, TIMED_OUT, RUIN = range(9)
+STILL_OPEN = 9
+AT_OPEN = 16  # the flag of a bar that opened at or past the level
+AMBIGUOUS = 32  # the flag of a bar that touched both the stop and the target
+WITHOUT_FLAGS = 15  # the mask that removes both
+
+# The columns of exit_cache[slot], which holds an `ExitSearch`. The tag says whose it is; see `advance`.
+CACHED_TAG, CACHED_BAR_AND_REASON, CACHED_PRICE, CACHED_STOP, CACHE_COLUMNS = range(5)
+CACHE_SLOTS = 1 << 17
+
+
+class MarketArrays(NamedTuple):
+    """The bars, window and costs that all variants share. `market_arrays.py` builds it."""
+
+    bar_data: Floats  # (bars, BAR_COLUMNS)
+    tick_ranges: Floats  # (3, bars): each side's best price of the bar in whole signed ticks, then HIGH_FIRST
+    best_prices: Floats  # (2 or more, bars): the same prices unrounded, which a trailing stop follows
+    worst_closes: Floats  # (2, words + 1): each side's worst close in every 64 bars and, last, in all of them
+    block_ends: Ints  # (BLOCKS,): the last bar of each block
+    costs: Floats  # (5,): CAPITAL to QTY_STEP
+    first: int  # the window's first bar; earlier bars only warm indicators up
+
+
+class ReturnStats(NamedTuple):
+    """Running sums of a variant's returns on equity, from close to close."""
+
+    bar: int  # the last bar that the sums include
+    equity: float  # at that bar's close, in the quote currency
+    block: int  # the block that is being summed
+    total: float  # the sum of returns in that block
+    squares: float  # the sum of squared returns in that block
+    market_product: float  # the sum of return times market return, over all blocks
+    exposure: float  # the sum of signed position value over equity, over all blocks
+
+
+class SimState(NamedTuple):
+    """Where a simulation stopped between two trades, so that it can go on in the next pass over the bars."""
+
+    next_signal_bar: int  # the bar whose close signals the next entry, or the last bar if none does
+    cash: float  # in the quote currency, after fees
+    reversal_qty: float  # the quantity of the next entry if a reversal has sized it, and otherwise 0
+    path_gain: float  # the part of the last exit bar's return that came from the assumed path; not yet in `stats`
+    entries: int
+    events: int  # independent trades
+    last_event_bar: int  # the signal bar of the last independent trade
+    cooldown_until: int  # the first bar whose signal counts again
+    next_long_exit: int  # the next bar with an exit or opposite signal for a long; stale once it has passed
+    next_short_exit: int  # the same for a short
+    stats: ReturnStats
+
+
+class ExitLevels(NamedTuple):
+    """A position's stops and target, in signed ticks. One that is absent is infinitely far away."""
+
+    stop: float
+    target: float
+    trail_factor: float  # the trailing stop is at `best price * trail_factor - trail_distance`
+    trail_distance: float
+
+
+class ExitSearch(NamedTuple):
+    """How far the search for a stop or a target has come. Prices are in signed ticks, before slippage."""
+
+    bar: int  # the bar of the exit, or the last bar searched
+    reason: int  # NO_EXIT until a level is hit
+    price: float  # the fill; or, with NO_EXIT, the best price so far
+    stop: float  # the stop in force on the bar of the exit
 
 
 @inlined
 def mul(a: float, b: float) -> float:
-    """A product that feeds a sum. A back end that would fuse the two must bind this name to one that does not."""
+    """A product that feeds a sum. CUDA would fuse the two and round otherwise, so it binds this name anew."""
     return a * b
 
 
 @inlined
-def next_bit(bits: Words, row: int, own: int, also: int, t: int, end: int) -> int:
-    """The first bar from t on that is set in `row` but not in `own`, or is set in `also`; at most `end`."""
-    w = t >> 6
-    word = (bits[U(row), U(w)] & ~bits[U(own), U(w)] | bits[U(also), U(w)]) >> U(t & 63) << U(t & 63)
-    while word == 0 and (w + 1) * 64 < end:
-        w += 1
-        word = bits[U(row), U(w)] & ~bits[U(own), U(w)] | bits[U(also), U(w)]
-    return min(w * 64 + int(np.int64(trailing_zeros(word))), end)
+def next_exit_signal(bits: Words, opposite: int, own: int, exits: int, start: int, end: int) -> int:
+    """The first bar from `start` on with an opposite signal that `own` does not cancel, or an exit. At most `end`."""
+    word = start >> 6
+    found = bits[uint(opposite), uint(word)] & ~bits[uint(own), uint(word)] | bits[uint(exits), uint(word)]
+    found = found >> uint(start & 63) << uint(start & 63)
+    while found == 0 and (word + 1) * 64 < end:
+        word += 1
+        found = bits[uint(opposite), uint(word)] & ~bits[uint(own), uint(word)] | bits[uint(exits), uint(word)]
+    return min(word * 64 + int(np.int64(trailing_zeros(found))), end)
 
 
 @inlined
-def next_signal(bits: Words, long: int, short: int, t: int, end: int) -> int:
-    """The first bar from t on with one signal; two on a bar cancel each other. At most `end`."""
-    w = t >> 6
-    word = (bits[U(long), U(w)] ^ bits[U(short), U(w)]) >> U(t & 63) << U(t & 63)
-    while word == 0 and (w + 1) * 64 < end:
-        w += 1
-        word = bits[U(long), U(w)] ^ bits[U(short), U(w)]
-    return min(w * 64 + int(np.int64(trailing_zeros(word))), end)
+def next_entry_signal(bits: Words, long: int, short: int, start: int, end: int) -> int:
+    """The first bar from `start` on with one entry signal. A long and a short on one bar cancel. At most `end`."""
+    word = start >> 6
+    found = (bits[uint(long), uint(word)] ^ bits[uint(short), uint(word)]) >> uint(start & 63) << uint(start & 63)
+    while found == 0 and (word + 1) * 64 < end:
+        word += 1
+        found = bits[uint(long), uint(word)] ^ bits[uint(short), uint(word)]
+    return min(word * 64 + int(np.int64(trailing_zeros(found))), end)
 
 
 @inlined
-def is_set(bits: Words, row: int, t: int) -> bool:
-    return bool(bits[U(row), U(t >> 6)] >> U(t & 63) & U(1))
+def is_set(bits: Words, row: int, bar: int) -> bool:
+    """Whether the condition in `row` holds on `bar`."""
+    return bool(bits[uint(row), uint(bar >> 6)] >> uint(bar & 63) & uint(1))
 
 
 @inlined
-def distance(series: Floats, ints: Ints, reals: Floats, k: int, s: int) -> float:
-    """Distance k in its own unit, read on signal bar s."""
-    row = ints[ROWS + k]
-    return float(reals[k] if row < 0 else mul(reals[k], series[U(row), U(s)]))
+def distance(series: Floats, int_params: Ints, float_params: Floats, which: int, signal_bar: int) -> float:
+    """One side's STOP, TARGET or TRAIL distance in its own unit. It is read once, on the signal bar."""
+    row = int_params[DISTANCE_ROW + which]
+    return float(float_params[which] if row < 0 else mul(float_params[which], series[uint(row), uint(signal_bar)]))
 
 
 @outlined
-def risked(series: Floats, ints: Ints, reals: Floats, s: int, close: float, tick: float) -> float:
-    """The shorter of the two stops' distances on signal bar s, in price."""
+def risk_per_unit(
+    series: Floats, int_params: Ints, float_params: Floats, signal_bar: int, close: float, tick: float
+) -> float:
+    """The shorter distance of the stop and the trailing stop, in price. A percentage is taken of `close`."""
     shortest = math.inf
-    for k in range(STOP, TRAIL + 1, TRAIL - STOP):
-        value, unit = distance(series, ints, reals, k, s), ints[UNITS + k]
+    for which in range(STOP, TRAIL + 1, TRAIL - STOP):
+        value, unit = distance(series, int_params, float_params, which, signal_bar), int_params[DISTANCE_UNIT + which]
         if unit != ABSENT:
             shortest = min(
                 shortest, close * value / 100 if unit == PERCENT else value * tick if unit == TICKS else value
@@ -111,310 +204,430 @@ def risked(series: Floats, ints: Ints, reals: Floats, s: int, close: float, tick
 
 
 @inlined
-def quantity(marks: Floats, terms: Floats, series: Floats, ints: Ints, reals: Floats, s: int, equity: float) -> float:
-    """What the signal on bar s orders: 0 if that is under one step, and -1 if a distance is unusable."""
-    if ints[MAY_FAIL]:
-        for k in range(3):
-            if ints[UNITS + k] != ABSENT and not EQUAL < distance(series, ints, reals, k, s) < math.inf:
+def order_quantity(
+    market: MarketArrays, series: Floats, int_params: Ints, float_params: Floats, signal_bar: int, equity: float
+) -> float:
+    """The quantity that a signal orders: 0 if that is under one step, and -1 if a distance is unusable.
+
+    An order is sized at the signal bar's close, with room for the fee, and rounded down to whole steps. There is no
+    margin, so it fills whole even if the next open has moved against it. A size by risk never exceeds all the equity.
+    """
+    if int_params[CHECK_DISTANCES]:
+        for which in range(3):
+            if int_params[DISTANCE_UNIT + which] != ABSENT and not (
+                EQUAL < distance(series, int_params, float_params, which, signal_bar) < math.inf
+            ):
                 return -1.0
-    close, size = marks[U(s), CLOSE], reals[SIZE]
-    if ints[SIZING] == IN_UNITS:
-        steps = size / terms[STEP] + 1e-6
-    elif ints[SIZING] == OF_EQUITY:
-        steps = mul(equity, size / (close * (100 * (1 + terms[FEE]) * terms[STEP]))) + 1e-6
-    else:
-        units = min(size / 100 / risked(series, ints, reals, s, close, terms[TICK]), 1 / (close * (1 + terms[FEE])))
-        steps = mul(equity, units / terms[STEP]) + 1e-6
-    return float((math.floor(steps) if abs(steps) < 2.0**52 else min(steps, MOST_STEPS)) * terms[STEP])
+    close, size, costs = market.bar_data[uint(signal_bar), CLOSE], float_params[SIZE], market.costs
+    if int_params[SIZING] == IN_UNITS:
+        steps = size / costs[QTY_STEP] + 1e-6  # so that float rounding loses no whole step
+    elif int_params[SIZING] == OF_EQUITY:
+        steps = mul(equity, size / (close * (100 * (1 + costs[FEE]) * costs[QTY_STEP]))) + 1e-6
+    else:  # BY_RISK
+        risk = risk_per_unit(series, int_params, float_params, signal_bar, close, costs[TICK])
+        units_per_equity = min(size / 100 / risk, 1 / (close * (1 + costs[FEE])))
+        steps = mul(equity, units_per_equity / costs[QTY_STEP]) + 1e-6
+    return float((math.floor(steps) if abs(steps) < 2.0**52 else min(steps, MAX_QTY_STEPS)) * costs[QTY_STEP])
 
 
 @inlined
 def in_ticks(value: float, unit: int, anchor: float, tick: float) -> float:
+    """A distance in ticks, not rounded. A percentage is taken of `anchor`, which is in signed ticks."""
     if unit == ABSENT:
         return math.inf
     return mul(abs(anchor), value / 100) if unit == PERCENT else value if unit == TICKS else value / tick
 
 
 @inlined
-def first_touch(
-    stage: Stage, m: int, first: int, last: int, levels: tuple[float, float, float, float], best: float
-) -> Touch:
-    """Search bars first to last for a protective exit. Bars are whole ticks, so a level is rounded once it is hit."""
-    marks, ranges, extremes = stage[0], stage[1], stage[2]
-    stop, target, keep, trail = levels
-    stop, target, trail = stop + ON_GRID, target - ON_GRID, trail - ON_GRID
-    for t in range(U(first), U(last + 1)):
-        high, low, level = ranges[U(m), t], -ranges[U(1 - m), t], max(stop, mul(best, keep) - trail)
-        if high >= target or low <= level:
-            opened, floor = mul(marks[t, OPEN], 1 - 2 * m), float(math.floor(max(level, -(2.0**62))))
-            lost = STOPPED if floor <= stop else TRAILED
-            if opened <= level or opened >= target:
-                return int(np.int64(t)), (lost if opened <= level else WON) + AT_OPEN, opened, floor
-            both = BOTH if high >= target and low <= level else 0
-            if low > level or (both and ranges[HIGH_FIRST, t] != m):
-                return int(np.int64(t)), WON + both, float(math.ceil(target)), floor
-            return int(np.int64(t)), lost + both, floor, floor
-        best = max(best, extremes[U(m), t])
-    return last, NOTHING, best, 0.0
+def first_level_hit(
+    market: MarketArrays, side: int, first: int, last: int, levels: ExitLevels, best: float
+) -> ExitSearch:
+    """Search bars `first` to `last` for a stop or a target. `best` is the best price before them, in signed ticks.
+
+    A level lies on the next whole tick away from the anchor. Bars are in whole ticks, so the search compares them with
+    unrounded levels and rounds only the one that is hit.
+    """
+    bar_data, tick_ranges, best_prices = market.bar_data, market.tick_ranges, market.best_prices
+    stop, target = levels.stop + TICK_TOLERANCE, levels.target - TICK_TOLERANCE
+    trail_factor, trail_distance = levels.trail_factor, levels.trail_distance - TICK_TOLERANCE
+    for bar in range(uint(first), uint(last + 1)):
+        high, low = tick_ranges[uint(side), bar], -tick_ranges[uint(1 - side), bar]
+        tighter_stop = max(stop, mul(best, trail_factor) - trail_distance)
+        if high >= target or low <= tighter_stop:
+            exit_bar, opened = int(np.int64(bar)), mul(bar_data[bar, OPEN_TICKS], 1 - 2 * side)
+            stop_fill = float(math.floor(max(tighter_stop, -(2.0**62))))
+            stopped = STOP_LOSS if stop_fill <= stop else TRAILING_STOP
+            if opened <= tighter_stop or opened >= target:  # a gap past a level fills at the open
+                reason = stopped if opened <= tighter_stop else TAKE_PROFIT
+                return ExitSearch(exit_bar, reason + AT_OPEN, opened, stop_fill)
+            # A bar does not say which level came first. The price is assumed to visit its nearer extreme first.
+            ambiguous = AMBIGUOUS if high >= target and low <= tighter_stop else 0
+            if low > tighter_stop or (ambiguous and tick_ranges[HIGH_FIRST, bar] != side):
+                return ExitSearch(exit_bar, TAKE_PROFIT + ambiguous, float(math.ceil(target)), stop_fill)
+            return ExitSearch(exit_bar, stopped + ambiguous, stop_fill, stop_fill)
+        best = max(best, best_prices[uint(side), bar])  # a trailing stop moves at a close, never inside a bar
+    return ExitSearch(last, NO_EXIT, best, 0.0)
 
 
 @outlined
-def protect(stage: Stage, series: Floats, ints: Ints, reals: Floats, m: int, s: int, last: int, touch: Touch) -> Touch:
-    """Carry the search for the protective exit of the signal on bar s on to bar `last`."""
-    marks, extremes, terms = stage[0], stage[2], stage[5]
-    side, tick, searched, best = 1 - 2 * m, terms[TICK], touch[0], touch[2]
-    filled = mul(side, marks[U(s + 1), OPEN]) + terms[SLIPPAGE]
-    anchor = filled if ints[NEXT_BAR] else side * marks[U(s), CLOSE] / tick
-    if searched == s:
-        searched, best = (s + 1, max(anchor, extremes[U(m), U(s + 1)])) if ints[NEXT_BAR] else (s, anchor)
-    stop = anchor - in_ticks(distance(series, ints, reals, STOP, s), ints[UNITS + STOP], anchor, tick)
-    target = anchor + in_ticks(distance(series, ints, reals, TARGET, s), ints[UNITS + TARGET], anchor, tick)
-    by, unit = distance(series, ints, reals, TRAIL, s), ints[UNITS + TRAIL]
-    keep, trail = (1 - side * by / 100, 0.0) if unit == PERCENT else (1.0, in_ticks(by, unit, anchor, tick))
-    return first_touch(stage, m, searched + 1, last, (stop, target, keep, trail), best)
+def search_levels(
+    market: MarketArrays,
+    series: Floats,
+    int_params: Ints,
+    float_params: Floats,
+    side: int,
+    signal_bar: int,
+    last: int,
+    search: ExitSearch,
+) -> ExitSearch:
+    """Carry the search for a position's stop or target on to bar `last`.
+
+    Distances are measured from an anchor. With `arm: on_fill` that is the signal bar's close, and the levels guard the
+    entry bar. With `arm: next_bar` it is the fill with its slippage, and the levels begin on the bar after the entry.
+    """
+    bar_data, tick, sign = market.bar_data, market.costs[TICK], 1 - 2 * side
+    filled = mul(sign, bar_data[uint(signal_bar + 1), OPEN_TICKS]) + market.costs[SLIPPAGE]
+    anchor = filled if int_params[ARM_NEXT_BAR] else sign * bar_data[uint(signal_bar), CLOSE] / tick
+    searched, best = search.bar, search.price
+    if searched == signal_bar:  # the search has not begun
+        best = anchor
+        if int_params[ARM_NEXT_BAR]:
+            searched, best = signal_bar + 1, max(anchor, market.best_prices[uint(side), uint(signal_bar + 1)])
+    to_stop = distance(series, int_params, float_params, STOP, signal_bar)
+    stop = anchor - in_ticks(to_stop, int_params[DISTANCE_UNIT + STOP], anchor, tick)
+    to_target = distance(series, int_params, float_params, TARGET, signal_bar)
+    target = anchor + in_ticks(to_target, int_params[DISTANCE_UNIT + TARGET], anchor, tick)
+    trail, unit = distance(series, int_params, float_params, TRAIL, signal_bar), int_params[DISTANCE_UNIT + TRAIL]
+    if unit == PERCENT:  # of the best price so far, not of the anchor
+        factor, ticks = 1 - sign * trail / 100, 0.0
+    else:
+        factor, ticks = 1.0, in_ticks(trail, unit, anchor, tick)
+    return first_level_hit(market, side, searched + 1, last, ExitLevels(stop, target, factor, ticks), best)
 
 
 @inlined
-def first_ruin(marks: Floats, adverse: Floats, m: int, t: int, last: int, cash: float, position: float) -> int:
-    """The first close from t to `last` with no equity left, or last + 1. `adverse` has each word's worst close."""
-    while t <= last:
-        if cash + mul(position, adverse[U(m), U(t >> 6)]) > 0:
-            t = (t | 63) + 1
-        elif cash + mul(position, marks[U(t), CLOSE]) > 0:
-            t += 1
+def first_ruin(market: MarketArrays, side: int, bar: int, last: int, cash: float, position: float) -> int:
+    """The first bar from `bar` to `last` that closes with no equity left, or `last + 1`."""
+    while bar <= last:
+        if cash + mul(position, market.worst_closes[uint(side), uint(bar >> 6)]) > 0:
+            bar = (bar | 63) + 1  # none of these 64 bars can
+        elif cash + mul(position, market.bar_data[uint(bar), CLOSE]) > 0:
+            bar += 1
         else:
-            return t
+            return bar
     return last + 1
 
 
 @inlined
-def exact_bar(marks: Floats, cash: float, position: float, luck: float, book: Book) -> Book:
-    """Account for the next bar, less `luck`."""
-    seen, equity, block, total, squares, cross, weight = book
-    held = mul(position, marks[U(seen + 1), CLOSE])
+def add_exact_return(
+    bar_data: Floats, cash: float, position: float, path_gain: float, stats: ReturnStats
+) -> ReturnStats:
+    """Add the exact return of the next bar, less `path_gain`. A ruined account has no returns."""
+    bar, equity, block, total, squares, market_product, exposure = stats
+    value = mul(position, bar_data[uint(bar + 1), CLOSE])
     if equity > 0:
-        inverse = 1 / equity
-        x = mul(cash + held - equity, inverse) - luck
-        total, squares, cross = total + x, squares + mul(x, x), cross + mul(x, marks[U(seen + 1), RETURN])
-        weight += mul(held, inverse)
-    return seen + 1, cash + held, block, total, squares, cross, weight
+        per_equity = 1 / equity
+        gain = mul(cash + value - equity, per_equity) - path_gain
+        total, squares = total + gain, squares + mul(gain, gain)
+        market_product += mul(gain, bar_data[uint(bar + 1), MARKET_RETURN])
+        exposure += mul(value, per_equity)
+    return ReturnStats(bar + 1, cash + value, block, total, squares, market_product, exposure)
 
 
 @inlined
-def leap(marks: Floats, out: Floats, end: int, cash: float, position: float, book: Book) -> Book:
-    """Estimate the bars up to `end` from the market's running sums and the position's mean weight.
+def estimate_returns(
+    bar_data: Floats, sums: Floats, end: int, cash: float, position: float, stats: ReturnStats
+) -> ReturnStats:
+    """Add an estimate of the returns up to bar `end`, in constant time. Cash and position must not change on the way.
 
-    If equity moves too far for that, the book comes back as it was.
+    Each bar's return is its exposure times the market's return. The estimate takes the exposure as constant at its
+    mean, so that it needs only the market's running sums. SQUARES_ERROR collects the likely size of what that misses.
+    Equity stays exact. If it moves by more than about 30%, or the exposure reaches 2, `stats` comes back unchanged.
     """
-    seen, equity, block, total, squares, cross, weight = book
-    if position == 0 or seen == end:
-        return end, equity, block, total, squares, cross, weight
-    after = cash + mul(position, marks[U(end), CLOSE])
-    market = marks[U(end), SQUARED] - marks[U(seen), SQUARED]
-    held = mul(position, marks[U(end), PRICED] - marks[U(seen), PRICED])
-    share, y = held / (mul(cash, market) + held), (after - equity) / (after + equity)
-    if not (after > 0 and abs(y) < 0.15 and abs(share) < 2):
-        return book
-    moved = mul(share * share, market)
-    growth = mul(y, 2 + mul(y * y, 2 / 3 + mul(y * y, 0.4)))  # log(after / equity), by its series
-    skew = mul(share * share * share, marks[U(end), CUBED] - marks[U(seen), CUBED])
-    total, squares, cross = total + (growth + mul(moved, 0.5) + skew), squares + moved, cross + mul(share, market)
-    out[DRIFT] += mul(market * abs(1 - share) * (1 + mul(3, abs(share))), moved + mul(4 * y, y))
-    return end, after, block, total, squares, cross, weight + mul(share, end - seen)
+    bar, equity, block, total, squares, market_product, exposure = stats
+    if position == 0 or bar == end:
+        return ReturnStats(end, equity, block, total, squares, market_product, exposure)
+    equity_after = cash + mul(position, bar_data[uint(end), CLOSE])
+    market_squares = bar_data[uint(end), CUM_SQUARES] - bar_data[uint(bar), CUM_SQUARES]
+    value = mul(position, bar_data[uint(end), CUM_PRICED_SQUARES] - bar_data[uint(bar), CUM_PRICED_SQUARES])
+    share = value / (mul(cash, market_squares) + value)  # the mean exposure, weighted by squared market returns
+    change = (equity_after - equity) / (equity_after + equity)
+    if not (equity_after > 0 and abs(change) < 0.15 and abs(share) < 2):
+        return stats
+    own_squares = mul(share * share, market_squares)
+    # A sum of returns is the logarithm of the growth, plus half their squares, plus a small remainder.
+    log_growth = mul(change, 2 + mul(change * change, 2 / 3 + mul(change * change, 0.4)))  # by its series
+    remainder = mul(share * share * share, bar_data[uint(end), CUM_REMAINDER] - bar_data[uint(bar), CUM_REMAINDER])
+    total, squares = total + (log_growth + mul(own_squares, 0.5) + remainder), squares + own_squares
+    market_product += mul(share, market_squares)
+    sensitivity = market_squares * abs(1 - share) * (1 + mul(3, abs(share)))  # an exposure of 1 never drifts
+    sums[SQUARES_ERROR] += mul(sensitivity, own_squares + mul(4 * change, change))
+    return ReturnStats(end, equity_after, block, total, squares, market_product, exposure + mul(share, end - bar))
 
 
 @outlined
-def settle_blocks(
-    marks: Floats, edges: Ints, out: Floats, to: int, cash: float, position: float, luck: float, book: Book
-) -> Book:
-    """`settle` for any stretch: a leap in each block, or bar by bar where that fails."""
-    slow_until = book[0]
-    while book[0] < to:
-        while edges[U(book[2])] <= book[0]:
-            out[U(SUMS + book[2])], out[U(SQUARES + book[2])] = book[3], book[4]
-            book = (book[0], book[1], book[2] + 1, 0.0, 0.0, book[5], book[6])
-        book, luck = exact_bar(marks, cash, position, luck, book), 0.0
-        if slow_until <= book[0]:
-            slow_until = min(to, edges[U(book[2])])
-            book = leap(marks, out, slow_until, cash, position, book)
-    return book
+def add_returns_by_block(
+    bar_data: Floats,
+    block_ends: Ints,
+    sums: Floats,
+    end: int,
+    cash: float,
+    position: float,
+    path_gain: float,
+    stats: ReturnStats,
+) -> ReturnStats:
+    """`add_returns` for any run of bars: one estimate in each block, or bar by bar where the estimate is refused."""
+    exact_until = stats.bar
+    while stats.bar < end:
+        while block_ends[uint(stats.block)] <= stats.bar:
+            sums[uint(BLOCK_TOTALS + stats.block)], sums[uint(BLOCK_SQUARES + stats.block)] = stats.total, stats.squares
+            stats = ReturnStats(
+                stats.bar, stats.equity, stats.block + 1, 0.0, 0.0, stats.market_product, stats.exposure
+            )
+        stats, path_gain = add_exact_return(bar_data, cash, position, path_gain, stats), 0.0
+        if exact_until <= stats.bar:
+            exact_until = min(end, block_ends[uint(stats.block)])
+            stats = estimate_returns(bar_data, sums, exact_until, cash, position, stats)
+    return stats
 
 
 @inlined
-def settle(
-    marks: Floats, edges: Ints, out: Floats, to: int, cash: float, position: float, luck: float, book: Book
-) -> Book:
-    """Account for the returns up to the close of bar `to`. The first bar holds the fills and is exact, less `luck`."""
-    if to <= book[0]:
-        return book
-    if to <= edges[U(book[2])]:
-        settled = leap(marks, out, to, cash, position, exact_bar(marks, cash, position, luck, book))
-        if settled[0] == to:
-            return settled
-    return settle_blocks(marks, edges, out, to, cash, position, luck, book)
+def add_returns(
+    market: MarketArrays, sums: Floats, end: int, cash: float, position: float, path_gain: float, stats: ReturnStats
+) -> ReturnStats:
+    """Add the returns up to the close of bar `end`. The first bar holds the fills, so it is exact, less `path_gain`."""
+    bar_data, block_ends = market.bar_data, market.block_ends
+    if end <= stats.bar:
+        return stats
+    if end <= block_ends[uint(stats.block)]:
+        after_first = add_exact_return(bar_data, cash, position, path_gain, stats)
+        estimated = estimate_returns(bar_data, sums, end, cash, position, after_first)
+        if estimated.bar == end:
+            return estimated
+    return add_returns_by_block(bar_data, block_ends, sums, end, cash, position, path_gain, stats)
 
 
 @inlined
-def fill_inside(out: Floats, actual: float, worst: float, at_close: float, market: float, weight: float) -> None:
-    """Account for a fill inside a bar, from that bar's return as filled, at the stop, and at the close."""
-    out[LUCK] += actual - worst
-    out[LUCK_SQUARES] += mul(actual, actual) - mul(worst, worst)
-    out[WEIGHT] += weight
-    out[OVERLAP] += abs(mul(at_close - worst, market))
+def add_fill_inside_bar(
+    sums: Floats, actual: float, worst: float, at_close: float, market_return: float, exposure: float
+) -> None:
+    """Add what an exit inside a bar leaves in doubt. The bar's return is given as filled, at worst and at the close."""
+    sums[PATH_GAIN] += actual - worst
+    sums[PATH_GAIN_SQUARES] += mul(actual, actual) - mul(worst, worst)
+    sums[EXPOSURE] += exposure
+    sums[CLOSE_PRODUCT_BOUND] += abs(mul(at_close - worst, market_return))
     larger = at_close if abs(at_close) > abs(worst) else worst
-    out[HIDDEN] += mul(larger, larger) - mul(worst, worst)
-    out[HIDDEN_CROSS] += mul(larger - worst, market)
+    sums[CLOSE_SQUARES] += mul(larger, larger) - mul(worst, worst)
+    sums[CLOSE_PRODUCT] += mul(larger - worst, market_return)
 
 
 @inlined
-def begin(stage: Stage, bits: Words, ints: Ints) -> Pause:
-    capital, first = stage[5][CAPITAL], stage[6]
-    s = next_signal(bits, ints[0, SIGNAL], ints[1, SIGNAL], first, len(stage[0]) - 1)
-    return s, capital, 0.0, 0.0, 0, 0, -EVENT_GAP, 0, -1, -1, (first, capital, 0, 0.0, 0.0, 0.0, 0.0)
+def begin(market: MarketArrays, bits: Words, int_params: Ints) -> SimState:
+    """A variant's state before its first trade. It starts flat, so nothing fills on the window's first bar."""
+    capital, long, short = market.costs[CAPITAL], int_params[0, ENTRY_SIGNAL], int_params[1, ENTRY_SIGNAL]
+    return SimState(
+        next_signal_bar=next_entry_signal(bits, long, short, market.first, len(market.bar_data) - 1),
+        cash=capital,
+        reversal_qty=0.0,
+        path_gain=0.0,
+        entries=0,
+        events=0,
+        last_event_bar=-EVENT_GAP,
+        cooldown_until=0,
+        next_long_exit=-1,
+        next_short_exit=-1,
+        stats=ReturnStats(market.first, capital, 0, 0.0, 0.0, 0.0, 0.0),
+    )
 
 
 @inlined
 def advance(
-    stage: Stage,
+    market: MarketArrays,
     series: Floats,
     bits: Words,
-    ints: Ints,
-    reals: Floats,
-    out: Floats,
-    memo: Floats,
-    key: int,
+    int_params: Ints,
+    float_params: Floats,
+    sums: Floats,
+    exit_cache: Floats,
+    exit_key: int,
     log: Floats,
-    pause: Pause,
+    state: SimState,
     until: int,
-) -> Pause:
-    """Make one variant's trades whose signals come before bar `until`, into its row `out` and `log`, if that has rows.
+) -> SimState:
+    """Make each trade of one variant whose signal comes before bar `until`.
 
-    Variants with one `key` have the same protective exits, and share their searches through `memo`. Key 0 does not.
+    `series` is (rows, bars or more) and `bits` is (rows, words). `int_params` and `float_params` have a row for each
+    side. Results are added to `sums`, the variant's row, and each trade goes to `log` if that has rows.
+
+    Variants with the same `exit_key` have the same stops and targets, so they share their searches for them through
+    `exit_cache`. Key 0 shares nothing.
     """
-    marks, _, _, adverse, edges, terms, _ = stage
-    final, fee, slip, tick = len(marks) - 1, terms[FEE], terms[SLIPPAGE], terms[TICK]
-    long, short = ints[0, SIGNAL], ints[1, SIGNAL]
-    s, cash, qty, luck, entries, events, last_event, quiet_until, long_event, short_event, book = pause
-    while s < until:
-        book = settle(marks, edges, out, s, cash, 0.0, luck, book)
-        m, luck = 0 if is_set(bits, long, s) else 1, 0.0
-        own, factors, side = ints[m], reals[m], 1.0 - 2 * m
+    bar_data, worst_closes, costs = market.bar_data, market.worst_closes, market.costs
+    last_bar, fee, slippage, tick = len(bar_data) - 1, costs[FEE], costs[SLIPPAGE], costs[TICK]
+    long, short = int_params[0, ENTRY_SIGNAL], int_params[1, ENTRY_SIGNAL]
+    signal_bar, cash, qty, path_gain, entries, events, last_event, cooldown_until, long_exit, short_exit, stats = state
+    while signal_bar < until:
+        # 1. Size the order. A signal that cannot be sized is dropped, and counted for a warning.
+        stats = add_returns(market, sums, signal_bar, cash, 0.0, path_gain, stats)
+        side, path_gain = 0 if is_set(bits, long, signal_bar) else 1, 0.0
+        own, own_floats, sign = int_params[side], float_params[side], 1.0 - 2 * side
         if qty <= 0:  # a reversal has sized its order already
-            qty = quantity(marks, terms, series, own, factors, s, book[1])
+            qty = order_quantity(market, series, own, own_floats, signal_bar, stats.equity)
         if qty <= 0:
-            out[NO_SIZE if qty == 0 else NO_DISTANCE] += 1
-            s = next_signal(bits, long, short, s + 1, final)
+            sums[NO_SIZE if qty == 0 else NO_DISTANCE] += 1
+            signal_bar = next_entry_signal(bits, long, short, signal_bar + 1, last_bar)
             continue
-        entry, position = (marks[U(s + 1), OPEN] + mul(side, slip)) * tick, side * qty
-        cash -= mul(qty, entry * (side + fee))
-        if s - last_event >= EVENT_GAP:
-            events, last_event = events + 1, s
 
-        touch, slot, tag = (s, NOTHING, 0.0, 0.0), U((2 * s + m) & (MEMO_SLOTS - 1)), float(key * (final + 1) + s)
-        if key and memo[slot, 0] == tag:
-            packed = int(memo[slot, 1])
-            touch = (packed >> 6, packed & 63, memo[slot, 2], memo[slot, 3])
-        opposite, timeout, x, reason, reverse = ints[1 - m, SIGNAL], s + own[TIMEOUT], s, NOTHING, 0.0
-        while reason == NOTHING:  # x: the last close at which the position is held
-            checked = x + 1
-            if (short_event if m else long_event) < checked:
-                found = next_bit(bits, opposite, own[SIGNAL], own[LEAVE], checked, final)
-                long_event, short_event = (long_event, found) if m else (found, short_event)
-            x = min(short_event if m else long_event, timeout)
-            if own[GUARDED] and touch[1] == NOTHING and touch[0] < x:
-                touch = protect(stage, series, own, factors, m, s, x, touch)
-                if key:
-                    memo[slot, 0], memo[slot, 1] = tag, touch[0] * 64 + touch[1]
-                    memo[slot, 2], memo[slot, 3] = touch[2], touch[3]
-            if touch[1] != NOTHING and touch[0] <= x:
-                x, reason = touch[0] - 1, touch[1]
-            if cash + mul(position, adverse[U(m), U(adverse.shape[1] - 1)]) <= 0:
-                ruin = first_ruin(marks, adverse, m, checked, x, cash, position)
-                x, reason = (ruin, RUINED) if ruin <= x else (x, reason)
-            if x == final:
+        # 2. Enter at the next open. Slippage moves the fill against the trade, even beyond the bar's range.
+        entry_price = (bar_data[uint(signal_bar + 1), OPEN_TICKS] + mul(sign, slippage)) * tick
+        position = sign * qty
+        cash -= mul(qty, entry_price * (sign + fee))
+        if signal_bar - last_event >= EVENT_GAP:
+            events, last_event = events + 1, signal_bar
+
+        # 3. Find the exit. `held_until` becomes the last bar at whose close the position is held.
+        search = ExitSearch(signal_bar, NO_EXIT, 0.0, 0.0)
+        slot, tag = uint((2 * signal_bar + side) & (CACHE_SLOTS - 1)), float(exit_key * (last_bar + 1) + signal_bar)
+        if exit_key and exit_cache[slot, CACHED_TAG] == tag:
+            packed = int(exit_cache[slot, CACHED_BAR_AND_REASON])
+            search = ExitSearch(packed >> 6, packed & 63, exit_cache[slot, CACHED_PRICE], exit_cache[slot, CACHED_STOP])
+        opposite, timeout_bar = int_params[1 - side, ENTRY_SIGNAL], signal_bar + own[TIMEOUT]
+        held_until, reason, reversal_qty = signal_bar, NO_EXIT, 0.0
+        while reason == NO_EXIT:  # it repeats after an opposite signal that is dropped or falls in the cooldown
+            start = held_until + 1
+            if (short_exit if side else long_exit) < start:
+                found = next_exit_signal(bits, opposite, own[ENTRY_SIGNAL], own[EXIT_SIGNAL], start, last_bar)
+                long_exit, short_exit = (long_exit, found) if side else (found, short_exit)
+            held_until = min(short_exit if side else long_exit, timeout_bar)
+            # A market order cancels the levels before it fills, so they are searched up to its signal bar only.
+            if own[HAS_LEVELS] and search.reason == NO_EXIT and search.bar < held_until:
+                search = search_levels(market, series, own, own_floats, side, signal_bar, held_until, search)
+                if exit_key:
+                    exit_cache[slot, CACHED_TAG] = tag
+                    exit_cache[slot, CACHED_BAR_AND_REASON] = search.bar * 64 + search.reason
+                    exit_cache[slot, CACHED_PRICE], exit_cache[slot, CACHED_STOP] = search.price, search.stop
+            if search.reason != NO_EXIT and search.bar <= held_until:
+                held_until, reason = search.bar - 1, search.reason
+            # Nothing is called for margin. A close with no equity left sends the position out at the next open.
+            if cash + mul(position, worst_closes[uint(side), uint(worst_closes.shape[1] - 1)]) <= 0:
+                ruin_bar = first_ruin(market, side, start, held_until, cash, position)
+                held_until, reason = (ruin_bar, RUIN) if ruin_bar <= held_until else (held_until, reason)
+            if held_until == last_bar:  # an order from the last bar is never filled
                 reason = STILL_OPEN
-            elif reason == NOTHING:
-                if x >= quiet_until and is_set(bits, opposite, x) and not is_set(bits, own[SIGNAL], x):
-                    equity = cash + mul(position, marks[U(x), CLOSE])
-                    reverse = quantity(marks, terms, series, ints[1 - m], reals[1 - m], x, equity)
-                    if reverse <= 0:
-                        out[NO_SIZE if reverse == 0 else NO_DISTANCE] += 1
-                if reverse > 0:
-                    reason = REVERSED
-                elif is_set(bits, own[LEAVE], x):
-                    reason = LEFT if is_set(bits, own[CONDITION], x) else LAPSED
-                elif x == timeout:
+            elif reason == NO_EXIT:  # a close sends one order: a reversal before an exit, and that before the timeout
+                if (
+                    held_until >= cooldown_until
+                    and is_set(bits, opposite, held_until)
+                    and not is_set(bits, own[ENTRY_SIGNAL], held_until)
+                ):
+                    equity = cash + mul(position, bar_data[uint(held_until), CLOSE])
+                    other, other_floats = int_params[1 - side], float_params[1 - side]
+                    reversal_qty = order_quantity(market, series, other, other_floats, held_until, equity)
+                    if reversal_qty <= 0:
+                        sums[NO_SIZE if reversal_qty == 0 else NO_DISTANCE] += 1
+                if reversal_qty > 0:
+                    reason = REVERSAL
+                elif is_set(bits, own[EXIT_SIGNAL], held_until):
+                    reason = CONDITION if is_set(bits, own[EXIT_CONDITION], held_until) else SIGNAL_EXIT
+                elif held_until == timeout_bar:
                     reason = TIMED_OUT
 
-        book = settle(marks, edges, out, x, cash, position, 0.0, book)
-        bar, cash_held, at_level = min(x + 1, final), cash, reason & 15 <= WON
-        if reason == STILL_OPEN:
-            price = worst = marks[U(final), CLOSE]
+        # 4. Leave: at the level that was hit, or else at the next open. Only a target fills without slippage.
+        stats = add_returns(market, sums, held_until, cash, position, 0.0, stats)
+        exit_bar, cash_held, at_level = min(held_until + 1, last_bar), cash, reason & WITHOUT_FLAGS <= TAKE_PROFIT
+        if reason == STILL_OPEN:  # valued at the last close, with no exit fee
+            price = worst_price = bar_data[uint(last_bar), CLOSE]
             cash += mul(position, price)
         else:
-            ticks = touch[2] if at_level else mul(side, marks[U(bar), OPEN])
-            price = worst = mul(side * (ticks if reason & 15 == WON else ticks - slip), tick)
-            cash += mul(qty, price * (side - fee))
+            ticks = search.price if at_level else mul(sign, bar_data[uint(exit_bar), OPEN_TICKS])
+            price = worst_price = mul(
+                sign * (ticks if reason & WITHOUT_FLAGS == TAKE_PROFIT else ticks - slippage), tick
+            )
+            cash += mul(qty, price * (sign - fee))
             if at_level and not reason & AT_OPEN:
-                worst = mul(side * (touch[3] - slip), tick) if reason & BOTH else price
-                inverse = 1 / book[1]
-                actual, per_price = mul(cash - book[1], inverse), qty * (side - fee) * inverse
-                luck, close = mul(price - worst, per_price), marks[U(bar), CLOSE]
-                at_close, weight = actual + mul(close - price, per_price), mul(position * close, inverse)
-                fill_inside(out, actual, actual - luck, at_close, marks[U(bar), RETURN], weight)
+                # Cash follows the assumed path. The sums of returns take an ambiguous exit at the stop instead.
+                worst_price = mul(sign * (search.stop - slippage), tick) if reason & AMBIGUOUS else price
+                per_equity = 1 / stats.equity
+                actual, per_price = mul(cash - stats.equity, per_equity), qty * (sign - fee) * per_equity
+                path_gain, close = mul(price - worst_price, per_price), bar_data[uint(exit_bar), CLOSE]
+                at_close, exposure = actual + mul(close - price, per_price), mul(position * close, per_equity)
+                market_return = bar_data[uint(exit_bar), MARKET_RETURN]
+                add_fill_inside_bar(sums, actual, actual - path_gain, at_close, market_return, exposure)
         if len(log):
             row = log[entries]
-            row[ENTRY_BAR], row[EXIT_BAR], row[POSITION], row[REASON] = s + 1, bar, position, reason
-            row[ENTRY_PRICE], row[EXIT_PRICE], row[WORST_PRICE] = entry, price, worst
+            row[ENTRY_BAR], row[EXIT_BAR], row[POSITION], row[REASON] = signal_bar + 1, exit_bar, position, reason
+            row[ENTRY_PRICE], row[EXIT_PRICE], row[WORST_PRICE] = entry_price, price, worst_price
             row[CASH_HELD], row[CASH_AFTER] = cash_held, cash
-        entries, qty, quiet_until = entries + 1, reverse, bar + own[COOLDOWN]
-        if reason == REVERSED:
-            s = x
-        elif reason == RUINED or cash <= 0:
-            s = final
+
+        # 5. Go to the next entry. Without a cooldown, a signal at the exit bar's own close counts.
+        entries, qty, cooldown_until = entries + 1, reversal_qty, exit_bar + own[COOLDOWN]
+        if reason == REVERSAL:  # both legs fill at the same open
+            signal_bar = held_until
+        elif reason == RUIN or cash <= 0:
+            signal_bar = last_bar
         else:
-            s = next_signal(bits, long, short, min(quiet_until, final), final)
-    return s, cash, qty, luck, entries, events, last_event, quiet_until, long_event, short_event, book
+            signal_bar = next_entry_signal(bits, long, short, min(cooldown_until, last_bar), last_bar)
+    return SimState(
+        signal_bar, cash, qty, path_gain, entries, events, last_event, cooldown_until, long_exit, short_exit, stats
+    )
 
 
 @inlined
-def finish(stage: Stage, out: Floats, pause: Pause) -> None:
-    book = settle_blocks(stage[0], stage[4], out, len(stage[0]) - 1, pause[1], 0.0, pause[3], pause[10])
-    out[ENTRIES], out[EVENTS], out[EQUITY], out[CROSS] = pause[4], pause[5], book[1], book[5]
-    out[SUMS + book[2]], out[SQUARES + book[2]] = book[3], book[4]
-    out[WEIGHT] += book[6]
+def finish(market: MarketArrays, sums: Floats, state: SimState) -> None:
+    """Add the bars after a variant's last trade, and write its totals to `sums`."""
+    bar_data, last_bar = market.bar_data, len(market.bar_data) - 1
+    stats = add_returns_by_block(
+        bar_data, market.block_ends, sums, last_bar, state.cash, 0.0, state.path_gain, state.stats
+    )
+    sums[ENTRIES], sums[EVENTS] = state.entries, state.events
+    sums[EQUITY], sums[MARKET_PRODUCT] = stats.equity, stats.market_product
+    sums[BLOCK_TOTALS + stats.block], sums[BLOCK_SQUARES + stats.block] = stats.total, stats.squares
+    sums[EXPOSURE] += stats.exposure
 
 
 def simulate_tile(
-    stage: Stage,
+    market_fields: tuple[Floats, Floats, Floats, Floats, Ints, Floats, int],
     series: Floats,
     bits: Words,
-    ints: Ints,
-    reals: Floats,
-    out: Floats,
-    memo: Floats,
+    int_params: Ints,
+    float_params: Floats,
+    sums: Floats,
+    exit_cache: Floats,
     order: Ints,
-    keys: Ints,
+    exit_keys: Ints,
     log: Floats,
 ) -> None:
-    """The CPU's entry point: run the variants in `order`, each with its key, into zeroed rows.
+    """The CPU's entry point: run the variants in `order`, each with its exit key, into the zeroed rows of `sums`.
 
-    A group of them crosses one stretch of bars before the next, so that the stretch stays in the cache.
+    A group of variants makes one pass over some bars before any goes on, so that those bars stay in the CPU's cache.
+    `market_fields` is a `MarketArrays` as a plain tuple. A class in the signature would be pickled into numba's cache,
+    which could not be read or replaced once that class was renamed.
     """
-    final = len(stage[0]) - 1
-    for low in range(0, len(order), GROUP):
-        group = order[low : low + GROUP]
-        pauses = [begin(stage, bits, ints[v]) for v in group]
-        for start in range(stage[6], final, STRETCH):
-            until = min(start + STRETCH, final)
+    market = MarketArrays(*market_fields)
+    last_bar = len(market.bar_data) - 1
+    for offset in range(0, len(order), VARIANTS_PER_GROUP):
+        group = order[offset : offset + VARIANTS_PER_GROUP]
+        states = [begin(market, bits, int_params[variant]) for variant in group]
+        for start in range(market.first, last_bar, BARS_PER_PASS):
+            until = min(start + BARS_PER_PASS, last_bar)
             for k in range(len(group)):
-                if pauses[k][0] < until:
-                    v, key = group[k], keys[low + k]
-                    pauses[k] = advance(
-                        stage, series, bits, ints[v], reals[v], out[v], memo, key, log, pauses[k], until
+                if states[k].next_signal_bar < until:
+                    variant = group[k]
+                    states[k] = advance(
+                        market,
+                        series,
+                        bits,
+                        int_params[variant],
+                        float_params[variant],
+                        sums[variant],
+                        exit_cache,
+                        exit_keys[offset + k],
+                        log,
+                        states[k],
+                        until,
                     )
         for k in range(len(group)):
-            finish(stage, out[group[k]], pauses[k])
+            finish(market, sums[group[k]], states[k])
 
 
 SIGNATURE = (

@@ -1,4 +1,8 @@
-"""Conditions as rows of bits, one bit a bar: the kernels that make and combine them."""
+"""The kernels that make and combine conditions. A condition is a row of bits, in words of 64 bars, lowest bit first.
+
+`series` is (rows, 64 * words or more), with NaN after the last bar, and `bits` is (rows, words). Every comparison of
+two numbers follows from two bits: whether the first is at least the second, and whether it is at most the second.
+"""
 
 from typing import Any
 
@@ -7,82 +11,92 @@ import numpy as np
 from arenalab.core.arrays import Floats, Ints, Words
 from arenalab.core.compiler import inlined
 
-U = np.uint64  # an unsigned index skips numba's test for a negative one, which blocks SIMD
-EQUAL = 1e-10  # core.arrays.EQUAL, repeated because compiled code is cached by this file alone
-STRIP = 8  # words compared in one pass: 512 bars of every series in a tile stay in the cache
+uint = np.uint64  # an unsigned index skips numba's test for a negative one, which blocks SIMD
+EQUAL = 1e-10  # core.arrays.EQUAL, repeated because numba's cache notices edits to this file only
+WORDS_PER_PASS = 8  # so that 512 bars of every series in a tile stay in the CPU's cache
 
 ABOVE, BELOW, AT_LEAST, AT_MOST, EQUALS, DIFFERS, CROSSES_ABOVE, CROSSES_BELOW = range(8)
 AND, OR, NOT, SHIFT = range(4)
 
 
 @inlined
-def ordered(gap: float, b: int, ge: U, le: U) -> tuple[U, U]:
-    """Add bar b to the words "at least" and "at most". Neither holds on NaN, so no comparison with it does."""
-    return ge | U(gap >= -EQUAL) << U(b), le | U(gap <= EQUAL) << U(b)
+def add_ordering(gap: float, bit: int, at_least: uint, at_most: uint) -> tuple[uint, uint]:
+    """Set one bar's `bit` in both words, from the `gap` between two numbers. NaN sets neither, so every test fails."""
+    return at_least | uint(gap >= -EQUAL) << uint(bit), at_most | uint(gap <= EQUAL) << uint(bit)
 
 
 @inlined
-def orderings(series: Floats, left: int, right: int, level: float, w: int) -> tuple[U, U]:
-    """Where in word w row `left` is at least, and at most, row `right`; or `level`, if `right` is -1."""
-    ge = le = U(0)
-    at = U(w * 64)
+def orderings(series: Floats, left: int, right: int, level: float, word: int) -> tuple[uint, uint]:
+    """The bars of a word on which series `left` is at least, and at most, series `right` (or `level` if that is -1)."""
+    at_least = at_most = uint(0)
+    start = uint(word * 64)
     if right < 0:
-        for b in range(64):
-            ge, le = ordered(series[U(left), at + U(b)] - level, b, ge, le)
+        for bit in range(64):
+            at_least, at_most = add_ordering(series[uint(left), start + uint(bit)] - level, bit, at_least, at_most)
     else:
-        for b in range(64):
-            ge, le = ordered(series[U(left), at + U(b)] - series[U(right), at + U(b)], b, ge, le)
-    return ge, le
+        for bit in range(64):
+            at_least, at_most = add_ordering(
+                series[uint(left), start + uint(bit)] - series[uint(right), start + uint(bit)], bit, at_least, at_most
+            )
+    return at_least, at_most
 
 
 @inlined
-def outcome(test: int, ge: U, le: U, earlier_ge: U, earlier_le: U) -> U:
-    """A test's word, from the orderings of its own bars and of the 64 before them."""
+def comparison_word(test: int, at_least: uint, at_most: uint, earlier_at_least: uint, earlier_at_most: uint) -> uint:
+    """One word of a comparison, from the `orderings` of its own bars and, for a cross, of the 64 before them."""
     if test == CROSSES_ABOVE:
-        return ge & ~le & (le << U(1) | earlier_le >> U(63))
+        return at_least & ~at_most & (at_most << uint(1) | earlier_at_most >> uint(63))
     if test == CROSSES_BELOW:
-        return le & ~ge & (ge << U(1) | earlier_ge >> U(63))
+        return at_most & ~at_least & (at_least << uint(1) | earlier_at_least >> uint(63))
     if test <= BELOW:
-        return ge & ~le if test == ABOVE else le & ~ge
+        return at_least & ~at_most if test == ABOVE else at_most & ~at_least
     if test <= AT_MOST:
-        return ge if test == AT_LEAST else le
-    return ge & le if test == EQUALS else ge ^ le
+        return at_least if test == AT_LEAST else at_most
+    return at_least & at_most if test == EQUALS else at_least ^ at_most
 
 
 @inlined
-def combined(bits: Words, operation: int, left: int, right: int, w: int) -> Any:
-    """Word w of an operation on two rows. For SHIFT, `right` is how many bars to look back."""
+def combined_word(bits: Words, operation: int, left: int, right: int, word: int) -> Any:
+    """One word of an operation on two rows. NOT ignores `right`, and for SHIFT it is how many bars to look back."""
     if operation == SHIFT:
-        whole, part = right >> 6, U(right & 63)
-        near = bits[U(left), U(w - whole)] << part if w >= whole else U(0)
-        far = bits[U(left), U(w - whole - 1)] >> (U(64) - part) if part and w > whole else U(0)
+        whole_words, extra_bits = right >> 6, uint(right & 63)
+        near = bits[uint(left), uint(word - whole_words)] << extra_bits if word >= whole_words else uint(0)
+        far = (
+            bits[uint(left), uint(word - whole_words - 1)] >> (uint(64) - extra_bits)
+            if extra_bits and word > whole_words
+            else uint(0)
+        )
         return near | far
-    x, y = bits[U(left), U(w)], bits[U(right), U(w)]
+    x, y = bits[uint(left), uint(word)], bits[uint(right), uint(word)]
     return x & y if operation == AND else x | y if operation == OR else ~x
 
 
 def compare(series: Floats, left: Ints, right: Ints, levels: Floats, tests: Ints, rows: Ints, bits: Words) -> None:
-    """Set series left[k] against series right[k], or levels[k] where that is -1. Test j goes to rows[j, k]."""
-    carry, most, least = np.zeros((len(left), 2), U), np.zeros(STRIP + 1, U), np.zeros(STRIP + 1, U)
-    for start in range(0, bits.shape[1], STRIP):
+    """Compare series left[k] with series right[k], or with levels[k] where that is -1. Test j goes to rows[j, k]."""
+    # Cell 0 of `at_least` and `at_most` holds the last word of the previous pass, which `carry` keeps for each pair.
+    carry = np.zeros((len(left), 2), uint)
+    at_most, at_least = np.zeros(WORDS_PER_PASS + 1, uint), np.zeros(WORDS_PER_PASS + 1, uint)
+    for start in range(0, bits.shape[1], WORDS_PER_PASS):
         for k in range(len(left)):
-            one, other, level = left[k], right[k], levels[k]
-            least[0], most[0] = carry[k, 0], carry[k, 1]
-            for w in range(STRIP):
-                least[w + 1], most[w + 1] = orderings(series, one, other, level, start + w)
-            carry[k, 0], carry[k, 1] = least[STRIP], most[STRIP]
+            left_row, right_row, level = left[k], right[k], levels[k]
+            at_least[0], at_most[0] = carry[k, 0], carry[k, 1]
+            for word in range(WORDS_PER_PASS):
+                at_least[word + 1], at_most[word + 1] = orderings(series, left_row, right_row, level, start + word)
+            carry[k, 0], carry[k, 1] = at_least[WORDS_PER_PASS], at_most[WORDS_PER_PASS]
             for j in range(len(tests)):
-                test, row = tests[j], U(rows[j, k])
-                for w in range(STRIP):
-                    bits[row, U(start + w)] = outcome(test, least[w + 1], most[w + 1], least[w], most[w])
+                test, row = tests[j], uint(rows[j, k])
+                for word in range(WORDS_PER_PASS):
+                    bits[row, uint(start + word)] = comparison_word(
+                        test, at_least[word + 1], at_most[word + 1], at_least[word], at_most[word]
+                    )
 
 
 def combine(bits: Words, operation: int, left: Ints, right: Ints, rows: Ints) -> None:
     """Apply an operation to rows left[k] and right[k], into rows[k]."""
     for k in range(len(rows)):
-        a, b, out = left[k], right[k], U(rows[k])
-        for w in range(bits.shape[1]):
-            bits[out, U(w)] = combined(bits, operation, a, b, w)
+        left_row, right_row, out = left[k], right[k], uint(rows[k])
+        for word in range(bits.shape[1]):
+            bits[out, uint(word)] = combined_word(bits, operation, left_row, right_row, word)
 
 
 COMPARE_SIGNATURE = "void(f8[:,::1], i8[::1], i8[::1], f8[::1], i8[::1], i8[:,::1], u8[:,::1])"
