@@ -6,6 +6,7 @@ import re
 import sys
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 
@@ -61,6 +62,49 @@ def faulty(home):
 
     cuda_kernels._advance.__globals__["mul"] = lambda a, b: np.nextafter(a * b, 0)
     return operation(home, "cuda", "cpu")
+
+
+def failing_launches():
+    """What each of several sweeps gives when its first launch raises an error, before and after a good start."""
+    from arenalab.engine.backends import cuda
+
+    rule = parse(SCRIPT)
+    engine, grid = Engine(rule, random_bars(random.Random(0), 130), 0, Costs(5, 0, TICK, 0.0001)), Grid.whole(rule)
+
+    def outcome(error):
+        with patch.object(cuda, "_launch", side_effect=error, wraps=cuda._launch):
+            try:
+                return np.array_equal(
+                    gathered(grid, engine.sweep(grid, None, "cuda")), gathered(grid, engine.sweep(grid))
+                )
+            except Exception as raised:
+                return f"{type(raised).__name__}: {raised}"
+
+    errors = (MemoryError("busy"), IndexError("a bug"), None)
+    return [outcome(error) for error in errors * 2]
+
+
+def kinds_of_error():
+    """For real library errors and for bugs: the code that a sweep gives, if any, and the cause that it keeps."""
+    from cuda.core._utils.cuda_utils import CUDAError
+    from cuda.pathfinder import DynamicLibNotFoundError
+    from numba.core.errors import TypingError
+    from numba.cuda.cudadrv import driver, error, nvrtc
+
+    from arenalab.engine.backends import cuda
+
+    kinds = (error.CudaSupportError, error.NvvmError, CUDAError, DynamicLibNotFoundError)
+    failures = {kind.__name__: kind("no") for kind in (*kinds, TypingError, RuntimeError, KeyError)}
+    failures["CudaAPIError"] = driver.CudaAPIError(2, "CUDA_ERROR_OUT_OF_MEMORY")
+    failures["too old a GPU"] = lambda: nvrtc._verify_cc_tuple((2, 0))
+    found = {}
+    for name, failure in failures.items():
+        with patch.object(cuda.cuda, "current_context", side_effect=failure):
+            try:
+                next(cuda.sweep(None, None))
+            except Exception as raised:
+                found[name] = [getattr(raised, "code", None), type(raised.__cause__ or raised).__name__]
+    return found
 
 
 def ptx():

@@ -87,6 +87,34 @@ def test_a_gpu_that_fails_its_self_check_is_refused(check, tmp_path):
     assert after["attempts"] == {"new": 4, "total": 4}
 
 
+def test_a_failed_start_is_tried_again_and_a_bug_is_raised_as_it_is(check):
+    outcomes = check("failing_launches", simulated=True)
+    for no_memory, bug, healthy in (outcomes[:3], outcomes[3:]):  # during the start, and after it
+        assert no_memory.startswith("LabError: sweep.device_unavailable")
+        assert "MemoryError: busy" in no_memory
+        assert bug == "IndexError: a bug"
+        assert healthy is True
+
+
+def test_only_errors_of_the_driver_and_its_libraries_make_the_gpu_unavailable(check):
+    outcomes = check("kinds_of_error", simulated=False)
+    for name in ("CudaAPIError", "CudaSupportError", "NvvmError", "CUDAError", "DynamicLibNotFoundError"):
+        assert outcomes.pop(name) == ["sweep.device_unavailable", name]
+    assert outcomes.pop("too old a GPU") == ["sweep.device_unavailable", "RuntimeError"]
+    assert outcomes == {name: [None, name] for name in ("TypingError", "RuntimeError", "KeyError")}
+
+
+def test_a_library_that_does_not_load_is_named_and_a_bug_in_the_back_end_is_not_hidden(tmp_path, monkeypatch):
+    (tmp_path / "broken_on_import.py").write_text("1 / 0", encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(devices._EXTRAS, "cuda", devices._Extra("json", "broken_on_import", "json"))
+    with pytest.raises(LabError, match=r"device_unavailable.*does not load: ZeroDivisionError"):
+        devices.back_end("cuda")
+    monkeypatch.setitem(devices._EXTRAS, "cuda", devices._Extra("json", "json", "broken_on_import"))
+    with pytest.raises(ZeroDivisionError):
+        devices.back_end("cuda")
+
+
 @pytest.mark.parametrize("device", ["cuda", "dask"])
 def test_a_missing_extra_is_named(device, lab, monkeypatch):
     monkeypatch.setattr(devices, "find_spec", lambda package: None)

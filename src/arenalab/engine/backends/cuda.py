@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 from threading import Event, Lock
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ started = Event()
 """Set once the kernels are compiled and have passed their check."""
 
 _starting = Lock()
+_DRIVER_MODULES = ("cuda.", "numba.cuda.cudadrv.")
 _TILE_VARIANT_BARS = 1e10  # in one launch, which must be short on a GPU that also drives a display
 _LAUNCH_SECONDS_A_BAR = 5e-8  # however few variants the launch has
 _BLOCK_THREADS, _LEAST_BLOCKS, _MOST_BLOCKS = 64, 128, 1 << 16  # numba warns of a launch with fewer blocks
@@ -52,38 +54,54 @@ short_exit:
 
 
 def sweep(task: SweepTask, grid: Grid, tile_bytes: int | None = None) -> Iterator[tuple[Box, Sums]]:
-    with _starting:
-        fault = _start()
-    if fault:
-        raise _unavailable(fault)
+    """Yield each tile with its sums.
+
+    A failure of the GPU, its driver or memory is `sweep.device_unavailable`, with its cause. Any other error is a bug
+    and is raised as it is, so that `auto` does not hide it by falling back to the CPU.
+    """
     try:
+        _start()
         yield from _sweep(task, grid, tile_bytes)
-    except LabError:
-        raise
-    except Exception as error:  # the driver's errors share no base class
-        raise _unavailable(cause(error)) from error
-
-
-def _unavailable(fault: str) -> LabError:
-    hint = "It needs an NVIDIA GPU with a driver for CUDA 12. Use device 'cpu' or 'auto'."
-    return LabError(Code.DEVICE_UNAVAILABLE, f"The GPU cannot run this sweep. {fault}", hint)
-
-
-@cache
-def _start() -> str:
-    """Find the GPU, compile, and hold a small sweep to the CPU's, bit for bit. Returns any fault."""
-    rule = parse(_SELF_CHECK_RULE)
-    bars = plain_bars(np.random.default_rng(0).normal(0, 0.01, 300), wick=0.006)
-    task, grid = SweepTask(rule, bars, 10, Costs(5, 1, 0.01, 0.0001)), Grid.whole(rule)
-    try:
-        cuda.current_context()
-        found = gathered(grid, _sweep(task, grid, None))
     except Exception as error:
-        return cause(error)
-    if not np.array_equal(found, gathered(grid, cpu.sweep(task, grid, 1))):
-        return "Its self-check gave other results than the CPU."
-    started.set()
-    return ""
+        if _is_device_error(error):
+            raise _unavailable(cause(error)) from error
+        raise
+
+
+def _is_device_error(error: Exception) -> bool:
+    """Whether memory ran out, or the error comes from NVIDIA's libraries or numba's driver layer.
+
+    Their errors share no base class, so they are known by their module. Some, such as a GPU that is too old, are a
+    plain RuntimeError or OSError, and those are known by the module that raised them.
+    """
+    modules = [kind.__module__ for kind in type(error).__mro__]
+    if isinstance(error, RuntimeError | OSError):
+        *_, (innermost, _line) = walk_tb(error.__traceback__)
+        modules.append(innermost.f_globals.get("__name__", ""))
+    return isinstance(error, MemoryError) or any(module.startswith(_DRIVER_MODULES) for module in modules)
+
+
+def _unavailable(reason: str) -> LabError:
+    hint = "It needs an NVIDIA GPU with free memory and a driver for CUDA 12. Use device 'cpu' or 'auto'."
+    return LabError(Code.DEVICE_UNAVAILABLE, f"The GPU cannot run this sweep. {reason}", hint)
+
+
+def _start() -> None:
+    """Find the GPU, compile the kernels, and check that a small sweep gives the CPU's results to the last bit.
+
+    Only success is remembered, so the next sweep tries a failed start again. numba itself remembers a driver that did
+    not load, until the process ends.
+    """
+    with _starting:
+        if started.is_set():
+            return
+        cuda.current_context()
+        rule = parse(_SELF_CHECK_RULE)
+        bars = plain_bars(np.random.default_rng(0).normal(0, 0.01, 300), wick=0.006)
+        task, grid = SweepTask(rule, bars, 10, Costs(5, 1, 0.01, 0.0001)), Grid.whole(rule)
+        if not np.array_equal(gathered(grid, _sweep(task, grid, None)), gathered(grid, cpu.sweep(task, grid, 1))):
+            raise _unavailable("In a small self-check, its results differed from the CPU's.")
+        started.set()
 
 
 def _sweep(task: SweepTask, grid: Grid, tile_bytes: int | None) -> Iterator[tuple[Box, Sums]]:
