@@ -1,12 +1,9 @@
-import csv
 import io
 import json
 import subprocess
 import sys
 import tomllib
-from datetime import datetime
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -16,7 +13,7 @@ from arenalab.cli.main import main
 from arenalab.core.home import Home
 from tests.support import mcp_servers as servers
 from tests.support.mcp_servers import SMALL
-from tests.support.pine_lists import downloaded
+from tests.support.pine_lists import downloaded, trades_in
 
 
 @pytest.fixture
@@ -36,15 +33,6 @@ def shown(cli, *words):
     return result
 
 
-def as_tradingview_lists(trades_file):
-    def trade(row):
-        times = {name: int(datetime.fromisoformat(row[name]).timestamp()) for name in ("entry_time", "exit_time")}
-        numbers = {name: float(row[name]) for name in ("entry_price", "exit_price", "qty", "pnl")}
-        return SimpleNamespace(**row | times | numbers)
-
-    return [trade(row) for row in csv.DictReader(Path(trades_file).read_text("utf-8").splitlines())]
-
-
 def test_from_a_script_to_a_compared_export(cli, home, rule, tmp_path):
     on = ("--dataset", "PLANTED:1d")
     script_id = shown(cli, "validate", rule)["script_id"]
@@ -59,7 +47,7 @@ def test_from_a_script_to_a_compared_export(cli, home, rule, tmp_path):
     assert proof["proof_id"] in Path(shown(cli, "proofs", "--site", tmp_path / "site")["index_file"]).read_text("utf-8")
 
     export, listed = shown(cli, "export", proof["proof_id"]), tmp_path / "trades.csv"
-    trades = as_tradingview_lists(proof["trades_file"])
+    trades = trades_in(proof["trades_file"])
     listed.write_text(downloaded(trades, "-05:00"), "utf-8", newline="")
     assert shown(cli, "compare", export["export_id"], listed, "--utc-offset", "-05:00")["match"]
     trades[5].exit_price *= 2
@@ -172,6 +160,14 @@ def test_a_pipe_in_a_windows_code_page_loses_nothing_that_a_program_reads(home, 
     assert entry["env"]["ARENALAB_HOME"] == str(home)
     printed = run("connect", "codex", "--print").stdout.decode("cp1252")
     assert tomllib.loads(printed)["mcp_servers"]["arenalab"]["env"]["ARENALAB_HOME"] == str(home)
+
+
+def test_help_and_tables_need_no_character_that_a_windows_code_page_lacks(home):
+    variables = servers.environment(home, PYTHONIOENCODING="cp1252", PYTHONUTF8="0")
+    for words in (["--help"], ["data", "list"]):
+        ran = subprocess.run([sys.executable, "-m", "arenalab", *words], env=variables, capture_output=True, check=True)
+        assert ran.stdout.isascii()
+        assert b"??" not in ran.stdout
 
 
 def test_each_offered_command_runs_as_it_is_printed(tmp_path, capsys):

@@ -3,6 +3,9 @@
 import csv
 import io
 from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from types import SimpleNamespace
 
 from arenalab.core.bars import plain
 from arenalab.core.times import moment, parse_zone
@@ -98,3 +101,14 @@ def copied_cells(trades, zone="UTC"):
         )
         lines.append("\t\n".join(cells))
     return "\r\n".join(lines)
+
+
+def trades_in(trades_file):
+    """The trades in one of the Lab's own CSV files, as the functions above take them."""
+
+    def trade(row):
+        times = {name: int(datetime.fromisoformat(row[name]).timestamp()) for name in ("entry_time", "exit_time")}
+        numbers = {name: float(row[name]) for name in ("entry_price", "exit_price", "qty", "pnl")}
+        return SimpleNamespace(**row | times | numbers)
+
+    return [trade(row) for row in csv.DictReader(Path(trades_file).read_text("utf-8").splitlines())]

@@ -23,6 +23,7 @@ class Alternative(NamedTuple):
     operation: str
     argument: str
     help: str
+    why_alone: str  # the error message if other options are given with it
 
 
 class Command(NamedTuple):
@@ -222,7 +223,13 @@ _JUDGE = {
         ("proofs --verdict survives", "proofs --site my-proofs"),
         option_help={"limit": "How many to show, up to 1000. Default: 20."},
         alternatives=(
-            Alternative("site", "write_site", "directory", "Write every proof into this folder as web pages and JSON."),
+            Alternative(
+                "site",
+                "write_site",
+                "directory",
+                "Write every proof into this folder as web pages and JSON.",
+                "A site holds every proof, so --site takes no filter, order or limit.",
+            ),
         ),
     ),
     "proof": Command(

@@ -43,8 +43,7 @@ def _choose_operation(command: Command, usual: str, arguments: dict[str, Any]) -
     for alternative in command.alternatives:
         if (value := arguments.pop(alternative.option, None)) is not None:
             if any(other is not None for other in arguments.values()):
-                option = flag(alternative.option)
-                raise LabError(Code.INVALID_ARGUMENT, f"{option} takes no other option.", f"Pass {option} alone.")
+                raise LabError(Code.INVALID_ARGUMENT, alternative.why_alone, f"Pass {flag(alternative.option)} alone.")
             return alternative.operation, {alternative.argument: value}
     return usual, arguments
 
