@@ -46,7 +46,7 @@ def find_operation(name: str) -> Operation:
 
 # Help for the options whose description in the tools is written for an AI.
 OPTION_HELP = {
-    "script": "A file of ArenaScript, - for standard input, a script id, or an example such as example:turtle.",
+    "script": "A file of ArenaScript, - for standard input, a script_id, or an example such as example:turtle.",
     "params": "Values for the script's params, such as fast=10,slow=30. Default: the script's defaults.",
     "datasets": "A list of markets in place of one dataset, such as DEMO_IBM,DEMO_MSFT. The rule runs on all of them "
     "together, with an equal share of the capital on each.",
