@@ -197,13 +197,13 @@ CAUSES = {
     "adjusted prices": lambda run, _: lab_run(
         SCRIPT, repriced(run.chart, lambda p: p * np.linspace(0.9, 0.92, len(p)))
     ),
-    "adjusted prices, since TradingView's stay near 4 ": lambda run, _: lab_run(
+    "adjusted prices. TradingView's prices stay near 4 ": lambda run, _: lab_run(
         SCRIPT, repriced(run.chart, lambda p: 4 * p)
     ),
     "another timeframe or": lambda _, quarters: lab_run(SCRIPT, quarters),
     "another timeframe, longer": lambda _, quarters: lab_run(SCRIPT, merged(quarters, 16)),
     "too little history": lambda run, _: lab_run(SCRIPT, run.chart, first=300),
-    "fills slip 3 ticks": lambda run, _: lab_run(SCRIPT, run.chart, replace(COSTS, slippage_ticks=3)),
+    "fills slip by 3 ticks": lambda run, _: lab_run(SCRIPT, run.chart, replace(COSTS, slippage_ticks=3)),
     "a fee of 10 bps": lambda run, _: lab_run(SCRIPT, run.chart, replace(COSTS, fee_bps=10)),
     "capital": lambda run, _: lab_run(f"{SCRIPT}capital: 5000", run.chart),
     "incomplete": lambda run, _: replace(run, trades=run.trades[:20]),
@@ -223,7 +223,7 @@ def test_the_likely_cause_is_named(run, quarters, cause, given):
 
 def test_causes_that_the_request_or_the_list_shows(run):
     assert (
-        "time zone, since the list's times fit UTC+09:00" in against(run, downloaded(run.trades, "+9"), "+8").diagnosis
+        "time zone. The list's times fit UTC+09:00" in against(run, downloaded(run.trades, "+9"), "+8").diagnosis
     )
     builtin = replace(run, spec=replace(run.spec, builtin=True))
     assert "built-in market" in against(builtin, downloaded(run.trades[1:])).diagnosis

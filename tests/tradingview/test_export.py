@@ -59,7 +59,7 @@ def code_of(source):
 
 def test_the_header_says_what_was_run(spec):
     header = pine_source(spec).partition("strategy(")[0]
-    facts = ("unjudged", "TEST 1h", "2024-01-01T00:00:00Z", "5 bps", "1-tick", EXECUTION_POLICY, DISCLAIMER)
+    facts = ("unjudged", "TEST 1h", "2024-01-01T00:00:00Z", "5 bps", "1 tick of", EXECUTION_POLICY, DISCLAIMER)
     for fact in (*facts, spec.script_fingerprint, spec.data_fingerprint):
         assert fact in header
     judged = pine_source(replace(spec, verdict="mirage", proof_id="p-17"))

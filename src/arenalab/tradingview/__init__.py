@@ -1,1 +1,5 @@
-"""A rule as Pine Script v6, and TradingView's List of Trades set against the Lab's run."""
+"""Takes a rule to TradingView, and checks what comes back.
+
+`export` writes the rule as Pine Script v6, `trade_list` reads TradingView's List of Trades, and `compare` checks that
+list against arenalab's own trades.
+"""

@@ -1,4 +1,4 @@
-"""Whether TradingView's List of Trades is the Lab's run, and if not, where and why it differs."""
+"""Checks whether TradingView's List of Trades equals arenalab's trades, and says where and why it differs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,10 +7,11 @@ from arenalab.core.bars import Bars, plain
 from arenalab.core.times import iso, zone_name
 from arenalab.core.trades import Trade
 from arenalab.tradingview.compare.align import Alignment, Difference, align
-from arenalab.tradingview.compare.diagnose import Evidence, likely_cause, other_fee
-from arenalab.tradingview.compare.time_zone import Clock
+from arenalab.tradingview.compare.diagnose import FailedComparison, implied_fee, likely_cause
+from arenalab.tradingview.compare.time_zone import TimeConverter
 from arenalab.tradingview.export.spec import ExportSpec
 from arenalab.tradingview.trade_list.models import TradeList
+from arenalab.tradingview.wording import plural
 
 __all__ = ["MAX_DIFFERENCES", "Comparison", "Difference", "compare"]
 
@@ -19,10 +20,11 @@ MAX_DIFFERENCES = 10
 
 @dataclass(frozen=True)
 class Comparison:
-    """`tradingview_trades` counts those that begin by the window's end. `differences` has the earliest ones.
+    """The result of comparing two lists of trades.
 
-    `display_zone` is the zone that the list was read in: None if its times carry their own, if they were matched by
-    date, or if no trade bears a zone out.
+    `tradingview_trades` counts the listed trades that begin by the export's last bar. `differences` has the earliest
+    `MAX_DIFFERENCES`. `display_zone` is the time zone that the list was read in. It is None if the list's times carry
+    their own offsets, if they were matched by date, or if no trade confirms a zone.
     """
 
     match: bool
@@ -37,71 +39,78 @@ class Comparison:
 def compare(
     spec: ExportSpec, bars: Bars, trades: Sequence[Trade], listed: TradeList, utc_offset: str | None
 ) -> Comparison:
-    """Check side, times, prices and quantity of every trade. Of a trade open at the end, the exit is not compared.
+    """Check the side, times, prices and quantity of every trade. The exit of a trade that is still open is not
+    compared.
 
-    `bars` runs from the spec's first bar to its last. `utc_offset` may also be the name of a zone.
+    `bars` runs from the spec's first bar to its last. `utc_offset` is the chart's time zone, as an offset or a name, or
+    None to infer it.
     """
-    clock = Clock(bars, trades, listed.trades)
-    reading = clock.inferred() if utc_offset is None else clock.given(zone_name(utc_offset))
-    alignment = align(trades, listed, clock, reading, spec.last)
+    converter = TimeConverter(bars, trades, listed.trades)
+    interpretation = converter.inferred() if utc_offset is None else converter.given(zone_name(utc_offset))
+    alignment = align(trades, listed, converter, interpretation, spec.last)
     differences = alignment.differences
     match = bool(alignment.pairs) and not differences
     if match:
-        sentences = list(_agreement(spec, trades, alignment))
+        sentences = list(_describe_match(spec, trades, alignment))
     elif not listed.trades:
         sentences = ["The list is empty, so it confirms nothing.", _why_empty(spec, trades)]
     elif not differences:
-        sentences = ["Neither the Lab nor TradingView has a trade in the window, so nothing is confirmed."]
+        sentences = ["Neither arenalab nor TradingView has a trade in the exported period, so nothing is confirmed."]
     else:
         cause = None
-        if utc_offset is not None and (better := clock.inferred()) != reading:
-            gain = align(trades, listed, clock, better, spec.last).matched - alignment.matched
+        if utc_offset is not None and (better := converter.inferred()) != interpretation:
+            gain = align(trades, listed, converter, better, spec.last).matched - alignment.matched
             if gain > len(trades) / 10:
                 found = f"fit {better.zone}" if better.zone else "fit when read by date"
-                cause = f"Likely cause: another time zone, since the list's times {found}; leave utc_offset out."
-        sentences = [_first(differences[0]), cause or likely_cause(Evidence(spec, bars, alignment))]
-    if alignment.later:
-        count = "1 listed trade begins" if alignment.later == 1 else f"{alignment.later:,} listed trades begin"
-        sentences.append(f"{count} after the window's last bar, {iso(spec.last)}, outside the comparison.")
-    borne_out = utc_offset is not None or any(pair.ours and pair.theirs for pair in alignment.pairs)
+                cause = f"Likely cause: another time zone. The list's times {found}. Leave utc_offset out."
+        sentences = [_describe_first(differences[0]), cause or likely_cause(FailedComparison(spec, bars, alignment))]
+    if later := alignment.trades_after_end:
+        begin, are = ("begins", "is") if later == 1 else ("begin", "are")
+        sentences.append(
+            f"{plural(later, 'listed trade')} {begin} after the export's last bar, {iso(spec.last)}, and {are} not"
+            " compared."
+        )
+    zone_confirmed = utc_offset is not None or any(pair.lab and pair.tradingview for pair in alignment.pairs)
     return Comparison(
         match,
         alignment.matched,
         len(trades),
-        len(alignment.theirs),
+        len(alignment.listed),
         differences[:MAX_DIFFERENCES],
         " ".join(sentences),
-        reading.zone if borne_out else None,
+        interpretation.zone if zone_confirmed else None,
     )
 
 
-def _agreement(spec: ExportSpec, trades: Sequence[Trade], alignment: Alignment) -> Iterator[str]:
-    yield f"Every trade ({len(trades):,}) agrees in side, times, prices and quantity."
+def _describe_match(spec: ExportSpec, trades: Sequence[Trade], alignment: Alignment) -> Iterator[str]:
+    subject = "The only trade agrees" if len(trades) == 1 else f"All {len(trades):,} trades agree"
+    yield f"{subject} in side, times, prices and quantity."
     if trades[-1].exit_reason == "open":
-        yield "The last is open at the window's end, so only its entry is compared."
+        yield "The last trade is still open on the export's last bar, so only its entry is compared."
     if alignment.rounded:
-        yield "Some quantities are shown rounded and agree at that precision; the downloaded file has them in full."
-    if (fee := other_fee(spec, alignment)) is not None:
+        yield "Some quantities are shown rounded, and agree at that precision. A downloaded list has them in full."
+    if (fee := implied_fee(spec, alignment)) is not None:
         yield (
-            f"Profits differ, though, as with changed costs: TradingView's imply a fee of {plain(fee)} bps, and the"
-            f" export's is {plain(spec.costs.fee_bps)}."
+            f"Profits differ, though, so the costs may have been changed. TradingView's profits imply a fee of"
+            f" {plain(fee)} bps a side, but the export sets {plain(spec.costs.fee_bps)} bps."
         )
 
 
 def _why_empty(spec: ExportSpec, trades: Sequence[Trade]) -> str:
     if not trades:
-        return "The Lab has no trade in this window either."
+        return "arenalab has no trade in the exported period either."
     return f"Likely cause: no rows were copied, or the chart has too little history to reach {iso(spec.first)}."
 
 
-def _first(difference: Difference) -> str:
+def _describe_first(difference: Difference) -> str:
     if difference.field == "trade":
-        who = "the Lab" if difference.lab else "TradingView"
+        who = "arenalab" if difference.lab else "TradingView"
         return f"First difference: only {who} enters {difference.lab or difference.tradingview} on {difference.time}."
-    lab, theirs = (
+    lab, tradingview = (
         each if isinstance(each, str) else plain(each or 0) for each in (difference.lab, difference.tradingview)
     )
+    field = "quantity" if difference.field == "qty" else difference.field.replace("_", " ")
     return (
-        f"First difference: the {difference.field.replace('_', ' ')} of trade {difference.trade} is {lab} in the Lab"
-        f" and {theirs} in TradingView."
+        f"First difference: the {field} of trade {difference.trade} is {lab} in arenalab"
+        f" and {tradingview} in TradingView."
     )

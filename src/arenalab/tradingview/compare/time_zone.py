@@ -1,4 +1,4 @@
-"""Puts listed times on the Lab's clock. A list shows the chart's display zone without naming it."""
+"""Converts the times of a List of Trades to UTC bar times. A list uses the chart's time zone without naming it."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -16,82 +16,92 @@ from arenalab.core.trades import Trade
 from arenalab.tradingview.trade_list.models import ListedTrade, Stamp
 
 _HOUR = 3600
-_OFFSETS = (*sorted(range(-12, 15), key=abs), 5.5, 5.75, 3.5, 4.5, 6.5, 9.5, 10.5, 12.75, 13.75, -2.5, -3.5)
-_FIXED = {str(timezone(timedelta(hours=hours))): round(hours * _HOUR) for hours in _OFFSETS}
-_SHIFTING = """
+_OFFSET_HOURS = (*sorted(range(-12, 15), key=abs), 5.5, 5.75, 3.5, 4.5, 6.5, 9.5, 10.5, 12.75, 13.75, -2.5, -3.5)
+_FIXED_ZONES = {str(timezone(timedelta(hours=hours))): round(hours * _HOUR) for hours in _OFFSET_HOURS}
+# Zones whose offset from UTC changes with the seasons, or has changed over the years
+_DAYLIGHT_SAVING_ZONES = """
     America/New_York America/Chicago America/Denver America/Los_Angeles America/Anchorage America/Halifax
     America/St_Johns America/Mexico_City America/Santiago America/Sao_Paulo America/Caracas Atlantic/Azores
     Europe/London Europe/Berlin Europe/Athens Europe/Istanbul Europe/Moscow Africa/Cairo Africa/Casablanca
     Asia/Jerusalem Asia/Tehran Asia/Almaty Australia/Sydney Australia/Adelaide Pacific/Auckland Pacific/Chatham
     Pacific/Norfolk
 """
-_EVE = 6 * _HOUR  # a session opens between 18:00 UTC on the eve of its trading date and 18:00 UTC on that date
-_SAMPLE = 400
-_RIVALS = 30  # fills at one price within a day
+_SESSION_SHIFT = (
+    6 * _HOUR
+)  # a session opens between 18:00 UTC on the eve of its trading date and 18:00 UTC on that date
+_MAX_SAMPLED_ENTRIES = 400
+_MAX_CANDIDATE_FILLS = 30  # how many fills at one price are tried for each listed fill
 _zone = lru_cache(maxsize=8)(parse_zone)
 
 
 @dataclass(frozen=True)
-class Reading:
-    """One way to read a list's times: in `zone`, or as written. For daily bars, `shift` leads into the trading date."""
+class TimeInterpretation:
+    """One way to read the times of a List of Trades."""
 
-    zone: str | None = None
-    shift: int = 0
+    zone: str | None = None  # None takes the times as they are written
+    shift: int = 0  # for daily and longer bars: seconds added to a time so that it falls on its trading date
 
 
-class Clock:
-    """Reads listed times against one run."""
+class TimeConverter:
+    """Finds the bars that a list's times refer to, by comparing the list with arenalab's own bars and trades."""
 
     def __init__(self, bars: Bars, trades: Sequence[Trade], listed: Sequence[ListedTrade]) -> None:
         self.bars, self.trades, self.listed = bars, trades, listed
         self.stamps = [fill.time for trade in listed for fill in (trade.entry, trade.exit) if fill]
         self.fills = {(t.entry_time, t.entry_price) for t in trades} | {(t.exit_time, t.exit_price) for t in trades}
-        self.names_its_zone = all(stamp.offset is not None for stamp in self.stamps)
+        self.has_offsets = all(stamp.offset is not None for stamp in self.stamps)
         self.dates_only = not bars.timeframe.intraday and not any(stamp.clock % DAY for stamp in self.stamps)
 
-    def given(self, zone: str) -> Reading:
-        """The reading for a zone that the user names. It does not bear on times with an offset, or on bare dates."""
-        if self.names_its_zone or self.dates_only:
+    def given(self, zone: str) -> TimeInterpretation:
+        """The interpretation for a zone that the user names. It is ignored if the list has offsets, or only dates."""
+        if self.has_offsets or self.dates_only:
             return self.inferred()
-        return Reading(zone, 0 if self.bars.timeframe.intraday else _EVE)
+        return TimeInterpretation(zone, 0 if self.bars.timeframe.intraday else _SESSION_SHIFT)
 
-    def inferred(self) -> Reading:
-        """The reading that best fits the Lab's prices."""
+    def inferred(self) -> TimeInterpretation:
+        """The interpretation under which the list best fits arenalab's prices."""
         if self.dates_only:
-            return Reading()
-        if self.names_its_zone:
-            return Reading(shift=0 if self.bars.timeframe.intraday else _EVE)
+            return TimeInterpretation()
+        if self.has_offsets:
+            return TimeInterpretation(shift=0 if self.bars.timeframe.intraday else _SESSION_SHIFT)
         if not self.bars.timeframe.intraday:
-            return max((Reading(shift=hours * _HOUR) for hours in (0, 12, -12)), key=self._agreeing)
-        zones = list(dict.fromkeys([*_FIXED, self.bars.timezone, *_SHIFTING.split()]))
-        return Reading(self._zone_by_fills(zones) or self._zone_by_opens(zones))
+            return max((TimeInterpretation(shift=hours * _HOUR) for hours in (0, 12, -12)), key=self._matching_entries)
+        zones = list(dict.fromkeys([*_FIXED_ZONES, self.bars.timezone, *_DAYLIGHT_SAVING_ZONES.split()]))
+        return TimeInterpretation(self._zone_by_fills(zones) or self._zone_by_opens(zones))
 
-    def times(self, reading: Reading, stamp: Stamp) -> tuple[int, ...]:
-        """The Lab's name for the bar of a fill; two names in the hour that a clock shows twice in autumn."""
+    def bar_times(self, interpretation: TimeInterpretation, stamp: Stamp) -> tuple[int, ...]:
+        """The open time of the bar that a listed time refers to, in seconds since 1970 UTC.
+
+        There are two for a time in the hour that is repeated when daylight saving time ends.
+        """
         time = stamp.clock - (stamp.offset or 0) * (not self.dates_only)
-        if reading.zone in _FIXED and stamp.offset is None:
-            time -= _FIXED[reading.zone]
-        elif reading.zone and stamp.offset is None:
-            shown = moment(stamp.clock).replace(tzinfo=_zone(reading.zone))
+        if interpretation.zone in _FIXED_ZONES and stamp.offset is None:
+            time -= _FIXED_ZONES[interpretation.zone]
+        elif interpretation.zone and stamp.offset is None:
+            shown = moment(stamp.clock).replace(tzinfo=_zone(interpretation.zone))
             time, again = int(shown.timestamp()), int(shown.replace(fold=1).timestamp())
             if again > time and self.bars.timeframe.intraday:
                 return time, again
-        return (time if self.bars.timeframe.intraday else self._dated((time + reading.shift) // DAY * DAY),)
+        return (
+            time
+            if self.bars.timeframe.intraday
+            else self._nearest_bar_date((time + interpretation.shift) // DAY * DAY),
+        )
 
-    def _dated(self, date: int) -> int:
-        """Around a holiday, two sources may date one weekly or monthly bar a few days apart."""
+    def _nearest_bar_date(self, date: int) -> int:
+        """The date of the weekly or monthly bar within 3 days. Around a holiday, sources differ on it."""
         if self.bars.timeframe.seconds < WEEK:
             return date
         at = self.bars.index_of(date - 3 * DAY)
         near = at < len(self.bars) and self.bars.time[at] <= date + 3 * DAY
         return int(self.bars.time[at]) if near else date
 
-    def _agreeing(self, reading: Reading) -> int:
+    def _matching_entries(self, interpretation: TimeInterpretation) -> int:
         entries = (trade.entry for trade in self.listed)
-        return sum((self.times(reading, fill.time)[0], fill.price) in self.fills for fill in entries)
+        return sum((self.bar_times(interpretation, fill.time)[0], fill.price) in self.fills for fill in entries)
 
     def _zone_by_fills(self, zones: Iterable[str]) -> str | None:
-        """The first zone that puts the most listed fills on a fill of the Lab's at the same price."""
+        """The first zone in which the most listed fills have the time and price of one of arenalab's fills."""
         by_price: dict[float, list[int]] = defaultdict(list)
         for time, price in sorted(self.fills):
             by_price[price].append(time)
@@ -99,33 +109,39 @@ class Clock:
         for fill in (fill for trade in self.listed for fill in (trade.entry, trade.exit) if fill):
             times = by_price.get(fill.price, [])
             at = bisect_left(times, fill.time.clock - 14 * _HOUR)
-            pairs += [(time, fill.time.clock) for time in times[at : at + _RIVALS] if time <= fill.time.clock + DAY]
+            pairs += [
+                (time, fill.time.clock)
+                for time in times[at : at + _MAX_CANDIDATE_FILLS]
+                if time <= fill.time.clock + DAY
+            ]
         if not pairs:
             return None
-        ours, theirs = np.array(sorted(pairs)).T
+        lab_times, listed_times = np.array(sorted(pairs)).T
         best, most = None, 0
         for zone in zones:
-            if (hits := int(np.count_nonzero(_shown(ours, zone) == theirs))) > most:
+            if (hits := int(np.count_nonzero(_local_times(lab_times, zone) == listed_times))) > most:
                 best, most = zone, hits
             if most == len(pairs):
                 break
         return best if most * 10 >= min(len(self.trades), len(self.listed)) else None
 
     def _zone_by_opens(self, zones: Iterable[str]) -> str:
-        """With no price in common, the zone in which listed entries keep the steadiest ratio to the bars' opens."""
+        """The zone in which listed entry prices keep the steadiest ratio to the bars' opens."""
         first, last = int(self.bars.time[0]) + DAY, int(self.bars.time[-1]) - DAY
-        entries = [trade.entry for trade in self.listed if first <= trade.entry.time.clock <= last][:_SAMPLE]
+        entries = [trade.entry for trade in self.listed if first <= trade.entry.time.clock <= last][
+            :_MAX_SAMPLED_ENTRIES
+        ]
         entries.sort(key=lambda fill: fill.time.clock)
         if len(entries) < 3:
             return "UTC"
         clocks, prices = np.array([fill.time.clock for fill in entries]), np.array([fill.price for fill in entries])
 
-        def unsteadiness(zone: str) -> float:
-            at = np.searchsorted(self.bars.time, 2 * clocks - _shown(clocks, zone), side="right") - 1
+        def ratio_variation(zone: str) -> float:
+            at = np.searchsorted(self.bars.time, 2 * clocks - _local_times(clocks, zone), side="right") - 1
             return float(np.mean(np.abs(np.diff(prices / self.bars.open[at]))))
 
-        return min(zones, key=unsteadiness)
+        return min(zones, key=ratio_variation)
 
 
-def _shown(times: Ints, zone: str) -> Ints:
-    return times + _FIXED[zone] if zone in _FIXED else wall_clock(times, zone)
+def _local_times(times: Ints, zone: str) -> Ints:
+    return times + _FIXED_ZONES[zone] if zone in _FIXED_ZONES else wall_clock(times, zone)

@@ -1,4 +1,8 @@
-"""The market's clock in Pine. A moment is the text of a time and its zone, as Pine's calendar functions take them."""
+"""Pine code for dates and times on the market's clock.
+
+A "moment" is Pine text for the arguments of a calendar function such as `hour()`: a time in milliseconds, and usually a
+time zone.
+"""
 
 import re
 
@@ -9,32 +13,39 @@ from arenalab.tradingview.export.spec import ExportSpec
 
 
 def in_utc(time: str) -> str:
+    """The moment for a time that is to be read in UTC."""
     return f'{time}, "UTC"'
 
 
-def bar_clock(spec: ExportSpec) -> str:
-    """The moment at which the Lab dates the chart's bar."""
-    if spec.timeframe.seconds > DAY:  # barTime is such a bar's last day; the Lab reads its first
+def bar_moment(spec: ExportSpec) -> str:
+    """The moment by which arenalab dates the chart's current bar."""
+    if spec.timeframe.seconds > DAY:  # barTime is such a bar's last day; arenalab reads its first
         return "time + 43200000"
     zone = re.sub(r"^UTC([+-]\d\d):", r"GMT\1", spec.timezone) if spec.timeframe.intraday else "UTC"
     return f"barTime, {string(zone)}"
 
 
-def reading(name: str, at: str) -> str:
-    """A clock column at a moment."""
-    return f"year({at}) * 10000 + month({at}) * 100 + dayofmonth({at})" if name == "date" else f"{name}({at})"
+def calendar_column(name: str, moment: str) -> str:
+    """Pine code for a calendar column, such as `hour`, at a moment."""
+    if name == "date":
+        return f"year({moment}) * 10000 + month({moment}) * 100 + dayofmonth({moment})"
+    if name in ("hour", "minute", "dayofweek"):
+        return f"{name}({moment})"
+    raise ValueError(f"The column {name} has no Pine form.")
 
 
-def period_start(spec: ExportSpec, longer: Timeframe) -> str:
-    """When the bar's period began, in milliseconds on the market's clock."""
-    at = bar_clock(spec)
-    if longer.months:
-        return f'timestamp("UTC", year({at}), month({at}), 1, 0, 0, 0)'
+def period_start(spec: ExportSpec, timeframe: Timeframe) -> str:
+    """Pine code for the start of the `timeframe` bar that holds the chart's current bar, in milliseconds on the
+    market's clock.
+    """
+    moment = bar_moment(spec)
+    if timeframe.months:
+        return f'timestamp("UTC", year({moment}), month({moment}), 1, 0, 0, 0)'
     clock = "barTime"
-    if at != in_utc(clock):
+    if moment != in_utc(clock):
         parts = ("year", "month", "dayofmonth", "hour", "minute", "second")
-        clock = f'timestamp("UTC", {", ".join(f"{part}({at})" for part in parts)})'
-    length, shift = longer.seconds * 1000, MONDAY % longer.seconds * 1000
+        clock = f'timestamp("UTC", {", ".join(f"{part}({moment})" for part in parts)})'
+    length, shift = timeframe.seconds * 1000, MONDAY % timeframe.seconds * 1000
     if shift:
         return f"math.floor(({clock} - {shift}) / {length}.0) * {length} + {shift}"
     return f"math.floor({clock} / {length}.0) * {length}"

@@ -1,16 +1,17 @@
-"""The Pine functions that an export defines for itself, where a built-in would not give the Lab's numbers.
+"""The Pine functions that an export defines for itself, where a built-in would not give arenalab's numbers.
 
-They read only their arguments. Each starts on the first bar where those are defined, as the Lab's loops do, whereas
-`ta.sar` and `ta.supertrend` start on the chart's first bar. Pine's operators take numbers within 1e-10 as equal, so a
-comparison that the Lab's loop makes exactly goes through `math.sign`.
+They read only their arguments. Like arenalab's indicators, each starts on the first bar where its arguments are
+defined, whereas `ta.sar` and `ta.supertrend` start on the chart's first bar. Pine's operators treat numbers within
+1e-10 of each other as equal, so a comparison that has to be exact goes through `math.sign`.
 
-A function with a `turn` is called on every bar but moves on only when that is true, which makes it one of longer bars.
-Calling a built-in under an `if` would not do: some of them count the chart's bars, and some their own calls.
+A function with a `turn` argument is called on every bar, but updates its state only when `turn` is true. That is how
+it runs on a higher timeframe. Calling a built-in under an `if` would not work, because some built-ins count the chart's
+bars and others count their own calls.
 """
 
 import re
 
-_SOURCES = (
+_CHART_FUNCTIONS = (
     "ifDefined(float oldest, float x) => na(oldest) ? na : x",
     "divide(float a, float b) => b == 0 ? na : a / b",
     "squareRoot(float x) => x >= 0 ? math.sqrt(math.max(x, 0.0)) : na",
@@ -32,7 +33,7 @@ dailySum(bool turn, float x, float day) =>
         dayBefore := day
     total""",
     """\
-deviation(float x, int n) =>  // ta.stdev, without its rounding noise on a quiet window
+deviation(float x, int n) =>  // as ta.stdev, without its rounding errors when prices barely move
     float total = 0.0
     float squares = 0.0
     for i = 0 to n - 1
@@ -41,7 +42,7 @@ deviation(float x, int n) =>  // ta.stdev, without its rounding noise on a quiet
         squares += gap * gap
     na(total) ? na : math.sqrt(math.max(squares - total * total / n, 0.0) / n)""",
     """\
-trendBand(bool turn, float middle, float width, float last, int asSign) =>  // ta.supertrend
+trendBand(bool turn, float middle, float width, float last, int asSign) =>  // as ta.supertrend
     var float lower = na
     var float upper = na
     var float before = na
@@ -54,7 +55,7 @@ trendBand(bool turn, float middle, float width, float last, int asSign) =>  // t
         before := last
     na(lower) ? na : asSign == 1 ? (rising ? 1.0 : -1.0) : rising ? lower : upper""",
     """\
-stopAndReverse(bool turn, float top, float bottom, float last, float start, float step, float most) =>  // ta.sar
+stopAndReverse(bool turn, float top, float bottom, float last, float start, float step, float most) =>  // as ta.sar
     var float level = na
     var float peak = na
     var float speed = na
@@ -87,9 +88,9 @@ stopAndReverse(bool turn, float top, float bottom, float last, float start, floa
         before := last
     level""",
 )
-_ON_LONGER_BARS = (
+_HIGHER_TIMEFRAME_FUNCTIONS = (
     """\
-htfBar(bool turn, float x, string part) =>  // one part of the last longer bar that has closed
+htfBar(bool turn, float x, string part) =>  // one value of the last closed higher-timeframe bar
     var float closed = na
     var float building = na
     if turn
@@ -100,7 +101,7 @@ htfBar(bool turn, float x, string part) =>  // one part of the last longer bar t
         building := part == "sum" ? building + x : part == "max" ? math.max(building, x) : math.min(building, x)
     closed""",
     """\
-htfWindow(bool turn, float x, int n) =>  // x on the last n longer bars, oldest first
+htfWindow(bool turn, float x, int n) =>  // x on the last n higher-timeframe bars, oldest first
     var values = array.new_float(n)
     if turn
         array.push(values, x)
@@ -167,11 +168,11 @@ htfRsi(bool turn, float x, int n) =>
     float down = htfSmooth(turn, math.max(-move, 0.0), n, 1.0 / n)
     na(up) ? na : down == 0 ? 100.0 : up == 0 ? 0.0 : 100 * up / (up + down)""",
 )
-FUNCTIONS = {source.partition("(")[0]: source for source in (*_SOURCES, *_ON_LONGER_BARS)}
+FUNCTIONS = {source.partition("(")[0]: source for source in (*_CHART_FUNCTIONS, *_HIGHER_TIMEFRAME_FUNCTIONS)}
 
 
 def definitions(code: str) -> list[str]:
-    """The definitions of the functions that `code` calls, each after those that it calls itself."""
+    """The Pine definitions of the functions that `code` calls, each placed after the functions that it depends on."""
     needed: list[str] = []
     for name, source in reversed(FUNCTIONS.items()):
         if re.search(rf"\b{name}\(", re.sub(r"//.*", "", "\n".join([code, *needed]))):

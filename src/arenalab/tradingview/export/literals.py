@@ -1,4 +1,4 @@
-"""Names, numbers and free text as Pine may hold them."""
+"""Turns names, numbers and free text into valid Pine identifiers, literals and comments."""
 
 import re
 import unicodedata
@@ -20,7 +20,7 @@ _BUILT_IN = """
     strategy syminfo ta table ticker time time_close time_tradingday timeframe timenow timestamp volume volume_row
     weekofyear xloc year yloc
 """
-_OWN = """
+_USED_BY_EXPORT = """
     FIRST START LAST TICK STEP tradeOn barTime known o h l c v longSignal shortSignal longExit shortExit held ruined
     finished want amount quantity quietUntil closedCount entering leaving staying side entryBar anchor best stopBy
     targetBy trailBy stopAt targetAt trailAt
@@ -29,26 +29,26 @@ _LONGEST_NAME = 60
 LARGEST_INT = 2**31  # larger numbers are written as floats, so that no product of ints overflows
 
 
-class Names:
-    """Hands out identifiers that clash with nothing in Pine, in the export's own code, or handed out before."""
+class IdentifierPool:
+    """Hands out identifiers that clash with no Pine name, no name in the export's own code, and no earlier one."""
 
     def __init__(self) -> None:
-        self._taken = {*_KEYWORDS.split(), *_BUILT_IN.split(), *_OWN.split(), *FUNCTIONS}
-        self._tries: dict[str, int] = {}
+        self._taken = {*_KEYWORDS.split(), *_BUILT_IN.split(), *_USED_BY_EXPORT.split(), *FUNCTIONS}
+        self._last_suffix: dict[str, int] = {}
 
     def claim(self, wanted: str) -> str:
-        """`wanted` itself if it is ASCII and free, else the nearest name that is."""
+        """Reserve and return `wanted`, reduced to ASCII and given a numeric suffix if it is taken."""
         stem = re.sub(r"\W", "", unicodedata.normalize("NFKD", wanted), flags=re.ASCII)[:_LONGEST_NAME]
         name = stem = stem if re.match(r"_?[A-Za-z]", stem) else f"x{stem}"
         while name in self._taken:
-            self._tries[stem] = self._tries.get(stem, 0) + 1
-            name = f"{stem}_{self._tries[stem]}"
+            self._last_suffix[stem] = self._last_suffix.get(stem, 0) + 1
+            name = f"{stem}_{self._last_suffix[stem]}"
         self._taken.add(name)
         return name
 
 
 def literal(value: float) -> str:
-    """A finite number. It has no point, and so is an int to Pine, only if it is whole and small."""
+    """A finite number as Pine text. Only a small whole number is written without a point, which makes it an int."""
     text = plain(value)
     if len(text) > 24:
         return repr(float(value))
@@ -56,15 +56,15 @@ def literal(value: float) -> str:
 
 
 def _one_line(text: str) -> str:
-    """Printable characters alone, and no `@`, which begins a compiler annotation."""
+    """The text with printable characters only, and without `@`, which would begin a compiler annotation."""
     return " ".join("".join(char if char.isprintable() else " " for char in text).replace("@", "(at)").split())
 
 
 def comment(text: str) -> str:
-    """A comment that no text can end early."""
+    """A one-line Pine comment. No character of `text` can end it early."""
     return f"// {_one_line(text)}"
 
 
 def string(text: str) -> str:
-    """A string literal that no text can end early."""
+    """A Pine string literal. No character of `text` can end it early."""
     return '"' + _one_line(text).replace("\\", "/").replace('"', "'") + '"'

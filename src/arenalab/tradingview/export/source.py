@@ -1,4 +1,4 @@
-"""A rule, its values, its costs and its window as one Pine Script v6 strategy."""
+"""Assembles the whole Pine Script v6 strategy: its header, settings, functions, signals and orders."""
 
 from decimal import Decimal
 
@@ -8,11 +8,12 @@ from arenalab.core.times import iso
 from arenalab.ir.expr import Expr, Op, joined, walk
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.layout import ROOT
+from arenalab.tradingview.export.expressions import ExpressionWriter
 from arenalab.tradingview.export.functions import definitions
 from arenalab.tradingview.export.literals import comment, literal, string
-from arenalab.tradingview.export.orders import Orders
-from arenalab.tradingview.export.series import Writer
+from arenalab.tradingview.export.orders import OrderWriter
 from arenalab.tradingview.export.spec import ExportSpec
+from arenalab.tradingview.wording import plural
 
 LIVE_INPUT = "Trade on past the window"
 _LONGEST_TITLE = 100
@@ -20,14 +21,14 @@ _LONGEST_TITLE = 100
 
 def pine_source(spec: ExportSpec) -> str:
     """The text to paste into TradingView's Pine Editor."""
-    writer = Writer(spec)
-    _definitions(writer)
-    _signals(writer)
-    orders = Orders(writer).lines()
+    writer = ExpressionWriter(spec)
+    _write_params_and_lets(writer)
+    _write_signals(writer)
+    orders = OrderWriter(writer).lines()
     body = [
-        [*_window(spec), *writer.inputs],
+        [*_constants(spec), *writer.inputs],
         writer.lines,
-        [comment("At most one market order a close; it fills at the next open."), *orders],
+        [comment("Orders. At most one market order is placed at each close, and it fills at the next open."), *orders],
     ]
     functions = definitions("\n".join(line for block in body for line in block))
     blocks = [["//@version=6", *_header(spec), *_declaration(spec)], functions, *body]
@@ -45,9 +46,9 @@ def _header(spec: ExportSpec) -> list[str]:
     lines = (
         f"Rule: {_title(spec.rule)}",
         f"Verdict: {spec.verdict}{proof}" if spec.verdict else "Verdict: none, this rule is unjudged",
-        f"Window: {spec.symbol} {spec.timeframe}, {iso(spec.start)} to {iso(spec.last)}",
-        f"History needed: from {iso(spec.first)}, {spec.bars} bars to the window's end",
-        f"Costs: {plain(costs.fee_bps)} bps a side, {costs.slippage_ticks}-tick slippage",
+        f"Trades on: {spec.symbol} {spec.timeframe}, {iso(spec.start)} to {iso(spec.last)}",
+        f"History needed: {plural(spec.bars, 'bar')}, from {iso(spec.first)} to the last bar above",
+        f"Costs: a fee of {plain(costs.fee_bps)} bps a side, and {plural(costs.slippage_ticks, 'tick')} of slippage",
         f"Execution policy: {EXECUTION_POLICY}",
         f"Script fingerprint: {spec.script_fingerprint}",
         f"Data fingerprint: {spec.data_fingerprint}",
@@ -57,7 +58,11 @@ def _header(spec: ExportSpec) -> list[str]:
 
 
 def _declaration(spec: ExportSpec) -> list[str]:
-    """Every setting that moves a fill is given, since defaults change. `currency` is not: it would convert equity."""
+    """The `strategy()` call.
+
+    Every setting that affects a fill is given, because TradingView's defaults change. `currency` is left out, because
+    it would convert the equity.
+    """
     percent = literal(float(Decimal(plain(spec.costs.fee_bps)) / 100))
     return [
         f"strategy({string(_title(spec.rule))}, overlay=true, initial_capital={literal(spec.rule.capital)},",
@@ -69,13 +74,17 @@ def _declaration(spec: ExportSpec) -> list[str]:
     ]
 
 
-def _window(spec: ExportSpec) -> list[str]:
-    """A daily bar's `time` is its session's open, which may lie on the eve of the date that the Lab names it by."""
+def _constants(spec: ExportSpec) -> list[str]:
+    """The export's times (in milliseconds), tick and quantity step, and the time of the current bar.
+
+    Daily bars use `time_tradingday`. Their `time` is the session's open, which may lie on the evening before the date
+    that arenalab gives the bar.
+    """
     return [
         f"bool tradeOn = input.bool(false, {string(LIVE_INPUT)})",
-        f"int FIRST = {spec.first * 1000}  // the Lab's first bar: earlier ones are left out of every indicator",
-        f"int START = {spec.start * 1000}",
-        f"int LAST = {spec.last * 1000}",
+        f"int FIRST = {spec.first * 1000}  // indicators ignore all bars before this time",
+        f"int START = {spec.start * 1000}  // the first bar that may signal an entry",
+        f"int LAST = {spec.last * 1000}  // the last bar that arenalab ran",
         f"float TICK = {literal(spec.costs.tick)}",
         f"float STEP = {literal(spec.costs.qty_step)}",
         f"int barTime = {'time' if spec.timeframe.intraday else 'time_tradingday'}",
@@ -83,20 +92,20 @@ def _window(spec: ExportSpec) -> list[str]:
     ]
 
 
-def _quote(writer: Writer, *sections: str) -> None:
+def _quote_script(writer: ExpressionWriter, *sections: str) -> None:
     """Add the script's own lines from these sections, as comments."""
     for line in writer.spec.rule.lines:
         if line.section in sections:
             writer.lines.append(comment(f"{line.section or 'strategy'} | {line.key}: {line.text}"))
 
 
-def _definitions(writer: Writer) -> None:
-    """The params and lets, each under the line that defines it."""
+def _write_params_and_lets(writer: ExpressionWriter) -> None:
+    """Declare the params and lets, each under a comment with the script line that defines it."""
     rule = writer.spec.rule
     used = {*walk(rule.expressions(), Op.HTF), *(node for node in walk(rule.expressions()) if node.op is Op.PARAM)}
     texts = {line.key: line.text for line in rule.lines if line.section in ("params", "let")}
     params = {param.name: Expr(Op.PARAM, name=param.name) for param in rule.params}
-    _quote(writer, ROOT)
+    _quote_script(writer, ROOT)
     for section, named in (("params", params), ("let", rule.lets)):
         for name, expr in named.items():
             writer.lines.append(comment(f"{section} | {name}: {texts.get(name, '')}"))
@@ -104,14 +113,15 @@ def _definitions(writer: Writer) -> None:
                 writer.term(expr)
 
 
-def _signals(writer: Writer) -> None:
+def _write_signals(writer: ExpressionWriter) -> None:
+    """Declare each side's entry and exit conditions, and the values of its exit distances."""
     sides = writer.spec.rule.sides
-    _quote(writer, "regime_filter")
+    _quote_script(writer, "regime_filter")
     for name, section in (("long", "entry"), ("short", "short_entry")):
-        _quote(writer, section)
+        _quote_script(writer, section)
         if name in sides:
             writer.lines.append(f"bool {name}Signal = {writer.term(sides[name].entry).text}")
-    _quote(writer, "exit", "short_exit")
+    _quote_script(writer, "exit", "short_exit")
     for name, side in sides.items():
         reasons = [side.exit] if side.exit else []
         if side.signal_exit:

@@ -1,4 +1,4 @@
-"""Everything that fixes one export."""
+"""The inputs of a Pine export."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,26 +10,24 @@ from arenalab.ir.rule import Rule
 
 @dataclass(frozen=True)
 class ExportSpec:
-    """One run of a rule.
+    """One variant of a rule on one dataset, with everything that its Pine text depends on.
 
-    `first`, `start` and `last` are the open times of the Lab's first bar and of the window's first and last bars;
-    `bars` counts from `first` to `last`. `builtin` marks a market that ships with the Lab. The verdict is
-    that of so many `markets` together, of which this is one.
+    Times are bars' open times, in seconds since 1970 UTC.
     """
 
     rule: Rule
-    values: Mapping[str, float]
+    values: Mapping[str, float]  # one for each param
     costs: Costs
     symbol: str
     timeframe: Timeframe
-    timezone: str
-    first: int
-    start: int
-    last: int
-    bars: int
+    timezone: str  # the market's, in which `hour` and the like are read
+    first: int  # the first bar that indicators read
+    start: int  # the first bar on which the rule may trade
+    last: int  # the last bar of the run
+    bars: int  # how many there are from `first` to `last`
     script_fingerprint: str
     data_fingerprint: str
-    verdict: str | None
+    verdict: str | None  # None for a rule that was not judged
     proof_id: str | None
-    builtin: bool
-    markets: int = 1
+    builtin: bool  # the market ships with arenalab, so TradingView does not have its prices
+    markets: int = 1  # how many markets the verdict covers, this one included
