@@ -41,14 +41,17 @@ def test_a_shut_seal_and_an_empty_run_still_give_a_report(lab, page):
     assert page.locator("#equity polyline").count() == 2 and "nan" not in page.content()
 
 
-def test_the_morning_report(lab, page):
+def test_the_research_report(lab, page):
     bring(lab, market(bars=2000))
     session = lab.start_autoresearch("X", goal=HOSTILE).session_id
     lab.submit_autoresearch_script(session, f"{FOLLOW}# {HOSTILE}", note=HOSTILE)
     proof = owner(lab).research("X", max_attempts=1000)
     page.goto(Path(proof.report_file).as_uri())
-    assert page.locator("h1").text_content() == proof.verdict and HOSTILE in page.locator("#belief").text_content()
-    assert page.locator("#race polyline").count() == 2 and page.locator("#tree .best").is_visible()
+    assert (
+        page.locator("h1").text_content() == proof.verdict
+        and HOSTILE in page.locator("#training-and-sealed").text_content()
+    )
+    assert page.locator("#score-history polyline").count() == 2 and page.locator("#tree .best").is_visible()
     assert page.locator("#pine pre").text_content() == lab.export_sandbox_pine(proof.proof_id).pine
     page.fill("#find", "onerror")
     page.locator(".node > summary").click()
@@ -60,7 +63,7 @@ def test_a_tree_of_ten_thousand_nodes_stays_readable(lab, page, tmp_path):
     lab.submit_autoresearch_script(session, FOLLOW)
     proof = lab.finish_autoresearch(session)
     with Ledger.open(lab.home) as ledger:
-        root, record, evidence = (
+        root, record, report_data = (
             tree.latest(ledger, session),
             tree.session(ledger, session),
             store.report_data(ledger, proof.proof_id),
@@ -68,9 +71,11 @@ def test_a_tree_of_ten_thousand_nodes_stays_readable(lab, page, tmp_path):
     nodes = [root] + [
         replace(root, number=k, parent=k // 40 or 1, score=k / 1e4, step=k, in_market=k) for k in range(2, 10_001)
     ]
-    night = SessionSummary(record, nodes[-1], nodes[-1], nodes[1::500], nodes)
-    (tmp_path / "night.html").write_text(research_page(proof, evidence, parse(FOLLOW), night, ""), encoding="utf-8")
-    page.goto((tmp_path / "night.html").as_uri())
+    summary = SessionSummary(record, nodes[-1], nodes[-1], nodes[1::500], nodes)
+    (tmp_path / "session.html").write_text(
+        research_page(proof, report_data, parse(FOLLOW), summary, ""), encoding="utf-8"
+    )
+    page.goto((tmp_path / "session.html").as_uri())
     shown = page.locator(".node").count()
     assert shown < 40 and page.locator("#tree .best").is_visible()
     page.locator(".more").first.click()

@@ -222,9 +222,7 @@ def test_the_likely_cause_is_named(run, quarters, cause, given):
 
 
 def test_causes_that_the_request_or_the_list_shows(run):
-    assert (
-        "time zone. The list's times fit UTC+09:00" in against(run, downloaded(run.trades, "+9"), "+8").diagnosis
-    )
+    assert "time zone. The list's times fit UTC+09:00" in against(run, downloaded(run.trades, "+9"), "+8").diagnosis
     builtin = replace(run, spec=replace(run.spec, builtin=True))
     assert "built-in market" in against(builtin, downloaded(run.trades[1:])).diagnosis
     rows = table(run.trades)

@@ -1,1 +1,1 @@
-"""Sets AI clients up to reach this home, and checks that they can."""
+"""Sets up AI clients to use this home (`connect`), and checks that they can (`doctor`)."""

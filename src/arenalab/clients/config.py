@@ -1,4 +1,4 @@
-"""A client's config file: read whole, changed in the server's entry only, and backed up first."""
+"""Reads and edits a client's config file. Only arenalab's entry is changed, and the file is backed up first."""
 
 import itertools
 import os
@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
@@ -20,13 +20,18 @@ from arenalab.core.errors import Code, LabError
 from arenalab.server.access import write_with_mode
 
 _BOM = "\ufeff"
-_Change = tuple[tuple[str, ...], Any]
-"""A key's path and its new value, or None to take it out."""
+
+
+class _Change(NamedTuple):
+    """One edit of a config file."""
+
+    keys: tuple[str, ...]  # the path from the top-level table
+    value: Any  # None removes the key
 
 
 @dataclass(frozen=True)
-class Config:
-    """`raw` is None while there is no such file."""
+class ConfigFile:
+    """A config file as it was read: its bytes in `raw` (None if there is no file), and its parsed `data`."""
 
     path: Path
     section: str
@@ -34,76 +39,77 @@ class Config:
     data: dict[str, Any]
 
     @classmethod
-    def find(cls, client: Client, machine: Machine) -> "Config":
-        """Of the client's files, the one that has the entry, else the first that exists, else the first."""
+    def find(cls, client: Client, machine: Machine) -> "ConfigFile":
+        """Read the client's config: the file that has the entry, or else the first that exists, or else the first."""
         found = [cls._read(path, client.section) for path in client.files(machine)]
         return min(found, key=lambda config: (not config.entry, config.raw is None))
 
     @classmethod
-    def _read(cls, path: Path, section: str) -> "Config":
+    def _read(cls, path: Path, section: str) -> "ConfigFile":
         try:
             raw = path.read_bytes()
             data = _parse(path, raw.decode("utf-8-sig"))
         except (FileNotFoundError, NotADirectoryError):
             return cls(path, section, None, {})
         except OSError as error:
-            raise _refusal(path, f"cannot be read ({error.strerror})") from None
+            raise _config_error(path, f"cannot be read ({error.strerror})") from None
         except UnicodeDecodeError:
-            raise _refusal(path, "is not UTF-8 text") from None
+            raise _config_error(path, "is not UTF-8 text") from None
         except (ValueError, RecursionError) as error:
-            raise _refusal(path, f"cannot be parsed ({error})") from None
+            raise _config_error(path, f"cannot be parsed ({error})") from None
         if not (isinstance(data, dict) and isinstance(data.get(section, {}), dict)):
-            raise _refusal(path, f"has no table of servers where {section} should be")
+            raise _config_error(path, f"has no table of servers where {section} should be")
         return cls(path, section, raw, data)
 
     @property
     def entry(self) -> dict[str, Any]:
+        """The entry for arenalab, which is empty if there is none."""
         found = self.data.get(self.section, {}).get(NAME)
         return found if isinstance(found, dict) else {}
 
     def save(self, entry: Mapping[str, Any], secret: bool) -> Path | None:
-        """Write the entry, and return the backup. A file that gets a `secret` is closed to other users."""
+        """Write the entry, and return the backup's path. With `secret`, other users lose access to the file."""
         wanted = {**self.data, self.section: {**self.data.get(self.section, {}), NAME: entry}}
         old = (self.raw or b"").decode()
         text = self._rewritten(old.removeprefix(_BOM), wanted)
         try:
             return self._replace(((_BOM if old.startswith(_BOM) else "") + text).encode(), secret)
         except OSError as error:
-            raise _refusal(self.path, f"cannot be written ({error.strerror})") from None
+            raise _config_error(self.path, f"cannot be written ({error.strerror})") from None
 
     def _rewritten(self, old: str, wanted: Mapping[str, Any]) -> str:
-        """The new text, once a second parser agrees that it means what is wanted."""
+        """The edited text. It is parsed again, and used only if it gives exactly the `wanted` data."""
         for inline in (False, True):  # among dotted TOML keys, a table's header would capture the keys after it
             with suppress(ValueError, TOMLKitError):
                 text = _edited(self.path, old, list(_changes((), self.data, wanted)), inline)
                 if _parse(self.path, text) == wanted:
                     return text
-        raise _refusal(self.path, "is laid out in a way that cannot be changed safely")
+        raise _config_error(self.path, "is laid out in a way that cannot be changed safely")
 
     def _replace(self, content: bytes, secret: bool) -> Path | None:
         target, backup, mode = self.path.resolve(), None, 0o600  # a link to a dotfiles folder stays a link
         if self.raw is not None:
             if not os.access(target, os.W_OK):
-                raise _refusal(self.path, "is read-only")
+                raise _config_error(self.path, "is read-only")
             names = (self.path.with_name(f"{self.path.name}.{NAME}-{k}.bak") for k in itertools.count(1))
             backup = next(name for name in names if not name.exists())
             mode = stat.S_IMODE(target.stat().st_mode)
             write_with_mode(backup, self.raw, mode)
             if target.read_bytes() != self.raw:
-                raise _refusal(self.path, "was being changed by another program")
+                raise _config_error(self.path, "was being changed by another program")
         write_with_mode(target, content, mode & 0o700 if secret else mode)
         return backup
 
 
 def snippet(path: Path, section: str, entry: Mapping[str, Any]) -> str:
-    """A whole config that holds this entry alone, in ASCII, so that no terminal's code page spoils a path."""
-    text = _edited(path, "", [((section,), {NAME: entry})])
+    """The text of a config with only this entry. It is ASCII, so that no terminal's code page can garble a path."""
+    text = _edited(path, "", [_Change((section,), {NAME: entry})])
     return "".join(char if char.isascii() else f"\\U{ord(char):08X}" for char in text)  # only TOML has any
 
 
-def _refusal(path: Path, fault: str) -> LabError:
-    hint = "Mend the file and run connect again, or add by hand what `arenalab connect CLIENT --print` shows."
-    return LabError(Code.BAD_CONFIG, f"{path} {fault}, so it was left alone.", hint, file=str(path))
+def _config_error(path: Path, problem: str) -> LabError:
+    hint = "Fix the file and run connect again, or add the entry yourself: `arenalab connect CLIENT --print` shows it."
+    return LabError(Code.BAD_CONFIG, f"{path} {problem}, so it was not changed.", hint, file=str(path))
 
 
 def _parse(path: Path, text: str) -> Any:
@@ -111,15 +117,15 @@ def _parse(path: Path, text: str) -> Any:
 
 
 def _changes(path: tuple[str, ...], old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[_Change]:
-    """The smallest steps from one table to another, so that comments inside the entry survive too."""
+    """The smallest edits that turn one table into another, so that comments inside the entry are kept too."""
     for key, value in new.items():
         if key in old and (old[key] is value or old[key] == value):
             continue
         if isinstance(old.get(key), dict) and isinstance(value, dict):
             yield from _changes((*path, key), old[key], value)
         else:
-            yield (*path, key), value
-    yield from (((*path, key), None) for key in old if key not in new)
+            yield _Change((*path, key), value)
+    yield from (_Change((*path, key), None) for key in old if key not in new)
 
 
 def _edited(path: Path, text: str, changes: list[_Change], inline: bool = False) -> str:
@@ -132,8 +138,8 @@ def _edited(path: Path, text: str, changes: list[_Change], inline: bool = False)
 
 
 def _edited_toml(text: str, changes: list[_Change], inline: bool) -> str:
-    windows = "\r\n" in text and text.count("\r\n") == text.count("\n")
-    document = tomlkit.parse(text.replace("\r\n", "\n") if windows else text)
+    crlf = "\r\n" in text and text.count("\r\n") == text.count("\n")
+    document = tomlkit.parse(text.replace("\r\n", "\n") if crlf else text)
     for (*parents, key), value in changes:
         table: Any = document
         for parent in parents:
@@ -142,7 +148,7 @@ def _edited_toml(text: str, changes: list[_Change], inline: bool) -> str:
             del table[key]
         else:
             table[key] = _inline(value) if inline or isinstance(table, InlineTable) else value
-    return document.as_string().replace("\n", "\r\n" if windows else "\n")
+    return document.as_string().replace("\n", "\r\n" if crlf else "\n")
 
 
 def _inline(value: Any) -> Any:

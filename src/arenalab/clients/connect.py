@@ -1,4 +1,4 @@
-"""`arenalab connect`: the entry that leads a client to this home."""
+"""`arenalab connect`: adds the entry for this home to an AI client's config file."""
 
 import base64
 import json
@@ -9,15 +9,15 @@ from typing import Any
 from urllib.parse import urlencode
 
 from arenalab.api.results import Result
-from arenalab.clients.config import Config, snippet
-from arenalab.clients.known import CLIENTS, NAME, ClientName, Http, Machine, Stdio
+from arenalab.clients.config import ConfigFile, snippet
+from arenalab.clients.known import CLIENTS, NAME, ClientName, HttpTransport, Machine, StdioTransport
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.home import Home
 from arenalab.server import access
 
 
 class Connected(Result, frozen=True):
-    """`text` is a config that holds the entry alone."""
+    """What `connect` did. `backup` is the old file's copy, and `text` is a config that holds only the entry."""
 
     client: str
     file: str
@@ -28,52 +28,61 @@ class Connected(Result, frozen=True):
     notes: list[Note]
 
 
-def _way(home: Home, http: bool) -> Stdio | Http:
-    """Clients pass on neither the shell's PATH nor its variables, and start the server in a folder of their choice.
+def _transport(home: Home, http: bool) -> StdioTransport | HttpTransport:
+    """How a client is to reach this home.
 
-    Without PYTHONSAFEPATH, a `random.py` in that folder would be imported in place of Python's own.
+    Clients pass on neither the shell's PATH nor its variables, so the entry names this Python and the home in full.
+    They also start the server in a folder of their choice. Without PYTHONSAFEPATH, a `random.py` in that folder would
+    be imported in place of Python's own.
     """
     if http:
-        return Http(access.mcp_url(home), {"Authorization": f"Bearer {access.token(home)}"})
-    return Stdio([sys.executable, "-m", "arenalab", "mcp"], {"ARENALAB_HOME": str(home.root), "PYTHONSAFEPATH": "1"})
+        return HttpTransport(access.mcp_url(home), {"Authorization": f"Bearer {access.token(home)}"})
+    return StdioTransport(
+        [sys.executable, "-m", "arenalab", "mcp"], {"ARENALAB_HOME": str(home.root), "PYTHONSAFEPATH": "1"}
+    )
 
 
 def connect(home: Home, machine: Machine, name: ClientName, http: bool, only_show: bool) -> Connected:
+    """Write the client's entry if it is missing or different. With `only_show`, return it and write no config."""
     client = CLIENTS[name]
     if http and client.http is None:
-        raise LabError(Code.INVALID_ARGUMENT, f"{client.title} reaches local servers over stdio only.", "Drop --http.")
-    way = _way(home, http)
-    fresh, changed, backup = client.entry(way, {}), False, None
+        message = f"{client.title} cannot reach a local server over HTTP."
+        raise LabError(Code.INVALID_ARGUMENT, message, "Run the command again without --http.")
+    transport = _transport(home, http)
+    new_entry, changed, backup = client.entry(transport, {}), False, None
     if only_show:
         files = client.files(machine)
         path = next((file for file in files if file.exists()), files[0])
-        summary = f"This entry belongs in {path}; nothing was changed."
+        summary = f"This entry belongs in {path}. Nothing was changed."
     else:
-        config = Config.find(client, machine)
-        path, entry = config.path, client.entry(way, config.entry)
+        config = ConfigFile.find(client, machine)
+        path, entry = config.path, client.entry(transport, config.entry)
         if changed := entry != config.entry:
             backup = config.save(entry, secret=http)
-            summary = f"{client.title} is set up; restart it, then ask it to call start_here."
+            summary = f"{client.title} is set up. Restart it, then ask it to call start_here."
         else:
-            summary = f"{client.title} is set up already; nothing was changed."
+            summary = f"{client.title} is already set up. Nothing was changed."
     return Connected(
         summary=summary,
         client=name,
         file=str(path),
         changed=changed,
         backup=str(backup) if backup else None,
-        entry=fresh,
-        text=snippet(path, client.section, fresh),
-        notes=list(_notes(name, way, fresh)),
+        entry=new_entry,
+        text=snippet(path, client.section, new_entry),
+        notes=list(_notes(name, transport, new_entry)),
         next=[],
     )
 
 
-def _notes(name: ClientName, way: Stdio | Http, entry: Mapping[str, Any]) -> Iterator[Note]:
-    if isinstance(way, Http):
-        yield Note("client.needs_server", "The client finds the tools only while `arenalab serve` runs.")
-    elif any(part.startswith("archive-v") for part in Path(way.argv[0]).parts):
-        message = "This Python lives in uv's cache, which may be emptied. Use `uv tool install`, then connect again."
+def _notes(name: ClientName, transport: StdioTransport | HttpTransport, entry: Mapping[str, Any]) -> Iterator[Note]:
+    if isinstance(transport, HttpTransport):
+        yield Note("client.needs_server", "The client can use the tools only while `arenalab serve` is running.")
+    elif any(part.startswith("archive-v") for part in Path(transport.argv[0]).parts):
+        message = (
+            "The entry starts a Python in uv's cache, and will stop working if that cache is emptied. Install arenalab"
+            " with `uv tool install`, then connect again."
+        )
         yield Note("client.temporary_python", message)
     if name == "lm-studio":
         query = urlencode({"name": NAME, "config": base64.b64encode(json.dumps(entry).encode()).decode()})

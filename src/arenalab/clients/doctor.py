@@ -1,4 +1,4 @@
-"""`arenalab doctor`: tries the home, the engine, the GPU and every client's entry for real."""
+"""`arenalab doctor`: checks the home, the engine, the GPU and every client's entry by really using them."""
 
 import tempfile
 from collections.abc import Iterator
@@ -11,21 +11,21 @@ from arenalab.api.admin import Admin
 from arenalab.api.lab import Lab
 from arenalab.api.results import Result
 from arenalab.api.tools.guide import SAMPLE
-from arenalab.clients.config import Config
-from arenalab.clients.known import CLIENTS, ClientName, Http, Machine, Stdio, switched_off
+from arenalab.clients.config import ConfigFile
+from arenalab.clients.known import CLIENTS, ClientName, HttpTransport, Machine, StdioTransport, is_disabled
 from arenalab.core.errors import Code, LabError
 from arenalab.core.home import Home
 from arenalab.core.progress import Progress
 from arenalab.server import access
 
 if TYPE_CHECKING:
-    from arenalab.clients.probe import Probe
+    from arenalab.clients.probe import ProbeResult
 
-_Probes = dict[str, "Probe"]  # several clients often have the same command, which is started once
+_Probes = dict[str, "ProbeResult"]  # by transport, so a command that several clients share runs once
 
 
 class Check(BaseModel, frozen=True):
-    """`absent` is something optional that is not there, and no fault."""
+    """The outcome of one check. `absent` is for something optional that is not there, and is not a failure."""
 
     name: str
     status: Literal["ok", "absent", "failed"]
@@ -34,23 +34,26 @@ class Check(BaseModel, frozen=True):
 
 
 class Examined(Result, frozen=True):
+    """The checks, when none of them failed."""
+
     ok: bool
     checks: list[Check]
 
 
-def examine(home: Home, machine: Machine, progress: Progress) -> Examined:
-    checks = [_home(home), *_devices(home, progress)]
+def run_checks(home: Home, machine: Machine, progress: Progress) -> Examined:
+    """Run every check. If any fails, raise a `LabError` that carries all of them."""
+    checks = [_check_home(home), *_check_devices(home, progress)]
     probes: _Probes = {}
     for done, name in enumerate(CLIENTS):
         progress.step(done, len(CLIENTS), f"Checking {CLIENTS[name].title}")
-        checks.append(_client(home, machine, name, probes))
+        checks.append(_check_client(home, machine, name, probes))
     if failed := [check for check in checks if check.status == "failed"]:
         message = f"{len(failed)} of {len(checks)} checks failed: {', '.join(check.name for check in failed)}."
         raise LabError(Code.CHECK_FAILED, message, failed[0].fix, checks=[check.model_dump() for check in checks])
     return Examined(summary="Everything that is set up works.", ok=True, checks=checks, next=[])
 
 
-def _home(home: Home) -> Check:
+def _check_home(home: Home) -> Check:
     try:
         home.root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=home.root, buffering=0) as file:
@@ -58,19 +61,20 @@ def _home(home: Home) -> Check:
         Admin(home.root).audit()
     except OSError as error:
         fix = "Free some disk space, check the folder's permissions, or set ARENALAB_HOME to another folder."
-        return Check(name="home", status="failed", message=f"{home.root} cannot be written: {error.strerror}.", fix=fix)
+        message = f"{home.root} cannot be written to: {error.strerror}."
+        return Check(name="home", status="failed", message=message, fix=fix)
     except LabError as error:
         return Check(name="home", status="failed", message=error.message, fix=error.hint)
-    return Check(name="home", status="ok", message=f"{home.root} can be written, and passes its audit.")
+    return Check(name="home", status="ok", message=f"{home.root} can be written to, and its records pass the audit.")
 
 
-def _devices(home: Home, progress: Progress) -> Iterator[Check]:
-    """A sweep on each device, in a scratch home so that nothing is counted. The compiled code goes to the real one."""
+def _check_devices(home: Home, progress: Progress) -> Iterator[Check]:
+    """Run a sweep on each device, in a scratch home so that no attempt counts. Compiled code goes to the real home."""
     try:
         Lab(home.root, progress=progress).warm_up()
     except Exception as error:
         message = f"The compiler does not load: {type(error).__name__}: {error}"
-        yield Check(name="engine", status="failed", message=message[:400], fix="Install arenalab again.")
+        yield Check(name="engine", status="failed", message=message[:400], fix="Reinstall arenalab.")
         return
     with tempfile.TemporaryDirectory(prefix="arenalab-doctor-", ignore_cleanup_errors=True) as scratch:
         for name, device in (("engine", "cpu"), ("gpu", "cuda")):
@@ -80,26 +84,29 @@ def _devices(home: Home, progress: Progress) -> Iterator[Check]:
                 absent = error.code is Code.DEVICE_UNAVAILABLE
                 yield Check(name=name, status="absent" if absent else "failed", message=error.message, fix=error.hint)
             else:
-                yield Check(name=name, status="ok", message=f"{swept['variants']} variants ran on {swept['device']}.")
+                message = f"A test sweep of {swept['variants']:,} variants ran on {swept['device']}."
+                yield Check(name=name, status="ok", message=message)
 
 
-def _client(home: Home, machine: Machine, name: ClientName, probes: _Probes) -> Check:
+def _check_client(home: Home, machine: Machine, name: ClientName, probes: _Probes) -> Check:
     client, fix = CLIENTS[name], f"Run `arenalab connect {name}`."
     try:
-        config = Config.find(client, machine)
+        config = ConfigFile.find(client, machine)
     except LabError as error:
         return Check(name=name, status="failed", message=error.message, fix=error.hint.replace("CLIENT", name))
     if not config.entry:
-        return Check(name=name, status="absent", message="It is not set up.", fix=fix)
-    way = client.way(config.entry)
-    if isinstance(way, Http):
+        return Check(name=name, status="absent", message="This client is not set up.", fix=fix)
+    transport = client.transport(config.entry)
+    if isinstance(transport, HttpTransport):
         fix = f"Run `arenalab connect {name} --http`."
-    if way is None or switched_off(config.entry):
-        fault = "is switched off" if way else "names no command and no address"
-        return Check(name=name, status="failed", message=f"Its entry in {config.path} {fault}.", fix=fix)
-    if isinstance(way, Http) and not _is_local(way.url):
-        return Check(name=name, status="failed", message=f"Its address {way.url} is not on this PC.", fix=fix)
-    return _tried(home, name, way, fix, probes)
+    if transport is None or is_disabled(config.entry):
+        problem = "is switched off" if transport else "names no command and no address"
+        return Check(name=name, status="failed", message=f"The entry in {config.path} {problem}.", fix=fix)
+    if isinstance(transport, HttpTransport) and not _is_local(transport.url):
+        return Check(
+            name=name, status="failed", message=f"The entry's address {transport.url} is not on this PC.", fix=fix
+        )
+    return _check_connection(home, name, transport, fix, probes)
 
 
 def _is_local(url: str) -> bool:
@@ -109,15 +116,21 @@ def _is_local(url: str) -> bool:
         return False
 
 
-def _tried(home: Home, name: str, way: Stdio | Http, fix: str, probes: _Probes) -> Check:
+def _check_connection(
+    home: Home, name: str, transport: StdioTransport | HttpTransport, fix: str, probes: _Probes
+) -> Check:
     from arenalab.clients.probe import probe
 
-    found = probes[repr(way)] = probes.get(repr(way)) or probe(way)
+    found = probes[repr(transport)] = probes.get(repr(transport)) or probe(transport)
     if not found.works:
-        current = isinstance(way, Http) and way.url == access.mcp_url(home)
+        current = isinstance(transport, HttpTransport) and transport.url == access.mcp_url(home)
         fix = "Start `arenalab serve`, and leave it running." if found.down and current else fix
         return Check(name=name, status="failed", message=found.message, fix=fix)
-    if isinstance(way, Stdio) and (own := way.environment.get("ARENALAB_HOME")) and Home.find(own) != home:
+    if (
+        isinstance(transport, StdioTransport)
+        and (own := transport.environment.get("ARENALAB_HOME"))
+        and Home.find(own) != home
+    ):
         message = f"{found.message} It uses another home, {own}."
-        return Check(name=name, status="ok", message=message, fix=f"To use this one: {fix}")
+        return Check(name=name, status="ok", message=message, fix=f"To use this home instead: {fix}")
     return Check(name=name, status="ok", message=found.message)

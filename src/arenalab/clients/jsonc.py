@@ -1,4 +1,4 @@
-"""Changes one key of JSON with comments and trailing commas, and leaves every other character where it is."""
+"""Edits one key of JSONC (JSON with comments and trailing commas), and leaves every other character in place."""
 
 import json
 import re
@@ -15,6 +15,8 @@ _DECODER = json.JSONDecoder()
 
 @dataclass(frozen=True)
 class _Member:
+    """A key of an object, with the offsets in the text of its start, its value and its end."""
+
     key: str
     start: int
     value: int
@@ -22,12 +24,12 @@ class _Member:
 
 
 def parse(text: str) -> Any:
-    """Raises `ValueError`, with the line and column of the fault."""
+    """The value of a JSONC text. Invalid text raises `ValueError`, with the line and column."""
     return json.loads(_blanked(_LAST_COMMA, _blanked(_COMMENT, text)))
 
 
 def put(text: str, path: Sequence[str], value: Any) -> str:
-    """Set the key at the end of `path`, whose parents are objects already."""
+    """The text with the key at the end of `path` set to `value`. The key's parents must already be objects."""
     opening, members = _object(text, path[:-1])
     step = (found[1] if (found := re.search(r'\n([ \t]+)"', text)) else None) or "  "
     newline = "\r\n" if "\r\n" in text else "\n"
@@ -48,7 +50,7 @@ def put(text: str, path: Sequence[str], value: Any) -> str:
 
 
 def remove(text: str, path: Sequence[str]) -> str:
-    """Take the key at the end of `path` out, with one comma."""
+    """The text without the key at the end of `path`, and without one comma next to it."""
     _, members = _object(text, path[:-1])
     at = max((k for k, member in enumerate(members) if member.key == path[-1]), default=None)
     if at is None:
@@ -67,7 +69,7 @@ def remove(text: str, path: Sequence[str]) -> str:
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """Spaces in place of the pattern's group, so that every offset holds."""
+    """The text with spaces in place of the pattern's group, so that all offsets stay the same."""
     return pattern.sub(lambda found: re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0], text)
 
 

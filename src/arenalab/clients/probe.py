@@ -1,4 +1,4 @@
-"""Reaches a server as its client would, and makes a real call."""
+"""Tests a config entry by connecting as its client would, and making a real call."""
 
 import shutil
 import tempfile
@@ -12,60 +12,66 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from arenalab.clients.known import Http, Stdio
+from arenalab.clients.known import HttpTransport, StdioTransport
 
-_PATIENCE = 60  # seconds, as long as the clients wait
+_TIMEOUT = 60  # seconds, as long as the clients wait
 
 
 @dataclass(frozen=True)
-class Probe:
-    """`down` means that nothing listens at an HTTP entry's address."""
+class ProbeResult:
+    """Whether an entry works, and a sentence about it. `down` means that no server runs at its HTTP address."""
 
     works: bool
     message: str
     down: bool = False
 
 
-def probe(way: Stdio | Http) -> Probe:
-    if isinstance(way, Stdio) and not shutil.which(way.argv[0], path=way.environment.get("PATH")):
-        return Probe(False, f"Its command {way.argv[0]} does not exist.")
+def probe(transport: StdioTransport | HttpTransport) -> ProbeResult:
+    """Connect, list the tools and call `list_sandbox_datasets`. A failure is returned, not raised."""
+    if isinstance(transport, StdioTransport) and not shutil.which(
+        transport.argv[0], path=transport.environment.get("PATH")
+    ):
+        return ProbeResult(False, f"The entry's command {transport.argv[0]} does not exist.")
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
         try:
-            return anyio.run(_call, way, cast("TextIO", errors))  # on Windows it is a wrapper of one
+            return anyio.run(_call, transport, cast("TextIO", errors))  # on Windows, a wrapper of a TextIO
         except TimeoutError:
-            return Probe(False, f"The server gave no answer in {_PATIENCE} seconds.")
+            return ProbeResult(False, f"The server gave no answer in {_TIMEOUT} seconds.")
         except Exception as error:
             errors.seek(0)
-            last_words = errors.read().strip().splitlines()[-2:]
-            return Probe(False, f"The server did not answer: {' '.join(last_words)[-400:] or _cause(error)}")
+            last_lines = errors.read().strip().splitlines()[-2:]
+            return ProbeResult(False, f"The server did not answer: {' '.join(last_lines)[-400:] or _cause(error)}")
 
 
-async def _call(way: Stdio | Http, errors: TextIO) -> Probe:
-    with anyio.fail_after(_PATIENCE):
+async def _call(transport: StdioTransport | HttpTransport, errors: TextIO) -> ProbeResult:
+    with anyio.fail_after(_TIMEOUT):
         async with AsyncExitStack() as stack:
-            if isinstance(way, Stdio):
-                command = StdioServerParameters(command=way.argv[0], args=way.argv[1:], env=way.environment)
-                transport = stdio_client(command, errors)
+            if isinstance(transport, StdioTransport):
+                command = StdioServerParameters(
+                    command=transport.argv[0], args=transport.argv[1:], env=transport.environment
+                )
+                streams = stdio_client(command, errors)
             else:
-                web = httpx2.AsyncClient(headers=way.headers, timeout=_PATIENCE, trust_env=False)
-                if refusal := await _refusal(await stack.enter_async_context(web), way.url):
-                    return refusal
-                transport = streamable_http_client(way.url, http_client=web)
-            client = await stack.enter_async_context(Client(transport))
+                web = httpx2.AsyncClient(headers=transport.headers, timeout=_TIMEOUT, trust_env=False)
+                if failure := await _check_http(await stack.enter_async_context(web), transport.url):
+                    return failure
+                streams = streamable_http_client(transport.url, http_client=web)
+            client = await stack.enter_async_context(Client(streams))
             tools = (await client.list_tools()).tools
             result = await client.call_tool("list_sandbox_datasets")
     if result.is_error:
-        return Probe(False, f"The server starts, but a call fails: {result.structured_content['error']['message']}")
-    return Probe(True, f"{len(tools)} tools are listed, and list_sandbox_datasets answers.")
+        message = result.structured_content["error"]["message"]
+        return ProbeResult(False, f"The server starts, but a test call fails: {message}")
+    return ProbeResult(True, f"The server lists {len(tools)} tools, and answers a test call.")
 
 
-async def _refusal(web: httpx2.AsyncClient, url: str) -> Probe | None:
-    """The two common faults, which the SDK's client would report alike."""
+async def _check_http(web: httpx2.AsyncClient, url: str) -> ProbeResult | None:
+    """Look for a server that is down or a wrong token, which the SDK's client would report with the same error."""
     try:
         status = (await web.head(url)).status_code
     except httpx2.ConnectError:
-        return Probe(False, f"Nothing listens at {url}.", down=True)
-    return Probe(False, "The server refuses its token.") if status == 401 else None
+        return ProbeResult(False, f"No server is running at {url}.", down=True)
+    return ProbeResult(False, "The server does not accept the entry's token.") if status == 401 else None
 
 
 def _cause(error: BaseException) -> str:

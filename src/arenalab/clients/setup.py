@@ -1,4 +1,4 @@
-"""The operations that let clients in. They are commands only: no tool reads the token or changes a config."""
+"""The commands that give clients access. They are not MCP tools, so no AI can read the token or change a config."""
 
 from typing import Annotated
 
@@ -6,8 +6,8 @@ from pydantic import Field
 
 from arenalab.api.operation import operation
 from arenalab.api.results import Result
-from arenalab.clients import connect as connecting
-from arenalab.clients import doctor
+from arenalab.clients.connect import Connected, connect
+from arenalab.clients.doctor import Examined, run_checks
 from arenalab.clients.known import ClientName, Machine
 from arenalab.core.errors import Code, LabError
 from arenalab.core.home import Home
@@ -16,13 +16,15 @@ from arenalab.server import access
 
 
 class TokenResult(Result, frozen=True):
-    """`token` is the secret that was asked for, and `url` is where it is taken."""
+    """The secret that was asked for, and the address at which it is accepted."""
 
     token: str
     url: str
 
 
 class Setup:
+    """The commands `token`, `connect` and `doctor`, for the home that `Home.find` gives."""
+
     def __init__(self, progress: Progress | None = None) -> None:
         self.home, self._progress = Home.find(), progress or Progress()
 
@@ -35,12 +37,14 @@ class Setup:
     ) -> TokenResult:
         """Print the token of the HTTP server."""
         if link and catalogue:
-            raise LabError(Code.INVALID_ARGUMENT, "The catalogue has no dashboard.", "Pass --link or --catalogue.")
+            raise LabError(
+                Code.INVALID_ARGUMENT, "The catalogue has no dashboard.", "Pass --link or --catalogue, but not both."
+            )
         token = access.token(self.home, regenerate)
         summary = (
-            "The old token is locked out; run `arenalab connect CLIENT --http` again for each client that had it."
+            "The old token has stopped working. Run `arenalab connect CLIENT --http` again for each client using it."
             if regenerate
-            else "Send this token as 'Authorization: Bearer TOKEN'."
+            else "Send this token in the header 'Authorization: Bearer TOKEN'."
         )
         if catalogue:
             token, url = access.derived(token, "catalogue"), access.mcp_url(self.home, "catalogue")
@@ -56,11 +60,11 @@ class Setup:
         client: Annotated[ClientName, Field(description="The client to set up.")],
         http: Annotated[bool, Field(description="Reach a running `arenalab serve` instead of starting one.")] = False,
         print: Annotated[bool, Field(description="Only show the entry.")] = False,
-    ) -> connecting.Connected:
+    ) -> Connected:
         """Add arenalab to an AI client's config. The rest of the file stays as it is, and is backed up first."""
-        return connecting.connect(self.home, Machine.here(), client, http, print)
+        return connect(self.home, Machine.here(), client, http, print)
 
     @operation(reads_only=True)
-    def doctor(self) -> doctor.Examined:
+    def doctor(self) -> Examined:
         """Check the home, the engine and the GPU, and make a real call through each client's entry."""
-        return doctor.examine(self.home, Machine.here(), self._progress)
+        return run_checks(self.home, Machine.here(), self._progress)

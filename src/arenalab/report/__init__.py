@@ -1,1 +1,1 @@
-"""Results as self-contained pages."""
+"""Renders proofs, research sessions and charts as HTML pages that open offline, and charts as PNG pictures."""

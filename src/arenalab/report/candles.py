@@ -1,4 +1,4 @@
-"""Fits a scene into a number of candles, for the picture and the page alike."""
+"""Merges a chart's bars into a limited number of candles, for both the PNG picture and the HTML page."""
 
 from dataclasses import dataclass, replace
 
@@ -25,8 +25,8 @@ LINE_COLOURS = ("#7cc4ff", "#e5b567", "#c792ea", "#f78fb3", "#a3d977", "#d5dbe5"
 
 
 @dataclass(frozen=True)
-class Placed:
-    """A trade with the candles of its fills. `entry` is -1 if it lies before the first candle."""
+class CandleTrade:
+    """A trade with the indices of the candles that hold its fills. `entry` is -1 if it is before the first candle."""
 
     trade: Trade
     entry: int
@@ -35,19 +35,19 @@ class Placed:
 
 @dataclass(frozen=True, eq=False)
 class Candles:
-    """Each of `bars` joins `step` bars of the scene. A line has its value at the candle's close."""
+    """What a chart draws. Each of `bars` merges `step` original bars, and each line has its value at that close."""
 
     bars: Bars
     step: int
-    last_bar: int
+    last_bar: int  # the open time of the last bar shown, in seconds since 1970 UTC
     panes: list[Pane]
-    trades: list[Placed]
-    marks: Ints
+    trades: list[CandleTrade]
+    marks: Ints  # the indices of the candles on which the charted condition holds
 
     @classmethod
-    def of(cls, scene: ChartData, most: int, last: int | None = None) -> "Candles":
-        """The whole scene, or its `last` bars, in `most` candles or fewer."""
-        source = scene.bars
+    def of(cls, chart: ChartData, most: int, last: int | None = None) -> "Candles":
+        """Fit all the chart's bars, or only its `last` ones, into at most `most` candles."""
+        source = chart.bars
         first = max(0, len(source) - (last or len(source)))
         step = -(-(len(source) - first) // most)
         starts = np.arange(first, len(source), step)
@@ -61,15 +61,15 @@ class Candles:
             close=source.close[ends],
             volume=np.add.reduceat(source.volume, starts),
         )
-        panes = [Pane([(name, _finite(line[ends])) for name, line in pane.lines], pane.levels) for pane in scene.panes]
-        fills = np.searchsorted(bars.time, [(t.entry_time, t.exit_time) for t in scene.trades], "right") - 1
-        trades = [Placed(trade, *at) for trade, at in zip(scene.trades, fills.tolist(), strict=True) if at[1] >= 0]
-        marks = starts[:0] if scene.marks is None else np.flatnonzero(np.logical_or.reduceat(scene.marks, starts))
+        panes = [Pane([(name, _finite(line[ends])) for name, line in pane.lines], pane.levels) for pane in chart.panes]
+        fills = np.searchsorted(bars.time, [(t.entry_time, t.exit_time) for t in chart.trades], "right") - 1
+        trades = [CandleTrade(trade, *at) for trade, at in zip(chart.trades, fills.tolist(), strict=True) if at[1] >= 0]
+        marks = starts[:0] if chart.marks is None else np.flatnonzero(np.logical_or.reduceat(chart.marks, starts))
         return cls(bars, step, int(source.time[-1]), panes, trades, marks)
 
     @property
     def has_volume(self) -> bool:
-        """Whether volume says anything, and has no pane of its own."""
+        """Whether to draw volume under the prices: it varies, and has no pane of its own."""
         drawn = any(name == "volume" for pane in self.panes for name, _ in pane.lines)
         return not drawn and bool(np.ptp(self.bars.volume[:-1] if len(self.bars) > 1 else self.bars.volume))
 
@@ -81,9 +81,10 @@ class Candles:
         return f"{self.label(int(self.bars.time[0]))} to {self.label(self.last_bar)}{zone}{joined}"
 
     def label(self, time: int) -> str:
+        """A time in seconds since 1970 as a UTC date, with the time of day for intraday bars."""
         return iso(time)[: 16 if self.bars.timeframe.intraday else 10].replace("T", " ")
 
 
 def _finite(line: Floats) -> Floats:
-    """What no axis could hold is left undrawn."""
+    """The line with NaN, which is not drawn, in place of values too large for any axis."""
     return np.where(np.abs(line) < 1e100, line, np.nan)

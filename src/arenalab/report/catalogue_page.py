@@ -1,19 +1,31 @@
-"""The first page of the static catalogue."""
+"""The index page of the static catalogue of proofs."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from arenalab.core.notices import DISCLAIMER
 from arenalab.judge.models import Proof
-from arenalab.report.pages import templates
+from arenalab.report.proof_page import sealed_score
+from arenalab.report.templating import templates
 
 GENERATOR = "arenalab catalogue"
-_ORDER = ("survives", "inconclusive", "mirage")
+_VERDICT_ORDER = ("survives", "inconclusive", "mirage")
+
+
+class _Row(NamedTuple):
+    """One line of the catalogue."""
+
+    proof: Proof
+    sealed_score: float | None
+
+
+def _rank(row: _Row) -> tuple[int, bool, float]:
+    return _VERDICT_ORDER.index(row.proof.verdict), row.sealed_score is None, -(row.sealed_score or 0)
 
 
 def catalogue_page(proofs: list[Proof]) -> str:
-    """Survivors come first, and each verdict is ranked by its sealed z."""
-    rows = [(proof, next(gate.value for gate in proof.gates if gate.name == "significance")) for proof in proofs]
-    rows.sort(key=lambda row: (_ORDER.index(row[0].verdict), row[1] is None, -(row[1] or 0)))
+    """The page's HTML. Proofs are grouped by verdict, survivors first, and ranked by their sealed score."""
+    rows = sorted((_Row(proof, sealed_score(proof)) for proof in proofs), key=_rank)
     counts = Counter(proof.verdict for proof in proofs)
     template = templates().get_template("catalogue.html")
     return template.render(rows=rows, counts=counts, generator=GENERATOR, disclaimer=DISCLAIMER)

@@ -1,4 +1,4 @@
-"""Candles as one interactive page that opens offline. Its script is a few kilobytes, so each page carries its own."""
+"""A chart as one interactive HTML page that opens offline. Each page carries its own copy of the small script."""
 
 import math
 from typing import Any
@@ -6,14 +6,17 @@ from typing import Any
 from arenalab.core.arrays import Floats
 from arenalab.core.notices import DISCLAIMER
 from arenalab.report.candles import COLOURS, LINE_COLOURS, Candles
-from arenalab.report.pages import templates
+from arenalab.report.templating import templates
 from arenalab.stats.events import Horizon
 
 
 def chart_page(
     candles: Candles, title: str, caption: str, shown: int, horizons: list[Horizon] | None = None, reading: str = ""
 ) -> str:
-    """It opens on the last `shown` candles. A measured pattern adds its `horizons` and its `reading`."""
+    """The page's HTML. It opens on the last `shown` candles.
+
+    For a measured pattern, `horizons` adds the table of returns and `reading` the sentences that explain it.
+    """
     return (
         templates()
         .get_template("chart.html")
@@ -21,7 +24,7 @@ def chart_page(
             title=title,
             caption=f"{candles.span}. {caption}" if candles.step > 1 else caption,
             colours=COLOURS,
-            chart=_data(candles, shown),
+            chart=_chart_json(candles, shown),
             horizons=horizons,
             reading=reading,
             disclaimer=DISCLAIMER,
@@ -29,18 +32,19 @@ def chart_page(
     )
 
 
-def _data(candles: Candles, shown: int) -> dict[str, Any]:
+def _chart_json(candles: Candles, shown: int) -> dict[str, Any]:
+    """The data that `chart.js` draws."""
     bars = candles.bars
     return {
         "time": bars.time.tolist(),
-        **{name: _short(getattr(bars, name), 10) for name in ("open", "high", "low", "close")},
-        "volume": _short(bars.volume, 5) if candles.has_volume else None,
+        **{name: _rounded(getattr(bars, name), 10) for name in ("open", "high", "low", "close")},
+        "volume": _rounded(bars.volume, 5) if candles.has_volume else None,
         "intraday": bars.timeframe.intraday,
         "shown": shown,
         "panes": [
             {
                 "lines": [
-                    {"name": name, "colour": colour, "values": _short(line, 7)}
+                    {"name": name, "colour": colour, "values": _rounded(line, 7)}
                     for (name, line), colour in zip(pane.lines, LINE_COLOURS, strict=False)
                 ],
                 "levels": [level for level in pane.levels if math.isfinite(level)],
@@ -56,5 +60,6 @@ def _data(candles: Candles, shown: int) -> dict[str, Any]:
     }
 
 
-def _short(values: Floats, digits: int) -> list[float | None]:
+def _rounded(values: Floats, digits: int) -> list[float | None]:
+    """The values to `digits` significant digits, which keeps the page small. None stands for undefined."""
     return [float(f"{value:.{digits}g}") if math.isfinite(value) else None for value in values.tolist()]

@@ -1,4 +1,4 @@
-"""Candles as a PNG, for an AI that can see. Importing this module loads matplotlib."""
+"""A chart as a PNG picture, for an AI that can read images. Importing this module loads matplotlib."""
 
 import io
 import threading
@@ -35,36 +35,37 @@ _STYLE = {
     "legend.edgecolor": "none",
     "legend.framealpha": 0.75,
 }
-_ONE_AT_A_TIME = threading.Lock()  # a style holds for the whole process
+_STYLE_LOCK = threading.Lock()  # a matplotlib style applies to the whole process
 
 
 def chart_picture(candles: Candles, title: str, caption: str) -> bytes:
-    with _ONE_AT_A_TIME, style.context(["default", _STYLE]):
+    """The PNG file's bytes, for a picture of `WIDTH` by `HEIGHT` pixels."""
+    with _STYLE_LOCK, style.context(["default", _STYLE]):
         figure = Figure((WIDTH / _DPI, HEIGHT / _DPI), _DPI)
         shares = [4, *(1 for _ in candles.panes[1:])]
         grid = figure.add_gridspec(
             len(shares), height_ratios=shares, left=0.015, right=0.925, top=0.905, bottom=0.045, hspace=0.05
         )
-        every = [figure.add_subplot(grid[row]) for row in range(len(shares))]
+        all_axes = [figure.add_subplot(grid[row]) for row in range(len(shares))]
         figure.text(0.015, 0.962, _drawable(title, 90), size=14, weight="bold")
         figure.text(0.015, 0.925, _drawable(f"{candles.span}. {caption}", 165), color=COLOURS["soft"])
-        _price(every[0], candles)
-        for axes, pane in zip(every, candles.panes, strict=True):
-            _lines(axes, pane)
-            _frame(axes, candles, dated=axes is every[-1])
+        _draw_prices(all_axes[0], candles)
+        for axes, pane in zip(all_axes, candles.panes, strict=True):
+            _draw_lines(axes, pane)
+            _draw_axes(axes, candles, dated=axes is all_axes[-1])
         picture = io.BytesIO()
         figure.savefig(picture, format="png", metadata={"Software": "arenalab"})
     return picture.getvalue()
 
 
 def _drawable(text: str, limit: int) -> str:
-    """On one line, and with no character that the font lacks."""
+    """The text on one line and cut to `limit` characters, with `?` for each character that the font lacks."""
     known = font_manager.get_font(font_manager.findfont(_FONT)).get_charmap()
     shown = "".join(char if char.isprintable() and ord(char) in known else "?" for char in text[:limit])
     return f"{shown[:-3]}..." if len(text) > limit else shown
 
 
-def _boxes(axes: Axes, bottom: Floats, top: Floats, colours: list[str], alpha: float, scaled: bool = True) -> None:
+def _draw_boxes(axes: Axes, bottom: Floats, top: Floats, colours: list[str], alpha: float, scaled: bool = True) -> None:
     x = np.arange(len(top))
     corners = np.array([(x - 0.34, bottom), (x - 0.34, top), (x + 0.34, top), (x + 0.34, bottom)]).transpose(2, 0, 1)
     boxes = PolyCollection(list(corners), facecolors=colours, edgecolors=colours, linewidths=0.6 * scaled, alpha=alpha)
@@ -72,7 +73,7 @@ def _boxes(axes: Axes, bottom: Floats, top: Floats, colours: list[str], alpha: f
     axes.add_collection(boxes, autolim=False)
 
 
-def _price(axes: Axes, candles: Candles) -> None:
+def _draw_prices(axes: Axes, candles: Candles) -> None:
     bars, x = candles.bars, np.arange(len(candles.bars))
     low, high = float(bars.low.min()), float(bars.high.max())
     reach = high - low  # a line may widen the axis by half of this, and no more
@@ -92,9 +93,9 @@ def _price(axes: Axes, candles: Candles) -> None:
         axes.set_ylim(low - 0.14 * room, high + 0.1 * room)
     colours = [COLOURS["up" if rose else "down"] for rose in bars.close >= bars.open]
     if candles.has_volume:
-        _boxes(axes, np.zeros(len(x)), 0.13 * bars.volume / bars.volume.max(), colours, 0.22, scaled=False)
+        _draw_boxes(axes, np.zeros(len(x)), 0.13 * bars.volume / bars.volume.max(), colours, 0.22, scaled=False)
     axes.vlines(x, bars.low, bars.high, colours, linewidth=0.9)
-    _boxes(axes, bars.open, bars.close, colours, 1)
+    _draw_boxes(axes, bars.open, bars.close, colours, 1)
     if len(marks := candles.marks):
         edges = np.array([marks - 0.5, marks - 0.5, marks + 0.5, marks + 0.5]).T
         bands = [np.column_stack([edge, (0, 1, 1, 0)]) for edge in edges]
@@ -108,10 +109,10 @@ def _price(axes: Axes, candles: Candles) -> None:
             else bars.low[marks] - 0.025 * (top - bottom)
         )
         axes.scatter(marks, under, 20, COLOURS["mark"], marker="D", linewidths=0, label="condition holds", zorder=4)
-    _trades(axes, candles)
+    _draw_trades(axes, candles)
 
 
-def _trades(axes: Axes, candles: Candles) -> None:
+def _draw_trades(axes: Axes, candles: Candles) -> None:
     size, edge = (95, COLOURS["back"]) if len(candles.trades) <= 60 else (26, "none")
     paths = [[(p.entry, p.trade.entry_price), (p.exit, p.trade.exit_price)] for p in candles.trades if p.entry >= 0]
     axes.add_collection(LineCollection(paths, colors=COLOURS["ink"], linewidths=1, linestyles=":"), autolim=False)
@@ -130,7 +131,7 @@ def _trades(axes: Axes, candles: Candles) -> None:
             axes.scatter(x, y, area, colour, marker=marker, edgecolors=edge, label=label, zorder=9 - order)
 
 
-def _lines(axes: Axes, pane: Pane) -> None:
+def _draw_lines(axes: Axes, pane: Pane) -> None:
     for (name, line), colour in zip(pane.lines, LINE_COLOURS, strict=False):
         axes.plot(line, color=colour, linewidth=1.3, label=f" {_drawable(name, 40)}")  # a leading _ would hide it
     for level in pane.levels:
@@ -140,7 +141,7 @@ def _lines(axes: Axes, pane: Pane) -> None:
         axes.legend(loc="upper left", ncols=6, handlelength=1.3, handletextpad=0.3, columnspacing=1.2, borderpad=0.2)
 
 
-def _frame(axes: Axes, candles: Candles, dated: bool) -> None:
+def _draw_axes(axes: Axes, candles: Candles, dated: bool) -> None:
     count = len(candles.bars)
     ticks = np.unique(np.linspace(0.06 * count, 0.94 * count, 8).astype(int))
     axes.set_xlim(-1, count)
@@ -148,10 +149,10 @@ def _frame(axes: Axes, candles: Candles, dated: bool) -> None:
     axes.yaxis.tick_right()
     if axes.get_yscale() == "linear":
         axes.yaxis.set_major_locator(MaxNLocator(12 if axes.get_position().height > 0.3 else 4, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _number(value)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _axis_label(value)))
 
 
-def _number(value: float) -> str:
+def _axis_label(value: float) -> str:
     for size, unit in ((1e9, "B"), (1e6, "M")):
         if size <= abs(value) < 1000 * size:
             return f"{value / size:.5g}{unit}"

@@ -1,4 +1,4 @@
-"""The morning report: a session's proof, with what the loop believed, its tree and its progress against luck."""
+"""The report of a research session: its proof, its best score over time, and the tree of scripts that it tried."""
 
 import json
 import math
@@ -12,14 +12,14 @@ from arenalab.core.bars import plain
 from arenalab.ir.rule import Rule
 from arenalab.judge.models import Proof, ReportData
 from arenalab.ledger.records import Node, Session
-from arenalab.report.drawing import BOTTOM, LEFT, RIGHT, TOP, Ticks
-from arenalab.report.proof_page import proof_page
+from arenalab.report.proof_page import proof_page, sealed_score
+from arenalab.report.svg_layout import BOTTOM, LEFT, RIGHT, TOP, AxisTick
 from arenalab.stats.deflated import best_of_luck
 
 MOST_NODES = 20_000
 _OUTCOMES = {
     "kept": "kept",
-    "few_events": "too few trades",
+    "few_events": "too few independent trades",
     "no_edge": "no edge",
     "failed_validation": "failed validation",
     "no_better": "no better than its parent",
@@ -28,27 +28,29 @@ _OUTCOMES = {
 
 @dataclass(frozen=True)
 class SessionSummary:
-    """`nodes` are all of the session's, or the `MOST_NODES` highest. `last` is the final one."""
+    """What the report shows of a research session. A node is one script with its best variant."""
 
     session: Session
-    best: Node
-    last: Node
-    improvements: list[Node]
-    nodes: list[Node]
+    best: Node  # the one that was judged
+    last: Node  # the last one tried
+    improvements: list[Node]  # each node that set a new best score, in order
+    nodes: list[Node]  # all of them, or the `MOST_NODES` with the highest scores
 
 
 @dataclass(frozen=True)
-class _Race:
+class _ScoreChart:
+    """The best score so far and the luck score, each as an SVG point list."""
+
     best: str
     luck: str
-    x_ticks: Ticks
-    y_ticks: Ticks
+    x_ticks: list[AxisTick]
+    y_ticks: list[AxisTick]
 
 
-def _race(night: SessionSummary) -> _Race:
-    """The best score so far and luck's best, over the market's attempts on a logarithmic scale."""
-    end = max(night.last.in_market, 10)
-    steps = [(node.in_market, node.score) for node in night.improvements]
+def _score_chart(summary: SessionSummary) -> _ScoreChart:
+    """Lay out both scores against the market's number of attempts, which is on a logarithmic scale."""
+    end = max(summary.last.in_market, 10)
+    steps = [(node.in_market, node.score) for node in summary.improvements]
     low = min(0, math.floor(min((score for _, score in steps), default=0)))
     high = math.ceil(max(best_of_luck(end), *(score for _, score in steps), 1))
 
@@ -58,20 +60,20 @@ def _race(night: SessionSummary) -> _Race:
     def y(score: float) -> float:
         return BOTTOM - (score - low) / (high - low) * (BOTTOM - TOP)
 
-    untils = [attempts for attempts, _ in steps[1:]] + [night.last.in_market]
-    best = [(at, score) for (since, score), until in zip(steps, untils, strict=False) for at in (since, until)]
+    step_ends = [attempts for attempts, _ in steps[1:]] + [summary.last.in_market]
+    best = [(at, score) for (since, score), until in zip(steps, step_ends, strict=False) for at in (since, until)]
     luck = [(at, best_of_luck(at)) for at in np.unique(np.geomspace(1, end, 80).round().astype(int)).tolist()]
     best_line, luck_line = (" ".join(f"{x(at):.1f},{y(score):.1f}" for at, score in line) for line in (best, luck))
-    return _Race(
+    return _ScoreChart(
         best_line,
         luck_line,
-        [(x(10**power), f"{10**power:,}") for power in range(math.ceil(math.log10(end) - 0.1))],
-        [(y(score), str(score)) for score in range(low, high + 1, math.ceil((high - low) / 8))],
+        [AxisTick(x(10**power), f"{10**power:,}") for power in range(math.ceil(math.log10(end) - 0.1))],
+        [AxisTick(y(score), str(score)) for score in range(low, high + 1, math.ceil((high - low) / 8))],
     )
 
 
-def _row(node: Node) -> dict[str, Any]:
-    """A node for the page's script. Its title is its first condition, with the chosen values written in."""
+def _tree_row(node: Node) -> dict[str, Any]:
+    """A node as `tree.js` reads it. Its title is its first condition, with the chosen values written in."""
     params = json.loads(node.params)
     found = re.search(r"^[ \t]*condition[ \t]*:(.{1,200})", node.script, re.I | re.M)
     title = re.sub(
@@ -91,7 +93,16 @@ def _row(node: Node) -> dict[str, Any]:
     }
 
 
-def research_page(proof: Proof, evidence: ReportData, rule: Rule, night: SessionSummary, pine: str) -> str:
-    z = next(gate.value for gate in proof.gates if gate.name == "significance")
-    rows = [_row(node) for node in night.nodes]
-    return proof_page(proof, evidence, rule, "research.html", night=night, race=_race(night), rows=rows, pine=pine, z=z)
+def research_page(proof: Proof, report_data: ReportData, rule: Rule, summary: SessionSummary, pine: str) -> str:
+    """The report's HTML: the proof's report with the session's sections and the Pine export added."""
+    return proof_page(
+        proof,
+        report_data,
+        rule,
+        "research.html",
+        summary=summary,
+        score_chart=_score_chart(summary),
+        rows=[_tree_row(node) for node in summary.nodes],
+        pine=pine,
+        sealed_score=sealed_score(proof),
+    )

@@ -1,1 +1,1 @@
-"""MCP and the command line: translation, no decisions."""
+"""The MCP server, over stdio or HTTP, and the dashboard. They pass calls on to `api` and decide nothing themselves."""

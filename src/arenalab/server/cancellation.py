@@ -1,49 +1,58 @@
-"""Cancellation over HTTP for clients older than protocol 2026-07-28.
+"""Cancellation over HTTP, for clients older than MCP protocol 2026-07-28.
 
-They cancel by a second request that names the first one's id, and ids are unique only within a session. The server
-keeps no sessions, so that clients outlive its restarts. It therefore hands each client a session id as a mere label.
+Such a client cancels with a second request that names the first one's id, and ids are unique only within a session. The
+server keeps no sessions, so that clients keep working after it restarts. It gives each client a session id anyway, and
+uses it only to tell their requests apart.
 """
 
 import json
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_LABEL = "mcp-session-id"
-_SMALL = 1 << 16  # bytes: a handshake or a cancellation is never longer
+_SESSION_HEADER = "mcp-session-id"
+_MAX_INSPECTED = 1 << 16  # bytes: a handshake or a cancellation is never longer
+
+
+class _RequestKey(NamedTuple):
+    """What identifies a request among those of all clients."""
+
+    session_id: str
+    request_id: str
 
 
 class Cancellations:
-    """The labelled requests that are being answered."""
+    """The requests that are being answered and can be cancelled."""
 
     def __init__(self) -> None:
-        self._open: dict[tuple[str, str], anyio.CancelScope] = {}
+        self._open: dict[_RequestKey, anyio.CancelScope] = {}
 
     @contextmanager
-    def watching(self, request: Request | None, request_id: object) -> Iterator[None]:
-        """The block is cut short if its client cancels this request."""
-        key = (request.headers.get(_LABEL, "") if request else "", str(request_id))
+    def cancellable(self, request: Request | None, request_id: object) -> Iterator[None]:
+        """A block that is cut short if the client cancels this request."""
+        key = _RequestKey(request.headers.get(_SESSION_HEADER, "") if request else "", str(request_id))
         with anyio.CancelScope() as scope:
-            if key[0]:
+            if key.session_id:
                 self._open[key] = scope
             try:
                 yield
             finally:
                 self._open.pop(key, None)
 
-    def cancel(self, label: str, request_id: object) -> None:
-        if scope := self._open.get((label, str(request_id))):
+    def cancel(self, session_id: str, request_id: object) -> None:
+        """Cancel the request, if it is still being answered."""
+        if scope := self._open.get(_RequestKey(session_id, str(request_id))):
             scope.cancel()
 
 
-class Labelling:
-    """Wraps the MCP endpoint: labels each handshake, and acts on each cancellation."""
+class CancellationMiddleware:
+    """Wraps the MCP endpoint. It adds a session id to each handshake's response, and acts on each cancellation."""
 
     def __init__(self, app: ASGIApp, cancellations: Cancellations) -> None:
         self._app, self._cancellations = app, cancellations
@@ -51,28 +60,28 @@ class Labelling:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         body, handshake = bytearray(), False
 
-        async def listen() -> Message:
+        async def receive_and_inspect() -> Message:
             nonlocal handshake
             message = await receive()
-            if message["type"] == "http.request" and len(body) < _SMALL:
-                body.extend(message.get("body", b"")[:_SMALL])
+            if message["type"] == "http.request" and len(body) < _MAX_INSPECTED:
+                body.extend(message.get("body", b"")[:_MAX_INSPECTED])
                 if not message.get("more_body"):
-                    method, request_id = _read(body)
+                    method, request_id = _inspect(body)
                     handshake = method == "initialize"
                     if method == "notifications/cancelled":
-                        self._cancellations.cancel(Headers(scope=scope).get(_LABEL, ""), request_id)
+                        self._cancellations.cancel(Headers(scope=scope).get(_SESSION_HEADER, ""), request_id)
             return message
 
-        async def label(message: Message) -> None:
+        async def send_with_session_id(message: Message) -> None:
             if handshake and message["type"] == "http.response.start":
-                MutableHeaders(scope=message)[_LABEL] = secrets.token_hex(16)
+                MutableHeaders(scope=message)[_SESSION_HEADER] = secrets.token_hex(16)
             await send(message)
 
-        await self._app(scope, listen, label)
+        await self._app(scope, receive_and_inspect, send_with_session_id)
 
 
-def _read(body: bytearray) -> tuple[Any, Any]:
-    """A message's method, and the request that it names. The SDK reports whatever is malformed."""
+def _inspect(body: bytearray) -> tuple[Any, Any]:
+    """A message's method, and the id of the request that it names. The SDK reports a malformed message."""
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         message = json.loads(body)
         return message["method"], message["params"].get("requestId")

@@ -1,4 +1,4 @@
-"""The tools over MCP. It uses the SDK's low-level server, because the high-level one drops unknown arguments."""
+"""The MCP server. It uses the SDK's low-level server, because the high-level one drops unknown arguments."""
 
 import base64
 import itertools
@@ -22,14 +22,15 @@ from arenalab.core.errors import Code, LabError
 from arenalab.core.home import Home
 from arenalab.server.cancellation import Cancellations
 from arenalab.server.schema import input_schema
-from arenalab.server.toolsets import Toolset, WholeLab
+from arenalab.server.toolsets import FullToolset, Toolset
 
-_TICK, _HEARTBEAT = 0.05, 5.0  # seconds between looks at a call's progress, and the longest silence
+_POLL_SECONDS = 0.05  # between two looks at a job's progress
+_HEARTBEAT_SECONDS = 5.0  # the longest time without a progress notification
 _CANCELLED = LabError(Code.CANCELLED, "The call was cancelled.", "Send it again to run it from the start.")
 
 
-def described(name: str) -> types.Tool:
-    """No output schema is declared: some clients check errors against it too, and then hide them."""
+def tool_definition(name: str) -> types.Tool:
+    """A tool as MCP lists it. It has no output schema: some clients check errors against one, and then hide them."""
     tool = TOOLS[name]
     hints = types.ToolAnnotations(
         read_only_hint=tool.reads_only, destructive_hint=False, idempotent_hint=True, open_world_hint=tool.online
@@ -37,10 +38,11 @@ def described(name: str) -> types.Tool:
     return types.Tool(name=name, description=tool.description, input_schema=input_schema(tool), annotations=hints)
 
 
-def _reply(body: Body) -> types.CallToolResult:
-    """The same JSON as text and as structured content, since each client shows the model only one of them.
+def _tool_result(body: Body) -> types.CallToolResult:
+    """A result or error as MCP sends it: the same JSON as text and as structured content.
 
-    Clients drop an image that has structured content beside it, so a picture goes with the text alone.
+    Each client shows the model only one of the two. Clients drop an image that has structured content beside it, so a
+    picture goes with the text alone.
     """
     text = types.TextContent(text=json.dumps(body, ensure_ascii=False, separators=(",", ":")))
     if not body.get("image_file"):
@@ -49,54 +51,58 @@ def _reply(body: Body) -> types.CallToolResult:
         picture = base64.b64encode(Path(body["image_file"]).read_bytes()).decode()
     except OSError as error:
         message = f"The picture {body['image_file']} could not be read: {error.strerror}."
-        return _reply(LabError(Code.HOME_UNWRITABLE, message, "Send the call again.").to_json())
+        return _tool_result(LabError(Code.HOME_UNWRITABLE, message, "Send the call again.").to_json())
     return types.CallToolResult(content=[types.ImageContent(data=picture, mime_type="image/png"), text])
 
 
-async def _follow(work: Job, context: ServerRequestContext[JobManager]) -> None:
-    """Pass the work's steps on until it ends. Progress must rise each time, and silence times clients out."""
-    sent, sent_at, share, count = None, anyio.current_time(), 0.0, itertools.count(1)
+async def _report_progress(job: Job, context: ServerRequestContext[JobManager]) -> None:
+    """Send the job's progress to the client until the job ends.
+
+    MCP requires each notification's value to be higher than the last, and clients time out if none comes.
+    """
+    sent, sent_at, percent, count = None, anyio.current_time(), 0.0, itertools.count(1)
     while True:
-        with anyio.move_on_after(_TICK):
-            await work.finished.wait()
-        last = work.finished.is_set()
-        if work.step != sent or anyio.current_time() - sent_at > _HEARTBEAT:
-            sent, sent_at = work.step, anyio.current_time()
+        with anyio.move_on_after(_POLL_SECONDS):
+            await job.finished.wait()
+        finished = job.finished.is_set()
+        if job.step != sent or anyio.current_time() - sent_at > _HEARTBEAT_SECONDS:
+            sent, sent_at = job.step, anyio.current_time()
             done, total, message = sent or (0, 1, "Working")
-            share = max(share, 99 * done / max(total, done, 1))
-            await context.session.report_progress(share + 1 - 1 / next(count), 100, message)
-        if last:
+            percent = max(percent, 99 * done / max(total, done, 1))
+            await context.session.report_progress(percent + 1 - 1 / next(count), 100, message)
+        if finished:
             return
 
 
-def build_server(offer: Toolset, cancellations: Cancellations) -> Server[JobManager]:
-    patience = job_seconds()
+def build_server(toolset: Toolset, cancellations: Cancellations) -> Server[JobManager]:
+    """An MCP server for the toolset, not yet tied to a transport."""
+    wait_seconds = job_seconds()
 
     @asynccontextmanager
     async def lifespan(server: Server[JobManager]) -> AsyncIterator[JobManager]:
-        offer.begin()
+        toolset.start()
         async with anyio.create_task_group() as tasks:
-            yield JobManager(offer.answer, tasks)
+            yield JobManager(toolset.call, tasks)
             tasks.cancel_scope.cancel()
 
     async def list_tools(context: ServerRequestContext[JobManager], params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[described(name) for name in offer.tools])
+        return types.ListToolsResult(tools=[tool_definition(name) for name in toolset.tools])
 
     async def call_tool(
         context: ServerRequestContext[JobManager], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        workshop = context.lifespan_context
-        with cancellations.watching(context.request, context.request_id):
-            work = await workshop.find(params.name, params.arguments or {})
-            with workshop.attending(work), anyio.move_on_after(patience if work.may_be_job else math.inf):
-                await _follow(work, context)
-            return _reply(await workshop.outcome(work))
-        return _reply(_CANCELLED.to_json())
+        jobs = context.lifespan_context
+        with cancellations.cancellable(context.request, context.request_id):
+            job = await jobs.find(params.name, params.arguments or {})
+            with jobs.attending(job), anyio.move_on_after(wait_seconds if job.may_be_job else math.inf):
+                await _report_progress(job, context)
+            return _tool_result(await jobs.outcome(job))
+        return _tool_result(_CANCELLED.to_json())
 
     return Server(
-        offer.name,
+        toolset.name,
         version=version("arenalab"),
-        instructions=offer.instructions,
+        instructions=toolset.instructions,
         lifespan=lifespan,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
@@ -104,7 +110,8 @@ def build_server(offer: Toolset, cancellations: Cancellations) -> Server[JobMana
 
 
 def serve_stdio(home: Home) -> None:
-    server = build_server(WholeLab(home), Cancellations())
+    """Serve every tool on standard input and output until the client disconnects."""
+    server = build_server(FullToolset(home), Cancellations())
 
     async def run() -> None:
         async with stdio_server() as (reader, writer):

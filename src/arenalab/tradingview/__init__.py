@@ -1,5 +1,5 @@
 """Takes a rule to TradingView, and checks what comes back.
 
 `export` writes the rule as Pine Script v6, `trade_list` reads TradingView's List of Trades, and `compare` checks that
-list against arenalab's own trades.
+list against the Lab's own trades.
 """

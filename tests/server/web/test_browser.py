@@ -49,7 +49,7 @@ def dashboard(lab, server, page):
 
 def test_markets_show_their_seals_and_follow_the_ais_charts(lab, dashboard):
     row, own = dashboard.locator("#market-list button[value='X:1d']"), listed(lab)
-    for words in ("2,400 bars", f"sealed {own['sealed_from'][:10]}", f"{own['attempts']} attempts", "1/5 opened"):
+    for words in ("2,400 bars", f"sealed {own['sealed_from'][:10]}", f"{own['attempts']} attempts", "1/5 openings"):
         expect(row).to_contain_text(words)
     chart = dashboard.frame_locator("#chart-view iframe")
     row.click()
@@ -93,7 +93,7 @@ def test_a_proof_gives_its_report_and_pine_and_checks_pasted_trades(lab, proof, 
     assert copied(dashboard) == Path(export.pine_file).read_text("utf-8")
 
     real = [Trade(**{name: reader_of(name)(text) for name, text in row.items()}) for row in trades(proof)]
-    for listed_trades, outcome in ((real, "match the Lab's"), (real[1:], "only arenalab enters"), (None, "not a List")):
+    for listed_trades, outcome in ((real, "match the Lab's"), (real[1:], "only the Lab enters"), (None, "not a List")):
         paste(dashboard, "#compare-trades", pine_lists.downloaded(listed_trades) if listed_trades else NAME)
         dashboard.click("#compare-run")
         expect(dashboard.locator("#compare-result")).to_contain_text(outcome)
@@ -123,7 +123,7 @@ def reader_of(column):
     return str if column in ("side", "exit_reason") else float
 
 
-def test_a_running_loop_is_followed_to_its_report(lab, dashboard):
+def test_a_running_session_is_followed_to_its_report(lab, dashboard):
     view, session = dashboard.locator("#research"), lab.start_autoresearch("PLANTED:1d", goal=NAME).session_id
     expect(view).to_contain_text(NAME)
     try:
@@ -138,7 +138,7 @@ def test_a_running_loop_is_followed_to_its_report(lab, dashboard):
     expect(dashboard.locator(f"#proof-list button[value={finished.proof_id}]")).to_contain_text(finished.verdict)
     with dashboard.expect_popup() as report:
         view.get_by_role("link").click()
-    expect(report.value.locator("#belief")).to_contain_text(NAME)
+    expect(report.value.locator("#training-and-sealed")).to_contain_text(NAME)
 
 
 @pytest.mark.parametrize("width", [1366, 1000, 390])

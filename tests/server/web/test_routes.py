@@ -1,4 +1,4 @@
-"""The dashboard's routes, with no browser and no guard."""
+"""The dashboard's routes, with no browser and no authentication."""
 
 import json
 from pathlib import Path
@@ -74,7 +74,7 @@ def test_bad_requests_are_refused_by_name(lab, web, monkeypatch):
     assert listed(lab, "NOISE:1d")["attempts"] == 0
 
 
-def test_the_pulse_follows_writes_and_the_latest_chart(lab, web):
+def test_polling_follows_writes_and_the_latest_chart(lab, web):
     assert web.get("/api/pulse").json() == {"ledger": "", "charts": []}
     first = Path(lab.measure_pattern("close > open", "NOISE:1d").chart_file)
     before = web.get("/api/pulse").json()

@@ -26,14 +26,14 @@
     const summary = add(details, "summary", "", "");
     add(summary, "b", "score", node.score.toFixed(2));
     add(summary, "code", "", node.title);
-    const facts = [node === best ? "the judged rule" : node.outcome, node.note, node.below && `${node.below} below`];
+    const facts = [node === best ? "the judged rule" : node.outcome, node.note, node.below && `${node.below.toLocaleString("en")} ${node.below === 1 ? "script" : "scripts"} below`];
     add(summary, "span", "soft", ` ${facts.filter(Boolean).join(" · ")}`);
     let filled = false;
     const fill = (brief) => {
       if (filled) return;
       filled = true;
       const about = add(details, "details", "script", "");
-      add(about, "summary", "soft", `node_${node.id} by the ${node.by}; validation ${node.validation}; ${node.values}`);
+      add(about, "summary", "soft", `node_${node.id}, written by the ${node.by}; validation score ${node.validation}; ${node.values}`);
       add(about, "pre", "", node.script);
       about.open = !brief;
       list(add(details, "div", "children", ""), node.children, follow, brief ? 3 : PAGE);

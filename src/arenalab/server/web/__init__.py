@@ -1,4 +1,4 @@
-"""The dashboard: one page that calls the AI's own operations. The server's guard decides who may reach it."""
+"""The dashboard: one page that calls the same tools as the AI. `server.auth` decides who may reach it."""
 
 from arenalab.server.web.routes import dashboard_routes
 

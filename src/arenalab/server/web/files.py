@@ -1,14 +1,15 @@
-"""The files that a browser may have: reports, charts and exports, by their own names and by no other."""
+"""The files that the dashboard serves: reports, charts and exports, and only under names that the Lab gave them."""
 
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from arenalab.core.home import Home
 
 _NAME = re.compile(r"[a-z]+_[0-9a-f]{20}(\.[a-z]+)")
 _HTML = "text/html; charset=utf-8"
-_TYPES = {
+_MEDIA_TYPES = {
     ("reports", ".html"): _HTML,
     ("charts", ".html"): _HTML,
     ("charts", ".png"): "image/png",
@@ -16,25 +17,32 @@ _TYPES = {
 }
 
 
+class ServedFile(NamedTuple):
+    """A file as it is sent to the browser."""
+
+    content: bytes
+    media_type: str
+
+
 def _folders(home: Home) -> dict[str, Path]:
     return {"reports": home.reports, "charts": home.charts, "exports": home.exports}
 
 
-def _type(kind: str, name: str) -> str | None:
+def _media_type(kind: str, name: str) -> str | None:
     found = _NAME.fullmatch(name)
-    return _TYPES.get((kind, found[1])) if found else None
+    return _MEDIA_TYPES.get((kind, found[1])) if found else None
 
 
-def address(home: Home, path: Path) -> str | None:
-    """Where the page finds a file that a result names. None for one that is not served."""
+def url_of(home: Home, path: Path) -> str | None:
+    """The URL path of a file that a result names, or None if the dashboard does not serve it."""
     kind = next((kind for kind, folder in _folders(home).items() if folder == path.parent), "")
-    return f"/files/{kind}/{path.name}" if _type(kind, path.name) else None
+    return f"/files/{kind}/{path.name}" if _media_type(kind, path.name) else None
 
 
-def read(home: Home, kind: str, name: str) -> tuple[bytes, str] | None:
-    """A file's content and media type. It is read at once, since Windows cannot replace a file that is open."""
-    if media_type := _type(kind, name):
+def read(home: Home, kind: str, name: str) -> ServedFile | None:
+    """The file, or None if it is not served. It is read in one go, since Windows cannot replace an open file."""
+    if media_type := _media_type(kind, name):
         path = _folders(home)[kind] / name
         with suppress(OSError):
-            return None if path.is_symlink() else (path.read_bytes(), media_type)
+            return None if path.is_symlink() else ServedFile(path.read_bytes(), media_type)
     return None

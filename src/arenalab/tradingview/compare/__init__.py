@@ -1,1 +1,1 @@
-"""Compares TradingView's trades with arenalab's, and explains any difference. Start at `comparison.compare`."""
+"""Compares TradingView's trades with the Lab's, and explains any difference. Start at `comparison.compare`."""

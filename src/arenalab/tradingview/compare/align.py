@@ -1,4 +1,4 @@
-"""Pairs each of arenalab's trades with TradingView's, and lists where they differ."""
+"""Pairs each of the Lab's trades with TradingView's, and lists where they differ."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ class Difference:
     """One field of one trade that differs.
 
     `field` is `side`, `entry_time`, `entry_price`, `exit_time`, `exit_price` or `qty`, or it is `trade` if only one
-    side has the trade. `trade` counts arenalab's trades from 1, `tradingview_trade` is the number in TradingView's
+    side has the trade. `trade` counts the Lab's trades from 1, `tradingview_trade` is the number in TradingView's
     list, and `time` is the entry time in UTC.
     """
 
@@ -46,7 +46,7 @@ class TimedTrade:
 
 @dataclass(frozen=True)
 class TradePair:
-    """One trade as arenalab and TradingView have it; either may lack it. `time` is its entry time."""
+    """One trade as the Lab and TradingView have it; either may lack it. `time` is its entry time."""
 
     time: int
     lab: Trade | None
@@ -121,7 +121,7 @@ def align(
 def _timed_trades(
     trades: Sequence[Trade], listed: TradeList, converter: TimeConverter, interpretation: TimeInterpretation, last: int
 ) -> Iterator[TimedTrade]:
-    """Find the bars of each listed trade. Of two possible bars, take the one on which arenalab has that fill."""
+    """Find the bars of each listed trade. Of two possible bars, take the one on which the Lab has that fill."""
     unclaimed = {trade.entry_time: trade for trade in trades}
     for trade in listed.trades:
         options = converter.bar_times(interpretation, trade.entry.time)

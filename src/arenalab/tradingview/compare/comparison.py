@@ -1,9 +1,10 @@
-"""Checks whether TradingView's List of Trades equals arenalab's trades, and says where and why it differs."""
+"""Checks whether TradingView's List of Trades equals the Lab's trades, and says where and why it differs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from arenalab.core.bars import Bars, plain
+from arenalab.core.notices import counted
 from arenalab.core.times import iso, zone_name
 from arenalab.core.trades import Trade
 from arenalab.tradingview.compare.align import Alignment, Difference, align
@@ -11,7 +12,6 @@ from arenalab.tradingview.compare.diagnose import FailedComparison, implied_fee,
 from arenalab.tradingview.compare.time_zone import TimeConverter
 from arenalab.tradingview.export.spec import ExportSpec
 from arenalab.tradingview.trade_list.models import TradeList
-from arenalab.tradingview.wording import plural
 
 __all__ = ["MAX_DIFFERENCES", "Comparison", "Difference", "compare"]
 
@@ -55,7 +55,7 @@ def compare(
     elif not listed.trades:
         sentences = ["The list is empty, so it confirms nothing.", _why_empty(spec, trades)]
     elif not differences:
-        sentences = ["Neither arenalab nor TradingView has a trade in the exported period, so nothing is confirmed."]
+        sentences = ["Neither the Lab nor TradingView has a trade in the exported period, so nothing is confirmed."]
     else:
         cause = None
         if utc_offset is not None and (better := converter.inferred()) != interpretation:
@@ -67,7 +67,7 @@ def compare(
     if later := alignment.trades_after_end:
         begin, are = ("begins", "is") if later == 1 else ("begin", "are")
         sentences.append(
-            f"{plural(later, 'listed trade')} {begin} after the export's last bar, {iso(spec.last)}, and {are} not"
+            f"{counted(later, 'listed trade')} {begin} after the export's last bar, {iso(spec.last)}, and {are} not"
             " compared."
         )
     zone_confirmed = utc_offset is not None or any(pair.lab and pair.tradingview for pair in alignment.pairs)
@@ -98,19 +98,19 @@ def _describe_match(spec: ExportSpec, trades: Sequence[Trade], alignment: Alignm
 
 def _why_empty(spec: ExportSpec, trades: Sequence[Trade]) -> str:
     if not trades:
-        return "arenalab has no trade in the exported period either."
+        return "The Lab has no trade in the exported period either."
     return f"Likely cause: no rows were copied, or the chart has too little history to reach {iso(spec.first)}."
 
 
 def _describe_first(difference: Difference) -> str:
     if difference.field == "trade":
-        who = "arenalab" if difference.lab else "TradingView"
+        who = "the Lab" if difference.lab else "TradingView"
         return f"First difference: only {who} enters {difference.lab or difference.tradingview} on {difference.time}."
     lab, tradingview = (
         each if isinstance(each, str) else plain(each or 0) for each in (difference.lab, difference.tradingview)
     )
     field = "quantity" if difference.field == "qty" else difference.field.replace("_", " ")
     return (
-        f"First difference: the {field} of trade {difference.trade} is {lab} in arenalab"
+        f"First difference: the {field} of trade {difference.trade} is {lab} in the Lab"
         f" and {tradingview} in TradingView."
     )

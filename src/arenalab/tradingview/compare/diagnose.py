@@ -11,10 +11,10 @@ import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars, plain
+from arenalab.core.notices import counted
 from arenalab.core.times import DAY, iso
 from arenalab.tradingview.compare.align import Alignment, TradePair
 from arenalab.tradingview.export.spec import ExportSpec
-from arenalab.tradingview.wording import plural
 
 _MIN_TRADES = 3  # fewer trades than this show no pattern
 _FEED_TOLERANCE = 0.005  # two feeds of one market are taken to differ by less than this share
@@ -27,7 +27,7 @@ class ListedEntries(NamedTuple):
     times: Ints  # seconds since 1970 UTC
     prices: Floats
     signs: Ints  # 1 for long, -1 for short
-    bar_indices: Ints  # the bar of arenalab's data that the entry falls in
+    bar_indices: Ints  # the bar of the Lab's data that the entry falls in
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class FailedComparison:
 
     @cached_property
     def entries(self) -> ListedEntries:
-        """TradingView's entries, placed on arenalab's bars."""
+        """TradingView's entries, placed on the Lab's bars."""
         known = [each for each in self.alignment.listed if each.entry_time >= self.spec.first]
         times = np.array([each.entry_time for each in known], np.int64)
         signs = np.array([1 if each.trade.side == "long" else -1 for each in known], np.int64)
@@ -108,7 +108,7 @@ def _margin_call(failed: FailedComparison) -> str | None:
 
 
 def _shorter_timeframe(failed: FailedComparison) -> str | None:
-    """TradingView enters between the opens of arenalab's bars, at prices that those bars did reach."""
+    """TradingView enters between the opens of the Lab's bars, at prices that those bars did reach."""
     bars, entries = failed.bars, failed.entries
     times, prices, at = entries.times, entries.prices, entries.bar_indices
     if len(times) < _MIN_TRADES:
@@ -131,7 +131,7 @@ def _shorter_timeframe(failed: FailedComparison) -> str | None:
 
 
 def _other_prices(failed: FailedComparison) -> str | None:
-    """TradingView's entry prices are not arenalab's opens plus slippage. An entry always fills at a bar's open."""
+    """TradingView's entry prices are not the Lab's opens plus slippage. An entry always fills at a bar's open."""
     spec, prices, signs = failed.spec, failed.entries.prices, failed.entries.signs
     opens = failed.bars.open[failed.entries.bar_indices]
     slipped = np.rint(signs * (prices - opens) / spec.costs.tick)
@@ -141,8 +141,8 @@ def _other_prices(failed: FailedComparison) -> str | None:
     gap = float(np.median(np.abs(ratios - 1)))
     if usual >= 0 and np.mean(slipped == usual) > 0.9:
         return (
-            f"Likely cause: changed costs. TradingView's fills slip by {plural(usual, 'tick')}, but the export sets"
-            f" {plural(spec.costs.slippage_ticks, 'tick')}. Reset the strategy's Properties."
+            f"Likely cause: changed costs. TradingView's fills slip by {counted(round(usual), 'tick')},"
+            f" but the export sets {counted(spec.costs.slippage_ticks, 'tick')}. Reset the strategy's Properties."
         )
     if gap > 0.001 and np.median(np.abs(np.diff(ratios))) < min(gap / 10, _FEED_TOLERANCE / 5 * abs(np.median(ratios))):
         return (
@@ -158,7 +158,7 @@ def _other_prices(failed: FailedComparison) -> str | None:
 
 
 def _longer_timeframe(failed: FailedComparison) -> str | None:
-    """TradingView's entry times lie on a coarser grid than arenalab's."""
+    """TradingView's entry times lie on a coarser grid than the Lab's."""
     lab_times = [pair.lab.entry_time for pair in failed.alignment.pairs if pair.lab]
     times = failed.entries.times
     if min(len(lab_times), len(times)) < 2 * _MIN_TRADES or 2 * failed.alignment.matched > len(times):

@@ -43,7 +43,7 @@ class TimeInterpretation:
 
 
 class TimeConverter:
-    """Finds the bars that a list's times refer to, by comparing the list with arenalab's own bars and trades."""
+    """Finds the bars that a list's times refer to, by comparing the list with the Lab's own bars and trades."""
 
     def __init__(self, bars: Bars, trades: Sequence[Trade], listed: Sequence[ListedTrade]) -> None:
         self.bars, self.trades, self.listed = bars, trades, listed
@@ -59,7 +59,7 @@ class TimeConverter:
         return TimeInterpretation(zone, 0 if self.bars.timeframe.intraday else _SESSION_SHIFT)
 
     def inferred(self) -> TimeInterpretation:
-        """The interpretation under which the list best fits arenalab's prices."""
+        """The interpretation under which the list best fits the Lab's prices."""
         if self.dates_only:
             return TimeInterpretation()
         if self.has_offsets:
@@ -101,7 +101,7 @@ class TimeConverter:
         return sum((self.bar_times(interpretation, fill.time)[0], fill.price) in self.fills for fill in entries)
 
     def _zone_by_fills(self, zones: Iterable[str]) -> str | None:
-        """The first zone in which the most listed fills have the time and price of one of arenalab's fills."""
+        """The first zone in which the most listed fills have the time and price of one of the Lab's fills."""
         by_price: dict[float, list[int]] = defaultdict(list)
         for time, price in sorted(self.fills):
             by_price[price].append(time)

@@ -18,8 +18,8 @@ def in_utc(time: str) -> str:
 
 
 def bar_moment(spec: ExportSpec) -> str:
-    """The moment by which arenalab dates the chart's current bar."""
-    if spec.timeframe.seconds > DAY:  # barTime is such a bar's last day; arenalab reads its first
+    """The moment by which the Lab dates the chart's current bar."""
+    if spec.timeframe.seconds > DAY:  # barTime is such a bar's last day; the Lab reads its first
         return "time + 43200000"
     zone = re.sub(r"^UTC([+-]\d\d):", r"GMT\1", spec.timezone) if spec.timeframe.intraday else "UTC"
     return f"barTime, {string(zone)}"

@@ -229,7 +229,7 @@ class ExpressionWriter:
 class HigherTimeframeWriter(ExpressionWriter):
     """Translates what is inside `HTF(...)`. Its values are those of the last closed bar of the higher timeframe.
 
-    `request.security` is not used, because its bars follow TradingView's sessions and daily feed, and not arenalab's
+    `request.security` is not used, because its bars follow TradingView's sessions and daily feed, and not the Lab's
     data.
     """
 
@@ -294,7 +294,7 @@ def _is_computed(node: Expr) -> bool:
 
 
 def _can_be_true_without_bars(node: Expr) -> bool:
-    """Whether the node can make a condition true before the first bar, where arenalab takes all conditions as false."""
+    """Whether the node can make a condition true before the first bar, where the Lab takes all conditions as false."""
     match node.op:
         case Op.NOT:
             return True

@@ -1,6 +1,6 @@
-"""The Pine functions that an export defines for itself, where a built-in would not give arenalab's numbers.
+"""The Pine functions that an export defines for itself, where a built-in would not give the Lab's numbers.
 
-They read only their arguments. Like arenalab's indicators, each starts on the first bar where its arguments are
+They read only their arguments. Like the Lab's indicators, each starts on the first bar where its arguments are
 defined, whereas `ta.sar` and `ta.supertrend` start on the chart's first bar. Pine's operators treat numbers within
 1e-10 of each other as equal, so a comparison that has to be exact goes through `math.sign`.
 

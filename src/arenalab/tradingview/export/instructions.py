@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from arenalab.core.bars import plain
 from arenalab.core.errors import Note
+from arenalab.core.notices import counted
 from arenalab.core.times import DAY, WEEK, Timeframe, iso
 from arenalab.indicators import TABLE, Role
 from arenalab.ir.arithmetic import constant
@@ -12,7 +13,6 @@ from arenalab.ir.expr import Op, walk
 from arenalab.passes.expand import columns_read, expand
 from arenalab.tradingview.export.source import LIVE_INPUT, pine_source
 from arenalab.tradingview.export.spec import ExportSpec
-from arenalab.tradingview.wording import plural
 
 FREE_PLAN_BARS = 5000
 MAX_BARS_BACK = 5000
@@ -36,7 +36,7 @@ def steps(spec: ExportSpec, bars_back: int) -> list[str]:
         _history_step(spec, bars_back),
         "Open the Pine Editor, replace its text with the export, and press 'Add to chart'.",
         f"Leave the strategy's Properties as the script sets them: a capital of {plain(spec.rule.capital)}, a fee of"
-        f" {plain(costs.fee_bps)} bps a side, {plural(costs.slippage_ticks, 'tick')} of slippage, a margin of 0, the"
+        f" {plain(costs.fee_bps)} bps a side, {counted(costs.slippage_ticks, 'tick')} of slippage, a margin of 0, the"
         f" default currency and no bar magnifier. The symbol's tick should be {plain(costs.tick)} and its quantity step"
         f" {plain(costs.qty_step)}. If they are not, correct the dataset with `arenalab data set` and export again.",
         "In the Strategy Tester, open 'List of trades' and download it as CSV or xlsx. If your plan has no download,"
@@ -65,7 +65,7 @@ def _timeframe_label(timeframe: Timeframe) -> str:
 
 def _history_step(spec: ExportSpec, bars_back: int) -> str:
     need = (
-        f"The chart must lookback back to {iso(spec.first)}, which is about {plural(bars_back, 'bar')} from today. The"
+        f"The chart must lookback back to {iso(spec.first)}, which is about {counted(bars_back, 'bar')} from today. The"
         f" exported run reads {spec.bars:,} of them."
     )
     if bars_back <= FREE_PLAN_BARS:

@@ -170,7 +170,7 @@ class OrderWriter:
         yield f'    strategy.exit(side > 0 ? "L level" : "S level", side > 0 ? "L" : "S", {", ".join(levels)})'
 
     def _level(self, field: str) -> str:
-        """Declare the price of a stop or target, rounded to a whole tick away from the price that it is measured from."""
+        """Declare the price of a stop or target, rounded to a whole tick away from where it is measured."""
         prefix, origin = _PREFIXES[field], "best" if field == "trailing_stop" else "anchor"
 
         def gap(side: Side) -> str:

@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from arenalab.core.bars import plain
-from arenalab.core.notices import DISCLAIMER, EXECUTION_POLICY
+from arenalab.core.notices import DISCLAIMER, EXECUTION_POLICY, counted
 from arenalab.core.times import iso
 from arenalab.ir.expr import Expr, Op, joined, walk
 from arenalab.ir.rule import Rule
@@ -13,7 +13,6 @@ from arenalab.tradingview.export.functions import definitions
 from arenalab.tradingview.export.literals import comment, literal, string
 from arenalab.tradingview.export.orders import OrderWriter
 from arenalab.tradingview.export.spec import ExportSpec
-from arenalab.tradingview.wording import plural
 
 LIVE_INPUT = "Trade on past the window"
 _LONGEST_TITLE = 100
@@ -47,8 +46,8 @@ def _header(spec: ExportSpec) -> list[str]:
         f"Rule: {_title(spec.rule)}",
         f"Verdict: {spec.verdict}{proof}" if spec.verdict else "Verdict: none, this rule is unjudged",
         f"Trades on: {spec.symbol} {spec.timeframe}, {iso(spec.start)} to {iso(spec.last)}",
-        f"History needed: {plural(spec.bars, 'bar')}, from {iso(spec.first)} to the last bar above",
-        f"Costs: a fee of {plain(costs.fee_bps)} bps a side, and {plural(costs.slippage_ticks, 'tick')} of slippage",
+        f"History needed: {counted(spec.bars, 'bar')}, from {iso(spec.first)} to the last bar above",
+        f"Costs: a fee of {plain(costs.fee_bps)} bps a side, and {counted(costs.slippage_ticks, 'tick')} of slippage",
         f"Execution policy: {EXECUTION_POLICY}",
         f"Script fingerprint: {spec.script_fingerprint}",
         f"Data fingerprint: {spec.data_fingerprint}",
@@ -78,13 +77,13 @@ def _constants(spec: ExportSpec) -> list[str]:
     """The export's times (in milliseconds), tick and quantity step, and the time of the current bar.
 
     Daily bars use `time_tradingday`. Their `time` is the session's open, which may lie on the evening before the date
-    that arenalab gives the bar.
+    that the Lab gives the bar.
     """
     return [
         f"bool tradeOn = input.bool(false, {string(LIVE_INPUT)})",
         f"int FIRST = {spec.first * 1000}  // indicators ignore all bars before this time",
         f"int START = {spec.start * 1000}  // the first bar that may signal an entry",
-        f"int LAST = {spec.last * 1000}  // the last bar that arenalab ran",
+        f"int LAST = {spec.last * 1000}  // the last bar of the exported run",
         f"float TICK = {literal(spec.costs.tick)}",
         f"float STEP = {literal(spec.costs.qty_step)}",
         f"int barTime = {'time' if spec.timeframe.intraday else 'time_tradingday'}",

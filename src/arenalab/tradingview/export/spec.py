@@ -29,5 +29,5 @@ class ExportSpec:
     data_fingerprint: str
     verdict: str | None  # None for a rule that was not judged
     proof_id: str | None
-    builtin: bool  # the market ships with arenalab, so TradingView does not have its prices
+    builtin: bool  # the market ships with the Lab, so TradingView does not have its prices
     markets: int = 1  # how many markets the verdict covers, this one included

@@ -27,8 +27,8 @@ function fill(node, ...children) {
   node.children[focused]?.focus({ preventScroll: true });
 }
 
-const whole = (value) => value.toLocaleString("en-US");
-const counted = (value, noun) => `${whole(value)} ${noun}${value === 1 ? "" : "s"}`;
+const thousands = (value) => value.toLocaleString("en-US");
+const counted = (value, noun) => `${thousands(value)} ${noun}${value === 1 ? "" : "s"}`;
 const fixed = (value) => value === null ? DASH : value.toFixed(2);
 const day = (time) => time.slice(0, 10);
 const badge = (word) => h(`span.badge.${word}`, word);
@@ -42,24 +42,24 @@ function percent(value, places = 1) {
   return `${value > 0 ? "+" : ""}${(100 * value).toFixed(places)}%`;
 }
 
-const toned = (value, places) => h(`span.${value > 0 ? "gain" : value < 0 ? "loss" : "soft"}`, percent(value, places));
+const colouredPercent = (value, places) => h(`span.${value > 0 ? "gain" : value < 0 ? "loss" : "soft"}`, percent(value, places));
 
 /** The server's answer. It throws an error with the Lab's `code`, `message` and `hint`. */
-async function ask(address, options, read = (response) => response.json()) {
-  const lost = () => { throw { message: "The server does not answer.", hint: "Start it again with arenalab serve." }; };
-  const response = await fetch(address, options).catch(lost);
+async function request(address, options, read = (response) => response.json()) {
+  const unreachable = () => { throw { message: "The server does not answer.", hint: "Start it again with arenalab serve." }; };
+  const response = await fetch(address, options).catch(unreachable);
   if (response.status === 401) throw { message: "This page is signed out.", hint: "Open the link that arenalab serve prints." };
-  const body = await (response.ok ? read(response) : response.json()).catch(lost);
+  const body = await (response.ok ? read(response) : response.json()).catch(unreachable);
   if (body.error) throw body.error;
   return body;
 }
 
 const call = (tool, parameters = {}) =>
-  ask(`/api/call/${tool}`, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(parameters) });
-const refusal = (error, ...more) => h("div.notice.mirage", { role: "alert" }, h("p", error.message), ...more, h("p.soft", error.hint));
+  request(`/api/call/${tool}`, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(parameters) });
+const errorNotice = (error, ...more) => h("div.notice.mirage", { role: "alert" }, h("p", error.message), ...more, h("p.soft", error.hint));
 
-/** Starts a piece of work, and gives a test of whether it is still the newest: a slow answer must not replace a later one. */
-function newest() {
+/** Call the result as a request starts. It gives a test of whether that request is still the latest, so that a slow answer never replaces a later one. */
+function latestOnly() {
   let turn = 0;
   return () => {
     const own = ++turn;

@@ -1,5 +1,5 @@
 // The chart that was last asked for, by the AI or from this page. An older one stays until a newer one is asked for.
-const charting = newest();
+const startChartRequest = latestOnly();
 let lastAsked = null;
 
 function frameChart(url) {
@@ -16,12 +16,12 @@ function showCharts(charts) {
   Object.assign(select, { value: chosen, hidden: charts.length < 2 });
   if (!charts.length || charts[0].asked === lastAsked) return;
   lastAsked = charts[0].asked;
-  fill(byId("chart-note"), "The latest that you or your AI asked for");
+  fill(byId("chart-note"), "The latest chart that you or your AI asked for");
   frameChart(charts[0].url);
 }
 
 async function chartMarket(dataset) {
-  const current = charting();
+  const current = startChartRequest();
   fill(byId("chart-note"), `Drawing ${dataset}\u2026`);
   try {
     const { chart_url: url } = await call("show_chart", { dataset });
@@ -32,6 +32,6 @@ async function chartMarket(dataset) {
 }
 
 byId("chart-recent").addEventListener("change", ({ target }) => {
-  fill(byId("chart-note"), target.selectedIndex ? "An earlier chart" : "The latest that you or your AI asked for");
+  fill(byId("chart-note"), target.selectedIndex ? "An earlier chart" : "The latest chart that you or your AI asked for");
   frameChart(target.value);
 });

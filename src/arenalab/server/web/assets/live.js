@@ -1,14 +1,14 @@
-// Keeps the page current. The pulse is cheap; the lists are read again only after the ledger has changed.
-const PULSE = 1000, WHILE_RUNNING = 15000; // milliseconds. A running loop changes the ledger all the time
+// Keeps the page current. Polling for changes is cheap; the lists are read again only after the ledger has changed.
+const POLL_MS = 1000, LIST_REFRESH_MS = 15000; // a running session changes the ledger all the time, so its lists wait longer
 const seen = { research: null, lists: null, listedAt: -Infinity, session: null };
 
 async function refresh() {
-  const { ledger, charts } = await ask("/api/pulse");
+  const { ledger, charts } = await request("/api/pulse");
   showCharts(charts);
   const before = seen.session?.state;
   if (ledger !== seen.research || before === "running") [seen.session, seen.research] = [await loadResearch(), ledger];
   const { state, dataset, attempts } = seen.session ?? {}, busy = state === "running" && before === state;
-  if (ledger !== seen.lists && !(busy && performance.now() - seen.listedAt < WHILE_RUNNING)) {
+  if (ledger !== seen.lists && !(busy && performance.now() - seen.listedAt < LIST_REFRESH_MS)) {
     await Promise.all([loadMarkets(), loadProofs()]);
     [seen.lists, seen.listedAt] = [ledger, performance.now()];
   }
@@ -19,15 +19,15 @@ async function refresh() {
   }
 }
 
-async function follow() {
-  let [className, textContent, pause] = ["survives", "Live", PULSE];
+async function poll() {
+  let [className, textContent, pause] = ["survives", "Live", POLL_MS];
   try {
     if (!document.hidden || seen.lists === null) await refresh();
   } catch (error) {
-    [className, textContent, pause] = ["mirage", `${error.message} ${error.hint ?? ""}`, 3 * PULSE];
+    [className, textContent, pause] = ["mirage", `${error.message} ${error.hint ?? ""}`, 3 * POLL_MS];
   }
   if (byId("status").textContent !== textContent) Object.assign(byId("status"), { className, textContent });
-  setTimeout(follow, pause);
+  setTimeout(poll, pause);
 }
 
-follow();
+poll();

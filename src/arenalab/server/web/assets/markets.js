@@ -8,12 +8,12 @@ function marketRow(market) {
   const pips = Array.from({ length: OPENINGS }, (_, k) => h(k < market.openings ? "i.spent" : "i"));
   return h("button", { type: "button", value: market.id, ariaCurrent: String(chosen) },
     h("span.row", h("b.cut", market.symbol), h("span.soft.grow", market.timeframe), kind && h("span.badge", kind)),
-    h("span.seal", { title: `${whole(market.training_bars)} training bars from ${day(market.start)}, and ${whole(market.sealed_bars)} sealed to ${day(market.end)}` },
+    h("span.seal", { title: `${counted(market.training_bars, "training bar")} from ${day(market.start)}, and ${counted(market.sealed_bars, "sealed bar")} up to ${day(market.end)}` },
       h("i.training", { style: { flex: market.training_bars } }),
       market.sealed_bars > 0 && h("i.sealed", { style: { flex: market.sealed_bars } })),
     h("span.row.soft", h("span.grow", counted(market.training_bars, "bar")),
       market.sealed_from ? `sealed ${day(market.sealed_from)}` : h("span.loss", "no seal")),
-    h("span.row.soft", h("span.grow", counted(market.attempts, "attempt")), h("span.pips", pips), `${market.openings}/${OPENINGS} opened`));
+    h("span.row.soft", h("span.grow", counted(market.attempts, "attempt")), h("span.pips", pips), `${market.openings}/${OPENINGS} openings`));
 }
 
 const showMarkets = () => fill(byId("market-list"), markets.map(marketRow));

@@ -16,8 +16,8 @@ function showPattern(result) {
   const places = result.horizons.some(({ low, high }) => low !== null && high - low < 0.001) ? 3 : 2;
   const rows = result.horizons.map((each) => [
     counted(each.bars, "bar"),
-    whole(each.events),
-    toned(each.mean, places),
+    thousands(each.events),
+    colouredPercent(each.mean, places),
     percent(each.baseline, places),
     each.low === null ? DASH : `${percent(each.low, places)} to ${percent(each.high, places)}`,
     rangeOf(each, result.stands_out),
@@ -25,15 +25,15 @@ function showPattern(result) {
   ]);
   fill(byId("pattern-note"), `Measured on ${result.dataset}: ${result.condition}`);
   fill(byId("pattern-result"),
-    table(["ahead", "events", "mean return", "any bar", "95% interval", "against any bar", "p"], rows),
+    table(["ahead", "occurrences", "mean return", "after any bar", "95% interval", "against any bar", "p-value"], rows),
     h(`p.notice${result.stands_out ? ".open" : ""}`, result.reading, h("span.soft", result.warnings.map((note) => ` ${note.message}`))));
 }
 
-function showFault(error, condition) {
+function showPatternError(error, condition) {
   const column = error.problems?.[0].column, from = Math.max(0, column - 60);
   const pointer = column && h("pre", `${[...condition].slice(from, from + 90).join("")}\n${" ".repeat(column - 1 - from)}^`);
-  fill(byId("pattern-note"), "An error is no attempt.");
-  fill(byId("pattern-result"), refusal(error, pointer));
+  fill(byId("pattern-note"), "A condition with an error does not count as an attempt.");
+  fill(byId("pattern-result"), errorNotice(error, pointer));
 }
 
 byId("pattern-form").addEventListener("submit", async (event) => {
@@ -46,7 +46,7 @@ byId("pattern-form").addEventListener("submit", async (event) => {
     showPattern(result);
     frameChart(result.chart_url);
   } catch (error) {
-    showFault(error, condition);
+    showPatternError(error, condition);
   }
   Object.assign(button, { disabled: false, textContent: "Measure" });
 });

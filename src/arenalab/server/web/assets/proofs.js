@@ -1,48 +1,48 @@
 // The proofs, and one proof with its Pine and the check of TradingView's trades.
 const MOST_PROOFS = 1000;
-const listing = newest(), opening = newest();
+const startListRequest = latestOnly(), startProofRequest = latestOnly();
 let exported = null, shorter = null, fullExport = null;
 
 function proofRow(proof) {
   const sealed = proof.seal_opened
-    ? h("span", `z ${fixed(proof.z)} \u00b7 Sharpe ${fixed(proof.sharpe)} \u00b7 `, toned(proof.net_return))
-    : "the seal stayed shut";
+    ? h("span", `score ${fixed(proof.z)} \u00b7 Sharpe ${fixed(proof.sharpe)} \u00b7 `, colouredPercent(proof.net_return))
+    : "sealed period not opened";
   return h("button", { type: "button", value: proof.proof_id },
     h("span.row", h("b.grow.cut", proof.name || "(no name)"), badge(proof.verdict)),
     h("span.row.soft", h("span.grow.cut", proof.dataset), sealed));
 }
 
 async function loadProofs() {
-  const current = listing(), verdict = byId("proof-verdict").value || null;
+  const current = startListRequest(), verdict = byId("proof-verdict").value || null;
   const { proofs, total } = await call("list_proofs", { verdict, rank_by: byId("proof-order").value, limit: MOST_PROOFS });
   if (!current()) return;
   fill(byId("proof-list"), proofs.map(proofRow),
     !total && h("p.empty", h("b", verdict ? "None with this verdict" : "No proof yet"), "Every verdict is kept here, mirages included."),
-    total > proofs.length && h("p.empty", `The first ${whole(proofs.length)} of ${whole(total)}. Filter or rank them to see others.`));
+    total > proofs.length && h("p.empty", `These are the first ${thousands(proofs.length)} of ${thousands(total)} proofs. Filter or rank them to see others.`));
   if (verdict) return;
-  const verdicts = (word) => whole(proofs.filter((proof) => proof.verdict === word).length);
+  const verdicts = (word) => thousands(proofs.filter((proof) => proof.verdict === word).length);
   fill(byId("totals"), figures([
-    [total === 1 ? "proof" : "proofs", whole(total)],
+    [total === 1 ? "proof" : "proofs", thousands(total)],
     ...(total > proofs.length ? [] : [["survived", verdicts("survives"), "gain"], ["inconclusive", verdicts("inconclusive"), "luck"], [verdicts("mirage") === "1" ? "mirage" : "mirages", verdicts("mirage"), "loss"]]),
   ]));
 }
 
 function showProof(proof) {
-  const gateFigure = (value) => value === null ? DASH : Number.isInteger(value) ? whole(value) : Math.abs(value) >= 100 ? whole(Math.round(value)) : value.toPrecision(3);
+  const gateFigure = (value) => value === null ? DASH : Number.isInteger(value) ? thousands(value) : Math.abs(value) >= 100 ? thousands(Math.round(value)) : value.toPrecision(3);
   const outcome = (passed) => passed === null ? h("span.soft", "not run") : passed ? h("span.gain", "passed") : h("span.loss", "failed");
-  const period = (name, metrics, stage) => [name, toned(metrics.net_return), percent(stage.buy_and_hold.net_return),
-    fixed(metrics.sharpe), percent(-metrics.max_drawdown), whole(metrics.trades)];
+  const period = (name, metrics, stage) => [name, colouredPercent(metrics.net_return), percent(stage.buy_and_hold.net_return),
+    fixed(metrics.sharpe), percent(-metrics.max_drawdown), thousands(metrics.trades)];
   const periods = [period("Training", proof.training, proof.training_period)];
   if (proof.sealed) periods.push(period("Sealed", proof.sealed, proof.sealed_period));
   fill(byId("proof-title"), badge(proof.verdict), h("span.cut", proof.name), h("span.soft", proof.dataset));
   Object.assign(byId("proof-report"), { href: proof.report_url, hidden: false });
   fill(byId("proof-view"),
     h(`div.notice.${proof.verdict}`, h("p", h("b", proof.summary)), proof.reasons.map((reason) => h("p", reason))),
-    table(["period", "return", "buy-and-hold", "Sharpe", "drawdown", "trades"], periods),
+    table(["period", "return", "buy-and-hold", "yearly Sharpe", "max drawdown", "trades"], periods),
     table(["gate", "value", "threshold", "result"], proof.gates.map((gate) =>
       [h("span", { title: gate.meaning }, gate.name), gateFigure(gate.value), gateFigure(gate.threshold), outcome(gate.passed)])),
-    h("p.soft", `Chosen from ${counted(proof.variants, "variant")}, after ${counted(proof.attempts.total, "attempt")} on this market.`,
-      proof.synthetic && " This market is made up."));
+    h("p.soft", `The judged variant was chosen from ${counted(proof.variants, "variant")}, after ${counted(proof.attempts.total, "attempt")} on this market.`,
+      proof.synthetic && " This market's prices are made up."));
 }
 
 function setExport(result, note = "") {
@@ -59,7 +59,7 @@ async function loadExport(parameters, current) {
   setExport(null, "Writing the Pine\u2026");
   try {
     const result = await call("export_sandbox_pine", parameters);
-    const pine = await ask(result.pine_url, {}, (response) => response.text());
+    const pine = await request(result.pine_url, {}, (response) => response.text());
     if (!current()) return;
     setExport({ ...result, pine });
     shorter ??= result.next.find((each) => each.tool === "export_sandbox_pine")?.arguments;
@@ -67,12 +67,12 @@ async function loadExport(parameters, current) {
   } catch (error) {
     if (!current()) return;
     setExport(null);
-    fill(byId("pine-steps"), refusal(error));
+    fill(byId("pine-steps"), errorNotice(error));
   }
 }
 
 async function openProof(id) {
-  const current = opening();
+  const current = startProofRequest();
   [shorter, fullExport] = [null, { proof_id: id }];
   setExport(null);
   fill(byId("proof-title"), "Loading\u2026");
@@ -87,7 +87,7 @@ async function openProof(id) {
     showProof(proof);
     await loadExport(fullExport, current);
   } catch (error) {
-    if (current()) fill(byId("proof-view"), refusal(error));
+    if (current()) fill(byId("proof-view"), errorNotice(error));
   }
 }
 
@@ -104,10 +104,10 @@ byId("proof-list").addEventListener("click", (event) => {
   if (id) openProof(id);
 });
 for (const id of ["proof-verdict", "proof-order"]) {
-  byId(id).addEventListener("change", () => loadProofs().catch((error) => fill(byId("proof-list"), refusal(error))));
+  byId(id).addEventListener("change", () => loadProofs().catch((error) => fill(byId("proof-list"), errorNotice(error))));
 }
 byId("proof-close").addEventListener("click", () => byId("proof").close());
-byId("pine-short").addEventListener("change", ({ target }) => loadExport(target.checked ? shorter : fullExport, opening()));
+byId("pine-short").addEventListener("change", ({ target }) => loadExport(target.checked ? shorter : fullExport, startProofRequest()));
 byId("pine-copy").addEventListener("click", () => navigator.clipboard.writeText(exported.pine).then(
   () => fill(byId("pine-note"), h("span.gain", "Copied")),
   () => fill(byId("pine-note"), h("span.loss", "The browser refused to copy. Use Download."))));
@@ -119,6 +119,6 @@ byId("compare-form").addEventListener("submit", async (event) => {
     const result = await call("compare_tradingview_trades", { export_id: compared.export_id, trades, utc_offset: zone || null });
     if (compared === exported) showComparison(result);
   } catch (error) {
-    if (compared === exported) fill(byId("compare-result"), refusal(error));
+    if (compared === exported) fill(byId("compare-result"), errorNotice(error));
   }
 });

@@ -1,8 +1,9 @@
-"""Places a proof's curves and grid on a canvas. Templates draw the shapes as inline SVG, so a page needs no script."""
+"""Computes the coordinates and colours of a proof report's charts. Templates draw them as SVG, with no script."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,29 +12,39 @@ from arenalab.core.times import DAY, iso
 from arenalab.judge.models import ReportData, ScoreGrid
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 940, 360, 64, 930, 12, 326
-_RUIN = 1e-3  # a log scale cannot show an empty account, so it is drawn at this multiple
+_LOWEST_MULTIPLE = 1e-3  # of the capital; a logarithmic scale cannot show an empty account
 _LOSS, _NEUTRAL, _GAIN = np.array([(200, 96, 30), (244, 243, 238), (14, 110, 140)])
 
-Ticks = list[tuple[float, str]]
+
+class AxisTick(NamedTuple):
+    """A label on an axis, at a position in SVG units."""
+
+    position: float
+    label: str
 
 
 @dataclass(frozen=True)
 class EquityChart:
-    """Lines are SVG point lists. `seal` is where the sealed part begins, whether or not it was opened."""
+    """The rule's equity and buy-and-hold, each as one SVG point list for each period.
+
+    `seal` is the x coordinate at which the sealed period begins, whether or not it was opened.
+    """
 
     rule: list[str]
     market: list[str]
     seal: float | None
-    x_ticks: Ticks
-    y_ticks: Ticks
+    x_ticks: list[AxisTick]
+    y_ticks: list[AxisTick]
 
 
-def equity_chart(evidence: ReportData, has_seal: bool) -> EquityChart:
-    """Each period starts again at 1, as its run does, on one logarithmic scale."""
-    curves = [curve for curve in (evidence.training, evidence.sealed) if curve]
+def equity_chart(report_data: ReportData, has_seal: bool) -> EquityChart:
+    """Lay out equity as a multiple of the capital, on a logarithmic scale. Each period starts again at 1."""
+    curves = [curve for curve in (report_data.training, report_data.sealed) if curve]
     first, last = curves[0].time[0], curves[-1].time[-1]
-    end = last + (last - first) // 5 if has_seal and not evidence.sealed else last
-    logs = [[np.log10(np.clip(line, _RUIN, 1e300)) for line in (curve.equity, curve.market)] for curve in curves]
+    end = last + (last - first) // 5 if has_seal and not report_data.sealed else last
+    logs = [
+        [np.log10(np.clip(line, _LOWEST_MULTIPLE, 1e300)) for line in (curve.equity, curve.market)] for curve in curves
+    ]
     low, high = min(line.min() for pair in logs for line in pair), max(line.max() for pair in logs for line in pair)
     pad = max((high - low) * 0.05, 0.001)
     low, high = low - pad, high + pad
@@ -52,8 +63,8 @@ def equity_chart(evidence: ReportData, has_seal: bool) -> EquityChart:
         [points(curve.time, pair[0].tolist()) for curve, pair in zip(curves, logs, strict=True)],
         [points(curve.time, pair[1].tolist()) for curve, pair in zip(curves, logs, strict=True)],
         x(curves[0].time[-1]) if has_seal else None,
-        [(x(time), iso(int(time))[:shown].replace("T", " ")) for time in np.linspace(first, last, 8)[:-1]],
-        [(y(math.log10(value)), f"{value:,.6g}x") for value in _round_multiples(low, high)],
+        [AxisTick(x(time), iso(int(time))[:shown].replace("T", " ")) for time in np.linspace(first, last, 8)[:-1]],
+        [AxisTick(y(math.log10(value)), f"{value:,.6g}x") for value in _round_multiples(low, high)],
     )
 
 
@@ -70,10 +81,19 @@ def _round_multiples(low: float, high: float) -> list[float]:
 
 
 @dataclass(frozen=True)
-class Cell:
+class HeatMapCell:
+    """One variant of the heat map. `label` is its tooltip, and `chosen` marks the variant that was judged."""
+
     colour: str
     label: str
     chosen: bool
+
+
+class HeatMapRow(NamedTuple):
+    """The variants that share one value of the second param."""
+
+    label: str
+    cells: list[HeatMapCell]
 
 
 @dataclass(frozen=True)
@@ -81,23 +101,24 @@ class HeatMap:
     """The first param runs across and the second, if there is one, down. Colours saturate at a score of `limit`."""
 
     columns: list[str]
-    rows: list[tuple[str, list[Cell]]]
+    rows: list[HeatMapRow]
     limit: float
 
 
 def heat_map(heat: ScoreGrid, chosen: Mapping[str, float]) -> HeatMap:
+    """Colour each variant by its training score. `chosen` has the params of the variant that was judged."""
     scores = np.array(heat.scores).T
     limit = max(3.0, math.ceil(np.abs(scores).max()))
 
-    def cell(score: float, at: dict[str, float]) -> Cell:
+    def cell(score: float, at: dict[str, float]) -> HeatMapCell:
         mixed = _NEUTRAL + ((_GAIN if score > 0 else _LOSS) - _NEUTRAL) * abs(score) / limit
         label = ", ".join(f"{name} = {plain(value)}" for name, value in at.items())
         picked = all(chosen[name] == value for name, value in at.items())
-        return Cell("#" + bytes(mixed.round().astype(np.uint8)).hex(), f"{label}: score {score:.2f}", picked)
+        return HeatMapCell("#" + bytes(mixed.round().astype(np.uint8)).hex(), f"{label}: score {score:.2f}", picked)
 
     across, down = heat.values[0], heat.values[1] if len(heat.values) > 1 else [math.nan]
     rows = [
-        (
+        HeatMapRow(
             "" if math.isnan(row_value) else plain(row_value),
             [
                 cell(score, dict(zip(heat.names, (value, row_value), strict=False)))
