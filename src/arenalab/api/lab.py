@@ -54,6 +54,10 @@ class Lab:
     def warm_up(self) -> None:
         """Compile or load the engine in advance, so that the first backtest does not wait for it."""
         compiler.cache_in(self.home.cache)
+        # A tool call on another thread may be importing the engine too. Python does not make it wait for a package
+        # that is half imported, so it could enter numba by a submodule and deadlock. Finishing numba first avoids that.
+        import numba  # noqa: F401
+
         from arenalab.judge.startup import load_engine
 
         load_engine(self._progress)
