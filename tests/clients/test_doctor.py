@@ -69,7 +69,7 @@ def test_each_fault_is_named_with_its_fix(cli, home, user):
     for name, cause in causes.items():
         assert cause in failed[name]["message"]
         assert ("backup" if name == "home" else f"connect {name}") in failed[name]["fix"]
-        assert failed[name]["fix"] in ran.out
+        assert failed[name]["fix"] in " ".join(ran.out.split())  # the terminal wraps long lines
 
 
 def test_a_home_that_cannot_be_written_is_named(cli, home):

@@ -16,7 +16,7 @@ function showCharts(charts) {
   Object.assign(select, { value: chosen, hidden: charts.length < 2 });
   if (!charts.length || charts[0].asked === lastAsked) return;
   lastAsked = charts[0].asked;
-  fill(byId("chart-note"), "The latest chart that you or your AI asked for");
+  fill(byId("chart-note"), "The latest chart by you or your AI");
   frameChart(charts[0].url);
 }
 
@@ -32,6 +32,6 @@ async function chartMarket(dataset) {
 }
 
 byId("chart-recent").addEventListener("change", ({ target }) => {
-  fill(byId("chart-note"), target.selectedIndex ? "An earlier chart" : "The latest chart that you or your AI asked for");
+  fill(byId("chart-note"), target.selectedIndex ? "An earlier chart" : "The latest chart by you or your AI");
   frameChart(target.value);
 });
