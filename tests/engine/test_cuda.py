@@ -152,12 +152,15 @@ def test_auto_starts_again_on_the_cpu_when_the_gpu_fails_part_way(monkeypatch):
         yield next(task.sweep(grid, 1))
         raise LabError(Code.DEVICE_UNAVAILABLE, "Out of memory.")
 
-    trial, grid = (
+    window, grid = (
         TrainingWindow(None, random_bars(random.Random(0), 300), 0, COSTS),
         Grid.whole(parse(CROSS.format(4, 9))),
     )
-    expected = GridSweep.run(Universe([trial]), grid, "score", Progress(), "cpu")
+    expected = GridSweep.run(Universe([window]), grid, "score", Progress(), "cpu")
     monkeypatch.setattr(devices, "_gpu_pays", lambda task, grid: True)
     monkeypatch.setattr(devices, "back_end", lambda device: failing)
-    found = GridSweep.run(Universe([trial]), grid, "score", Progress())
-    assert (found.known.device, found.leaders(3)) == ("cpu", expected.leaders(3))
+    found = GridSweep.run(Universe([window]), grid, "score", Progress())
+    assert (found.estimates.device, found.leaders(3)) == ("cpu", expected.leaders(3))
+    assert [(note.code, "Out of memory." in note.message) for note in found.estimates.warnings] == [
+        ("sweep.device_fallback", True)
+    ]

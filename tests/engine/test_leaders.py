@@ -45,7 +45,7 @@ def assert_ranked_as_singles(trial, grid, rng):
     runs, ties = singles(trial, grid), 0
     for ranking, figure in FIGURES.items():
         search, exact = GridSweep.run(Universe([trial]), grid, ranking, Progress()), [figure(run) for run in runs]
-        assert (exact <= search.known.ceilings).all(), ranking + grid.rule.text
+        assert (exact <= search.estimates.upper_bounds).all(), ranking + grid.rule.text
         some = np.array([rng.random() < 0.5 for _ in runs])
         for top, among in ((1, None), (rng.choice((3, 10, 100)), None), (2, some)):
             allowed = [index for index in range(grid.size) if among is None or among[index]]
@@ -90,5 +90,7 @@ def test_ties_near_ties_and_variants_that_only_hold_the_market(side, fee):
 def test_ceilings_that_prove_too_low_are_all_raised():
     trial = TrainingWindow(None, random_bars(random.Random(5), 500), 0, Costs(5, 0, TICK, 0.0001))
     search = GridSweep.run(Universe([trial]), Grid.whole(parse(NEAR_TIES.format("entry"))), "score", Progress())
-    wrong = search.known.figures - np.random.default_rng(0).uniform(0.5, 1, search.grid.size)
-    assert replace(search, known=replace(search.known, figures=wrong, ceilings=wrong)).leaders(5) == search.leaders(5)
+    wrong = search.estimates.figures - np.random.default_rng(0).uniform(0.5, 1, search.grid.size)
+    assert replace(search, estimates=replace(search.estimates, figures=wrong, upper_bounds=wrong)).leaders(
+        5
+    ) == search.leaders(5)

@@ -44,7 +44,7 @@ def job_seconds() -> float:
     return seconds
 
 
-class Step(NamedTuple):
+class ProgressReport(NamedTuple):
     """How far a job has come: `done` out of `total`, in the unit of the stage that `message` names."""
 
     done: float
@@ -60,7 +60,7 @@ class Job:
 
     def __init__(self, tool: str, arguments: Mapping[str, Any], may_be_job: bool) -> None:
         self.tool, self.arguments, self.may_be_job = tool, arguments, may_be_job
-        self.step: Step | None = None
+        self.step: ProgressReport | None = None
         self.progress = Progress(self._record_step)
         self.finished = anyio.Event()
         self.body: Body = {}
@@ -70,7 +70,7 @@ class Job:
         self.datasets_at_end: Body = {}
 
     def _record_step(self, done: float, total: float, message: str) -> None:
-        self.step = Step(done, total, message)
+        self.step = ProgressReport(done, total, message)
 
     def outdated(self, datasets_now: Body) -> bool:
         """Whether the finished job's result may differ from that of a new run.
@@ -135,7 +135,7 @@ class JobManager:
         if not job.in_background:
             job.in_background = True
             job.datasets_at_start = await self._datasets()
-        done, total, message = job.step or Step(0, 1, "Starting")
+        done, total, message = job.step or ProgressReport(0, 1, "Starting")
         return {
             "summary": f"Still running ({message}): send the same call again to get its progress or its result.",
             "state": "running",

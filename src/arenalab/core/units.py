@@ -17,8 +17,8 @@ class Unit(Enum):
 
 
 @dataclass(frozen=True)
-class Figure:
-    """Describes a field, as in `Annotated[float, Figure("Win rate", Unit.SHARE)]`. It changes no JSON or schema.
+class FieldUnit:
+    """Describes a field, as in `Annotated[float, FieldUnit("Win rate", Unit.SHARE)]`. It changes no JSON or schema.
 
     `short` is the heading of a narrow column, where `label` is too long for one.
     """
@@ -28,11 +28,11 @@ class Figure:
     short: str = ""
 
 
-def figures(model: type) -> dict[str, Figure]:
-    """The fields of a dataclass that are annotated with a `Figure`, by name and in their order."""
+def figures(model: type) -> dict[str, FieldUnit]:
+    """The fields of a dataclass that are annotated with a `FieldUnit`, by name and in their order."""
     return {
         name: note
         for name, annotation in get_type_hints(model, include_extras=True).items()
         for note in getattr(annotation, "__metadata__", ())
-        if isinstance(note, Figure)
+        if isinstance(note, FieldUnit)
     }

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from arenalab.indicators.table import SHORT_LENGTHS, Length, Number, Series, Unit, loop
+from arenalab.indicators.table import SHORT_LENGTHS, Length, Number, OutputUnit, Series, loop
 
 EQUAL = 1e-10  # core.arrays.EQUAL, repeated because compiled code is cached by this file alone
 
@@ -70,7 +70,7 @@ def smooth(out: Series, source: Series, n: Length, share: Number) -> None:
 
 @loop(
     "WMA",
-    unit=Unit.SOURCE,
+    unit=OutputUnit.SOURCE,
     warmup=lambda n: n - 1,
     pine="ta.wma({source}, {n})",
     stepped="htfWma({turn}, {source}, {n})",
@@ -92,7 +92,7 @@ def wma(out: Series, source: Series, n: Length) -> None:
 
 @loop(
     "STDEV",
-    unit=Unit.SOURCE_SPREAD,
+    unit=OutputUnit.SOURCE_SPREAD,
     warmup=lambda n: n - 1,
     bounds=(0, math.inf),
     pine="deviation({source}, {n})",
@@ -138,7 +138,7 @@ def extreme(out: Series, source: Series, n: Length, sign: Number) -> None:
 
 @loop(
     "MEDIAN",
-    unit=Unit.SOURCE,
+    unit=OutputUnit.SOURCE,
     warmup=lambda n: n - 1,
     lengths=SHORT_LENGTHS,
     pine="ifDefined({source}[{n} - 1], ta.median({source}, {n}))",
@@ -185,7 +185,7 @@ def mean_deviation(out: Series, source: Series, n: Length) -> None:
 @loop(
     "PERCENTRANK",
     warmup=lambda n: n,
-    unit=Unit.RATIO,
+    unit=OutputUnit.RATIO,
     bounds=(0, 100),
     lengths=SHORT_LENGTHS,
     pine="ifDefined({source}[{n}], ta.percentrank({source}, {n}))",
@@ -202,7 +202,7 @@ def percentrank(out: Series, source: Series, n: Length) -> None:
 
 @loop(
     "RSI",
-    unit=Unit.RATIO,
+    unit=OutputUnit.RATIO,
     warmup=lambda n: n,
     bounds=(0, 100),
     pine="ta.rsi({source}, {n})",

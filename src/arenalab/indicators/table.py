@@ -30,7 +30,7 @@ Length = Annotated[int, Role.LENGTH]
 Number = Annotated[float, Role.NUMBER]
 
 
-class Unit(Enum):
+class OutputUnit(Enum):
     """What an indicator's value is measured in. `passes.scale` uses it to find comparisons with absolute levels."""
 
     SOURCE = auto()  # the same as its source, like SMA
@@ -56,7 +56,7 @@ class Indicator:
     name: str
     arguments: tuple[Argument, ...]
     doc: str  # one line, which the language's reference page shows
-    unit: Unit = Unit.RATIO
+    unit: OutputUnit = OutputUnit.RATIO
     loop: Callable[..., None] | None = None
     warmup: Callable[..., Any] = lambda *numbers: 0  # a loop's first defined bar, given its constant arguments
     formula: str | None = None  # ArenaScript over the arguments

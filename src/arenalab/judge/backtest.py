@@ -45,5 +45,5 @@ def sweep(
     leaders = swept.leaders(top)
     (best,) = swept.runs([leaders[0].index])
     progress.check()
-    counted = universe.count(ledger, grid.rule, swept.hashes, swept.known.sample)
-    return SweepResult(leaders, best, swept.known.device, counted, list(swept.known.warnings))
+    counted = universe.count(ledger, grid.rule, swept.hashes, swept.estimates.sample)
+    return SweepResult(leaders, best, swept.estimates.device, counted, list(swept.estimates.warnings))

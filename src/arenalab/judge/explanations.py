@@ -9,14 +9,14 @@ from arenalab.core.notices import counted, percent
 from arenalab.judge.gates import Budget, Gates, lowest_score, numbers_in
 from arenalab.judge.models import Verdict
 from arenalab.judge.results import BacktestResult
-from arenalab.judge.runs.selection import Selection
+from arenalab.judge.runs.selection import SelectedVariant
 from arenalab.judge.thresholds import EXPECTED_EVENTS, FOLDS, MOST_NUMBERS, OPENING_SCORES, SEALED_EVENTS, WANTED_EVENTS
 from arenalab.languages.arena.readback import describe
 from arenalab.passes.scale import absolute_comparisons
 from arenalab.stats.deflated import best_of_luck
 
 
-def training_reasons(selection: Selection, gates: Gates, has_seal: bool) -> Iterator[str]:
+def training_reasons(selection: SelectedVariant, gates: Gates, has_seal: bool) -> Iterator[str]:
     """Why the seal stays shut: a reason for each training gate that failed, beginning with the gate's name."""
     run, tried = selection.run, selection.attempts.total
     if not has_seal:
@@ -72,7 +72,7 @@ def _no_edge(run: BacktestResult, score: float, period: str) -> str:
 
 
 def sealed_reasons(
-    selection: Selection, sealed: BacktestResult, gates: Gates, budget: Budget, verdict: Verdict
+    selection: SelectedVariant, sealed: BacktestResult, gates: Gates, budget: Budget, verdict: Verdict
 ) -> Iterator[str]:
     """The reasons for the verdict of a proof that opened the seal."""
     score, trained = gates["significance"].value or 0.0, selection.run
@@ -165,7 +165,7 @@ def _worn_seal(sealed: BacktestResult, budget: Budget) -> str:
     )
 
 
-def more_bars(selection: Selection, gates: Gates, sealed: BacktestResult | None, budget: Budget) -> int | None:
+def more_bars(selection: SelectedVariant, gates: Gates, sealed: BacktestResult | None, budget: Budget) -> int | None:
     """About how many more sealed bars would settle an inconclusive proof, if more bars can."""
     if sealed is None:
         short = selection.expected_events and not gates["expected_events"].passed

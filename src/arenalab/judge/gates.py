@@ -9,7 +9,7 @@ from arenalab.ir.expr import Kind, walk
 from arenalab.ir.rule import Rule
 from arenalab.judge.models import Gate, Verdict
 from arenalab.judge.results import BacktestResult
-from arenalab.judge.runs.selection import Selection
+from arenalab.judge.runs.selection import SelectedVariant
 from arenalab.judge.thresholds import (
     EXPECTED_EVENTS,
     FOLDS,
@@ -74,7 +74,7 @@ def _gates(*rows: tuple[str, bool | None, float | None, float | None]) -> dict[s
     }
 
 
-def training_gates(selection: Selection, researched: bool) -> dict[str, Gate]:
+def training_gates(selection: SelectedVariant, researched: bool) -> dict[str, Gate]:
     """The gates that decide whether the seal opens. A `researched` rule must also pass the search's validation."""
     run, fit = selection.run, selection.overfitting
     found = _gates(

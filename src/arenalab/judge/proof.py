@@ -15,7 +15,7 @@ from arenalab.judge.holdout import freeze, open_and_run
 from arenalab.judge.models import MarketResult, Proof, ProofMarket, ProofRecord, TrainingResult
 from arenalab.judge.report_data import build_report_data
 from arenalab.judge.results import BacktestResult
-from arenalab.judge.runs.selection import Selection, select
+from arenalab.judge.runs.selection import SelectedVariant, select
 from arenalab.judge.thresholds import OPENING_SCORES
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import DatasetsWithCosts, Universe, refuse_unfair
@@ -120,7 +120,7 @@ def _data_fingerprint(datasets: list[Dataset]) -> str:
 
 
 def _training_result(
-    ledger: Ledger, request: ProofRequest, universe: Universe, selection: Selection, budget: gates.Budget
+    ledger: Ledger, request: ProofRequest, universe: Universe, selection: SelectedVariant, budget: gates.Budget
 ) -> TrainingResult:
     run, fit = selection.run, selection.overfitting
     training = gates.training_gates(selection, bool(request.session))
@@ -151,7 +151,7 @@ def _judged(
     ledger: Ledger,
     request: ProofRequest,
     universe: Universe,
-    selection: Selection,
+    selection: SelectedVariant,
     sealed: BacktestResult | None,
     budget: gates.Budget,
     proof_id: str,

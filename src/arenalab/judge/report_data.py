@@ -4,12 +4,12 @@ import numpy as np
 
 from arenalab.judge.models import Curve, ReportData, ScoreGrid
 from arenalab.judge.results import BacktestResult
-from arenalab.judge.runs.selection import Selection
+from arenalab.judge.runs.selection import SelectedVariant
 
 _POINTS, _CELLS = 600, 40
 
 
-def build_report_data(selection: Selection, sealed: BacktestResult | None) -> ReportData:
+def build_report_data(selection: SelectedVariant, sealed: BacktestResult | None) -> ReportData:
     """The equity curves, the grid's scores and the trades. `sealed` is None if the seal stayed shut."""
     legs = (sealed or selection.run).legs
     return ReportData(
@@ -29,7 +29,7 @@ def _curve(run: BacktestResult) -> Curve:
     return Curve(time=time.tolist(), equity=growth.tolist(), market=market.tolist())
 
 
-def _heat(selection: Selection) -> ScoreGrid | None:
+def _heat(selection: SelectedVariant) -> ScoreGrid | None:
     grid = selection.sweep.grid
     shown = sorted(sorted((k for k, size in enumerate(grid.shape) if size > 1), key=lambda k: -grid.shape[k])[:2])
     if not shown:
@@ -39,6 +39,6 @@ def _heat(selection: Selection) -> ScoreGrid | None:
     ]
     for k in shown:
         picks[k] = np.union1d(np.linspace(0, grid.shape[k] - 1, _CELLS).round().astype(np.int64), picks[k])
-    scores = selection.sweep.known.figures.reshape(grid.shape)[np.ix_(*picks)].reshape(len(picks[shown[0]]), -1)
+    scores = selection.sweep.estimates.figures.reshape(grid.shape)[np.ix_(*picks)].reshape(len(picks[shown[0]]), -1)
     names, values = [grid.rule.params[k].name for k in shown], [grid.axes[k][picks[k]].tolist() for k in shown]
     return ScoreGrid(names=names, values=values, scores=scores.round(3).tolist())

@@ -58,7 +58,7 @@ class ScoredNode:
     """A node with the run behind it. `new` is false if the tree already had this very grid."""
 
     node: Node
-    picked: BestVariant
+    best: BestVariant
     attempts: Attempts
     new: bool
 
@@ -97,7 +97,7 @@ class NodeScorer:
         with ledger.transaction():
             if tree.live_session(ledger, key).id != self.session.id and step is not None:
                 raise LabError(Code.CANCELLED, "This search was stopped.")
-            counted = self.universe.count(ledger, grid.rule, sweep.hashes, sweep.known.sample)
+            counted = self.universe.count(ledger, grid.rule, sweep.hashes, sweep.estimates.sample)
             if late_run:
                 variant = sweep.hashes[[best.index]]
                 late = self._late_start.count(ledger, grid.rule, variant, Pool(variant, late_run.blocks))

@@ -75,13 +75,6 @@ class BacktestResult(ABC):
     def stage(self) -> PeriodWithBenchmark:
         return PeriodWithBenchmark(**dict(self.period), buy_and_hold=self.buy_and_hold)
 
-    @property
-    def returns(self) -> "BacktestResult":
-        return self
-
-    def sealed_z(self) -> float:
-        return self.series.sealed_score()
-
     @cached_property
     def score(self) -> float:
         """The training score."""

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, assert_never
 
 from arenalab.core.arrays import EQUAL
-from arenalab.indicators import TABLE, Unit
+from arenalab.indicators import TABLE, OutputUnit
 from arenalab.ir.arithmetic import Values, constants
 from arenalab.ir.expr import MIRRORED, Expr, Kind, Op, fold, number
 from arenalab.ir.rule import Rule
@@ -246,17 +246,17 @@ def _indicator(node: Expr, args: list[_Scale]) -> _Scale:
     if any(0 < arg.magnitude < _TINY for arg in args[indicator.takes_source :]):
         return _absolute(_PRICE)  # a band such as BB_UPPER(20, 1e-9) nearly cancels with the price
     match indicator.unit:
-        case Unit.SOURCE:
+        case OutputUnit.SOURCE:
             return _multiplied(source, args[1].flat_value) if node.name == "SUM" else source
-        case Unit.SOURCE_SPREAD:
+        case OutputUnit.SOURCE_SPREAD:
             return _Scale(source.powers, flat_value=0, magnitude=source.magnitude)
-        case Unit.PRICE:
+        case OutputUnit.PRICE:
             return _PRICE
-        case Unit.PRICE_SPREAD:
+        case OutputUnit.PRICE_SPREAD:
             return _PRICE_SPREAD
-        case Unit.VOLUME:
+        case OutputUnit.VOLUME:
             return _VOLUME_TOTAL
-        case Unit.RATIO:  # ROC divides by its source, so a shift of the source does not cancel
+        case OutputUnit.RATIO:  # ROC divides by its source, so a shift of the source does not cancel
             return _absolute(source) if node.name == "ROC" and source.has_shift else _UNITLESS
         case _:
             assert_never(indicator.unit)

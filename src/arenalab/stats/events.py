@@ -15,7 +15,7 @@ from typing import Annotated
 import numpy as np
 
 from arenalab.core.arrays import Bools, Floats
-from arenalab.core.units import Figure, Unit
+from arenalab.core.units import FieldUnit, Unit
 
 FEWEST_EVENTS = 5
 _Z95 = NormalDist().inv_cdf(0.975)
@@ -31,16 +31,16 @@ class Horizon:
     out the baseline exactly when `p_value` is under 0.05. These three are None if no test is possible.
     """
 
-    bars: Annotated[int, Figure("Bars ahead", Unit.COUNT)]
-    events: Annotated[int, Figure("Occurrences", Unit.COUNT)]
-    separate: Annotated[int, Figure("Occurrences with no overlap", Unit.COUNT)]
-    mean: Annotated[float | None, Figure("Mean return", Unit.MEAN_RETURN)]
-    baseline: Annotated[float, Figure("Mean return after any bar", Unit.MEAN_RETURN)]
-    low: Annotated[float | None, Figure("95% interval of the mean, from", Unit.MEAN_RETURN)]
-    high: Annotated[float | None, Figure("95% interval of the mean, to", Unit.MEAN_RETURN)]
-    p_value: Annotated[float | None, Figure("p-value", Unit.P_VALUE)]
-    win_rate: Annotated[float | None, Figure("Win rate", Unit.SHARE)]
-    baseline_win_rate: Annotated[float, Figure("Win rate after any bar", Unit.SHARE)]
+    bars: Annotated[int, FieldUnit("Bars ahead", Unit.COUNT)]
+    events: Annotated[int, FieldUnit("Occurrences", Unit.COUNT)]
+    separate: Annotated[int, FieldUnit("Occurrences with no overlap", Unit.COUNT)]
+    mean: Annotated[float | None, FieldUnit("Mean return", Unit.MEAN_RETURN)]
+    baseline: Annotated[float, FieldUnit("Mean return after any bar", Unit.MEAN_RETURN)]
+    low: Annotated[float | None, FieldUnit("95% interval of the mean, from", Unit.MEAN_RETURN)]
+    high: Annotated[float | None, FieldUnit("95% interval of the mean, to", Unit.MEAN_RETURN)]
+    p_value: Annotated[float | None, FieldUnit("p-value", Unit.P_VALUE)]
+    win_rate: Annotated[float | None, FieldUnit("Win rate", Unit.SHARE)]
+    baseline_win_rate: Annotated[float, FieldUnit("Win rate after any bar", Unit.SHARE)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from arenalab.core.arrays import Floats
-from arenalab.core.units import Figure, Unit
+from arenalab.core.units import FieldUnit, Unit
 
 
 @dataclass(frozen=True)
@@ -18,9 +18,9 @@ class Performance:
     `sharpe` is yearly, with no risk-free rate, and None if the equity never changes.
     """
 
-    net_return: Annotated[float, Figure("Net return", Unit.RETURN, "Return")]
-    sharpe: Annotated[float | None, Figure("Sharpe ratio (yearly)", Unit.RATIO, "Sharpe")]
-    max_drawdown: Annotated[float, Figure("Largest drawdown", Unit.SHARE, "Drawdown")]
+    net_return: Annotated[float, FieldUnit("Net return", Unit.RETURN, "Return")]
+    sharpe: Annotated[float | None, FieldUnit("Sharpe ratio (yearly)", Unit.RATIO, "Sharpe")]
+    max_drawdown: Annotated[float, FieldUnit("Largest drawdown", Unit.SHARE, "Drawdown")]
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class Metrics(Performance):
     share of bars on which a position was held.
     """
 
-    trades: Annotated[int, Figure("Closed trades", Unit.COUNT, "Trades")]
-    win_rate: Annotated[float | None, Figure("Win rate", Unit.SHARE)]
-    profit_factor: Annotated[float | None, Figure("Profit factor", Unit.RATIO)]
-    exposure: Annotated[float, Figure("Time in the market", Unit.SHARE)]
+    trades: Annotated[int, FieldUnit("Closed trades", Unit.COUNT, "Trades")]
+    win_rate: Annotated[float | None, FieldUnit("Win rate", Unit.SHARE)]
+    profit_factor: Annotated[float | None, FieldUnit("Profit factor", Unit.RATIO)]
+    exposure: Annotated[float, FieldUnit("Time in the market", Unit.SHARE)]
 
 
 def sharpe_per_bar(returns: Floats) -> float | None:

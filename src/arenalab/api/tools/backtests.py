@@ -191,6 +191,7 @@ def run_sweep(
     ranking = sweep(context.ledger, universe, grid, rank_by, top, device, context.progress)
     best, luck_score = ranking.best, best_of_luck(ranking.attempts.total)
     common = _common_fields(context, selection, best, ranking.attempts)
+    common["warnings"] += ranking.warnings
     if 0 < best.score < luck_score:
         message = (
             f"The best variant has a training score of {best.score:.2f}, which may be luck: the best of "

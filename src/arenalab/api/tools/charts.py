@@ -118,7 +118,7 @@ def show(
         context.ledger, training, variant, pattern, MAX_BARS if whole_window else PAGE_CANDLES, context.progress
     )
     chart_data, run, period = (
-        view.scene,
+        view.data,
         view.run,
         Period.of(training.bars.time[training.first :], training.bars.per_year),
     )
@@ -175,7 +175,7 @@ def _warnings(view: ChartView, picture: Candles) -> list[Note]:
     from arenalab.judge.charts import views
     from arenalab.judge.run_warnings import run_warnings
 
-    chart_data = view.scene
+    chart_data = view.data
     notes = run_warnings(view.run) if view.run else []
     if chart_data.lines_left_out:
         message = f"The chart has no room for {counted(chart_data.lines_left_out, 'more indicator line')}."

@@ -225,7 +225,8 @@ def _write_export(
         run = holdout.on_less_history(run, position.bars_on_free_plan, context.progress)
     frozen = holdout.freeze(context.script_id(run.rule), run, dataset.version, opening)
     record = ExportRecord(frozen=frozen, proof_id=proof.proof_id if proof else None)
-    export_id = documents.keep(context.ledger, "export", record.model_dump_json())
+    # Defaults are left out, so that a field added to the record later does not change the id.
+    export_id = documents.keep(context.ledger, "export", record.model_dump_json(exclude_defaults=True))
     exported = export_spec(dataset, run, proof)
     pine = pine_source(exported)
 

@@ -84,7 +84,7 @@ def measure(context: Context, condition: str, name: str, horizons: list[int] | N
     reading = _reading(
         study.events, window, clearest, p_value, len(tested), _round_trip_cost(training.bars, training.costs)
     )
-    candles = Candles.of(study.scene, PAGE_CANDLES)
+    candles = Candles.of(study.data, PAGE_CANDLES)
     caption = f"The condition held on {study.events:,} of {window.bars:,} training bars."
     page = chart_page(
         candles,

@@ -181,7 +181,7 @@ def recheck(context: Context, proof_id: str) -> Recheck:
         window=run.period if run else None,
         metrics=run.metrics if run else None,
         buy_and_hold=run.buy_and_hold if run else None,
-        z=run.returns.sealed_z() if run else None,
+        z=run.series.sealed_score() if run else None,
         reading=_recheck_reading(run) if run else "There is nothing new to trade on yet. Import or fetch newer bars.",
         next=[Call.to("get_proof", proof_id=proof.proof_id)],
     )
@@ -189,7 +189,7 @@ def recheck(context: Context, proof_id: str) -> Recheck:
 
 def _recheck_reading(run: BacktestResult) -> str:
     """What the run on the new bars says about the rule, in plain words."""
-    score = run.returns.sealed_z()
+    score = run.series.sealed_score()
     if run.events < SEALED_EVENTS:
         meaning = f"That is too few to say anything: it takes about {SEALED_EVENTS} independent trades."
     elif score <= 0 or run.metrics.net_return <= 0:

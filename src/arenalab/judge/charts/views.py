@@ -38,7 +38,7 @@ class PatternStudy:
     first: int
     events: int
     horizons: list[Horizon]
-    scene: ChartData
+    data: ChartData
     attempts: Attempts
 
 
@@ -46,7 +46,7 @@ class PatternStudy:
 class ChartView:
     """A chart's data. `run` and `events` (the pattern's occurrences) cover all the dates, not only the bars drawn."""
 
-    scene: ChartData
+    data: ChartData
     run: MarketRun | None
     events: int | None
     attempts: Attempts
@@ -67,9 +67,9 @@ def measure(ledger: Ledger, window: TrainingWindow, pattern: Pattern, shown: int
     for each in pattern.horizons:
         progress.step(len(horizons), len(pattern.horizons), f"Measuring {each:,} bars ahead")
         horizons.append(study.at(each))
-    scene = _chart_data(window, [(pattern.rule, {})], None, held, shown)
+    data = _chart_data(window, [(pattern.rule, {})], None, held, shown)
     progress.check()
-    return PatternStudy(first, int(held.sum()), horizons, scene, _count(ledger, window, pattern))
+    return PatternStudy(first, int(held.sum()), horizons, data, _count(ledger, window, pattern))
 
 
 def view(
@@ -85,7 +85,7 @@ def view(
     if pattern:
         held = _occurrences(window, pattern, _first_defined(window, pattern), progress)
         rules.append((pattern.rule, {}))
-    scene = _chart_data(window, rules, run, held, shown)
+    data = _chart_data(window, rules, run, held, shown)
     progress.check()
     with ledger.transaction():
         counts = [window.show(ledger)]
@@ -95,7 +95,7 @@ def view(
         if pattern:
             counts.append(_count(ledger, window, pattern))
     attempts = Attempts(new=sum(each.new for each in counts), total=counts[-1].total)
-    return ChartView(scene, run, None if held is None else int(held[window.first :].sum()), attempts)
+    return ChartView(data, run, None if held is None else int(held[window.first :].sum()), attempts)
 
 
 def _first_defined(window: TrainingWindow, pattern: Pattern) -> int:

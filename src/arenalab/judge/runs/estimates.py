@@ -24,14 +24,14 @@ _SHARE, _MARGIN = 0.1, 0.15  # a pooled score may pass that of independent marke
 class Estimates:
     """Arrays with one value for each variant, in grid order.
 
-    `figures` estimate the ranking's figure, and `ceilings` are upper bounds of its exact value. `risks` is the
+    `figures` estimate the ranking's figure, and `upper_bounds` are upper bounds of its exact value. `risks` is the
     denominator of the score, kept only for pooling. Variants with the same `trade_hash` made the same trades. `events`
     counts independent trades; pooled, it is an upper bound. `sample` holds the returns that PBO needs.
     """
 
     device: str
     figures: Floats
-    ceilings: Floats
+    upper_bounds: Floats
     risks: Floats
     trade_hash: Words
     events: Ints
@@ -76,13 +76,18 @@ def _sweep(
 ) -> Estimates:
     estimator = Estimator(market_returns(engine.bars, engine.first), engine.bars.per_year, engine.rule.capital)
     cutoff = np.partition(hashes, POOL_SIZE - 1)[POOL_SIZE - 1] if grid.size > POOL_SIZE else hashes.max()
-    figures, ceilings, risks = np.empty(grid.size), np.empty(grid.size), np.empty(grid.size if with_risks else 0)
+    figures, upper_bounds, risks = np.empty(grid.size), np.empty(grid.size), np.empty(grid.size if with_risks else 0)
     trade_hashes, events = np.empty(grid.size, np.uint64), np.empty(grid.size, np.int64)
     sampled, done = [], 0
     for box, sums in engine.sweep(grid, device=device):
         own = hashes.reshape(grid.shape)[box]
-        figure, ceiling = getattr(estimator, ranking)(sums)
-        parts = [(figures, figure), (ceilings, ceiling), (trade_hashes, trade_hash(sums)), (events, sums.events)]
+        figure, upper_bound = getattr(estimator, ranking)(sums)
+        parts = [
+            (figures, figure),
+            (upper_bounds, upper_bound),
+            (trade_hashes, trade_hash(sums)),
+            (events, sums.events),
+        ]
         if with_risks:
             parts.append((risks, risk(sums)))
         for whole, part in parts:
@@ -92,9 +97,9 @@ def _sweep(
         sampled.append((lowest, sums.blocks[low[rows]]))
         report(done := done + own.size)
     sample = Pool.empty().merged(Pool(*map(np.concatenate, zip(*sampled, strict=True))))
-    ceilings[np.isnan(ceilings)] = np.inf
+    upper_bounds[np.isnan(upper_bounds)] = np.inf
     figures[~np.isfinite(figures)] = 0
-    return Estimates(device, figures, ceilings, risks, trade_hashes, events, sample)
+    return Estimates(device, figures, upper_bounds, risks, trade_hashes, events, sample)
 
 
 def pooled(markets: Iterable[tuple[Estimates, float]], ranking: Ranking, years: float) -> Estimates:
@@ -113,10 +118,10 @@ def pooled(markets: Iterable[tuple[Estimates, float]], ranking: Ranking, years: 
     risks = np.sqrt(variances)
     if ranking == "net_return":
         figures = gains / count
-        ceilings = figures + 1e-12 * (1 + np.abs(figures))
+        upper_bounds = figures + 1e-12 * (1 + np.abs(figures))
     else:
         z, scale = gains / np.where(risks > 0, risks, np.inf), math.sqrt(years) if ranking == "sharpe" else 1.0
-        figures, ceilings = z / scale, (np.where(z > 0, z * (1 + _SHARE), z / math.sqrt(count)) + _MARGIN) / scale
+        figures, upper_bounds = z / scale, (np.where(z > 0, z * (1 + _SHARE), z / math.sqrt(count)) + _MARGIN) / scale
     return Estimates(
-        each.device, figures, ceilings, risks, trade_hashes, events, Pool(each.sample.hashes, blocks), each.warnings
+        each.device, figures, upper_bounds, risks, trade_hashes, events, Pool(each.sample.hashes, blocks), each.warnings
     )

@@ -35,7 +35,7 @@ class BestVariant:
 
 
 @dataclass(frozen=True, eq=False)
-class Selection(BestVariant):
+class SelectedVariant(BestVariant):
     """The best variant once it is counted, set against all attempts on its markets."""
 
     attempts: Attempts
@@ -55,11 +55,11 @@ def best_variant(
     for window in universe.windows:
         warmup = warmups(grid.rule.expressions(), grid.values, window.bars)
         slow |= np.broadcast_to(warmup > len(window.bars) / 2, grid.shape).ravel()
-    events = np.where(slow, 0, sweep.known.events)
+    events = np.where(slow, 0, sweep.estimates.events)
     wanted = WANTED_EVENTS * sweep.bars / sealed_bars if sealed_bars else 1
     index, enough = int(events.argmax()), events >= wanted
     if quick and enough.any():
-        index = int(np.where(enough, sweep.known.figures, -np.inf).argmax())
+        index = int(np.where(enough, sweep.estimates.figures, -np.inf).argmax())
     elif enough.any() and (leaders := sweep.leaders(1, ~slow, wanted)):
         index = leaders[0].index
     (run,) = sweep.runs([index])
@@ -70,15 +70,15 @@ def best_variant(
 
 def select(
     ledger: Ledger, universe: Universe, grid: Grid, request: str, declared: int, progress: Progress
-) -> Selection:
+) -> SelectedVariant:
     """Find the best variant, count the grid and any `declared` attempts, and compute the deflated Sharpe and PBO."""
     best = best_variant(universe, grid, universe.sealed_bars(ledger), progress)
     sweep = best.sweep
-    counted = universe.count(ledger, grid.rule, sweep.hashes, sweep.known.sample, request, declared)
+    counted = universe.count(ledger, grid.rule, sweep.hashes, sweep.estimates.sample, request, declared)
     chosen, pool = attempts.Pool(sweep.hashes[[best.index]], best.run.blocks), universe.pool(ledger)
     if chosen.hashes[0] not in pool.hashes:
         pool = chosen.merged(pool.merged(attempts.Pool.empty(), attempts.POOL_SIZE - 1))
-    return Selection(
+    return SelectedVariant(
         **vars(best),
         attempts=counted,
         deflated_sharpe=deflated_sharpe(best.run.series.training_hedged().returns, counted.total),

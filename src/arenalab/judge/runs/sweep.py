@@ -56,7 +56,7 @@ class GridSweep:
     grid: Grid
     ranking: Ranking
     hashes: Words
-    known: Estimates
+    estimates: Estimates
     calendar: Calendar | None
     _winner: dict[int, BacktestResult] = field(default_factory=dict)  # the best variant's run, which callers want next
 
@@ -85,7 +85,7 @@ class GridSweep:
         years = ((len(engine.bars) - engine.first) / engine.bars.per_year for engine in engines)
         known = estimates.pooled(zip(each, years, strict=True), ranking, len(calendar.times) / calendar.per_year)
         if grid.size <= POOLED_WHOLE and ranking != "net_return":
-            known.ceilings[:] = np.inf
+            known.upper_bounds[:] = np.inf
         return cls(engines, grid, ranking, hashes, known, calendar)
 
     @property
@@ -108,7 +108,9 @@ class GridSweep:
 
         Only variants marked in `among` that have at least `least_events` independent trades take part.
         """
-        allowed = self.known.events >= least_events if among is None else among & (self.known.events >= least_events)
+        allowed = (
+            self.estimates.events >= least_events if among is None else among & (self.estimates.events >= least_events)
+        )
         found: list[Leader] = []
         exact = self._rank(self._by_estimate(top, allowed).tolist(), found, top, least_events)
         margin, excess, waiting = -1.0, self._excess(exact), np.empty(0, np.int64)
@@ -117,8 +119,8 @@ class GridSweep:
             if _BOUND_WIDENING * excess > margin:
                 margin = _BOUND_WIDENING * excess
                 waiting = self._rivals(top, allowed, figure - margin, list(exact))
-            ceilings = self._ceilings(waiting, exact) + margin
-            (rivals,) = np.nonzero((ceilings > figure) | (ceilings == figure) & (waiting < index))
+            upper_bounds = self._upper_bounds(waiting, exact) + margin
+            (rivals,) = np.nonzero((upper_bounds > figure) | (upper_bounds == figure) & (waiting < index))
             if not len(rivals):
                 break
             self.engines[0].progress.step(1, 1, f"Checking up to {len(rivals):,} close runners-up exactly")
@@ -130,21 +132,21 @@ class GridSweep:
 
     def _excess(self, exact: dict[int, float]) -> float:
         """The most by which any of these exact figures passed its upper bound, or 0."""
-        return max([0.0, *(figure - self.known.ceilings[at] for at, figure in exact.items())])
+        return max([0.0, *(figure - self.estimates.upper_bounds[at] for at, figure in exact.items())])
 
-    def _ceilings(self, indices: Ints, exact: dict[int, float]) -> Floats:
+    def _upper_bounds(self, indices: Ints, exact: dict[int, float]) -> Floats:
         """The upper bounds of these variants.
 
         Heuristic: from 200,000 bars on, where a replay is slow, the bounds shrink to four times the largest relative
         error seen so far. The true best variant may then be missed.
         """
-        figures, ceilings, tried = self.known.figures, self.known.ceilings, list(exact)
+        figures, upper_bounds, tried = self.estimates.figures, self.estimates.upper_bounds, list(exact)
         if self.calendar or self.bars < LONG_HISTORY or len(exact) < _BATCH:
-            return ceilings[indices]
-        room = np.maximum(ceilings[tried] - figures[tried], 1e-300)
+            return upper_bounds[indices]
+        room = np.maximum(upper_bounds[tried] - figures[tried], 1e-300)
         used = float((np.abs(np.array([*exact.values()]) - figures[tried]) / room).max())
         share = min(max(_ERROR_MULTIPLE * used, _SMALLEST_SHARE), 1.0)
-        return figures[indices] + share * (ceilings[indices] - figures[indices])
+        return figures[indices] + share * (upper_bounds[indices] - figures[indices])
 
     def _rank(self, indices: list[int], found: list[Leader], top: int, least_events: float) -> dict[int, float]:
         """Replay variants, keep the best in `found`, and return each one's exact figure."""
@@ -164,17 +166,17 @@ class GridSweep:
     def _by_estimate(self, top: int, among: Bools) -> Ints:
         indices = np.flatnonzero(among)
         if len(indices) > top:
-            figures = self.known.figures[indices]
+            figures = self.estimates.figures[indices]
             indices = indices[figures >= np.partition(figures, -top)[-top]]
-        return indices[np.argsort(-self.known.figures[indices], kind="stable")][:top]
+        return indices[np.argsort(-self.estimates.figures[indices], kind="stable")][:top]
 
     def _rivals(self, top: int, among: Bools, least: float, tried: list[int]) -> Ints:
         """Variants whose upper bound reaches `least`, best estimate first. Of those with the same trades, `top` will
         do.
         """
-        indices = np.flatnonzero(among & (self.known.ceilings >= least))
-        indices = indices[np.argsort(self.known.trade_hash[indices], kind="stable")]
-        kinds = self.known.trade_hash[indices]
+        indices = np.flatnonzero(among & (self.estimates.upper_bounds >= least))
+        indices = indices[np.argsort(self.estimates.trade_hash[indices], kind="stable")]
+        kinds = self.estimates.trade_hash[indices]
         indices = np.concatenate([indices[:top], indices[top:][kinds[top:] != kinds[:-top]]])
         indices = np.setdiff1d(indices, tried, assume_unique=True)
-        return indices[np.lexsort((indices, -self.known.figures[indices]))]
+        return indices[np.lexsort((indices, -self.estimates.figures[indices]))]

@@ -51,7 +51,7 @@ def submit(context: Context, key: str, script: str, parent_id: str | None, note:
         kept=node.kept,
         duplicate=not scored.attempts.new,
         reason=reason,
-        params=dict(scored.picked.run.values),
+        params=dict(scored.best.run.values),
         penalty=PENALTY * node.parts,
         validation_score=node.validation,
         expected_events=node.expected_events,
@@ -59,7 +59,7 @@ def submit(context: Context, key: str, script: str, parent_id: str | None, note:
         best=status.best,
         luck_score=best_of_luck(scored.attempts.total),
         warnings=[
-            *run_warnings(scored.picked.run, [each.id for each in scorer.universe.datasets]),
+            *run_warnings(scored.best.run, [each.id for each in scorer.universe.datasets]),
             *lint.warnings(grid.rule),
         ],
         next=[Call.to("get_autoresearch", session_id=session.key)],
