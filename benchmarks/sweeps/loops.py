@@ -23,41 +23,41 @@ def cost(position, price, fee):
 
 
 @part
-def mark(book, equity):
-    before, total, squares = book
+def add_return(sums, equity):
+    before, total, squares = sums
     gain = equity / before - 1
     return equity, total + gain, squares + gain * gain
 
 
 @part
-def sharpe(book, count):
-    mean = book[1] / count
-    return mean / math.sqrt(book[2] / count - mean * mean)
+def sharpe(sums, count):
+    mean = sums[1] / count
+    return mean / math.sqrt(sums[2] / count - mean * mean)
 
 
 @loop
 def two_averages(bars, costs, marked, quick, slow):
     (opens, _, _, close), (fee, _, step) = bars, costs
-    cash, position, order, trades, gap, book = CAPITAL, 0.0, 0.0, 0, math.nan, (CAPITAL, 0.0, 0.0)
+    cash, position, order, trades, gap, sums = CAPITAL, 0.0, 0.0, 0, math.nan, (CAPITAL, 0.0, 0.0)
     for t in range(uint64(len(close))):
         if order:
             trades += position != 0
             cash -= cost(-position, opens[t], fee) + cost(order, opens[t], fee)
             position, order = order, 0.0
         if marked:
-            book = mark(book, cash + position * close[t])
+            sums = add_return(sums, cash + position * close[t])
         before, gap = gap, quick[t] - slow[t]
         if before <= EQUAL < gap and position <= 0:
             order = sized(cash + position * close[t], 1.0, close[t], fee, step)
         elif gap < -EQUAL <= before and position >= 0:
             order = -sized(cash + position * close[t], 1.0, close[t], fee, step)
-    return trades, cash + position * close[-1], sharpe(book, len(close))
+    return trades, cash + position * close[-1], sharpe(sums, len(close))
 
 
 @loop
 def dip_in_a_bracket(bars, costs, marked, rsi, mean, oversold, risk, reward, wait):
     (opens, high, low, close), (fee, tick, step) = bars, costs
-    cash, position, order, trades, book = CAPITAL, 0.0, 0.0, 0, (CAPITAL, 0.0, 0.0)
+    cash, position, order, trades, sums = CAPITAL, 0.0, 0.0, 0, (CAPITAL, 0.0, 0.0)
     stop, target, deadline, quiet = 0.0, 0.0, 0, 0
     for bar in range(len(close)):
         t = uint64(bar)
@@ -71,18 +71,18 @@ def dip_in_a_bracket(bars, costs, marked, rsi, mean, oversold, risk, reward, wai
                 price = target if low[t] > stop + EQUAL or (high[t] >= target - EQUAL and high_first) else stop
             cash, position, trades, quiet = cash - cost(-position, price, fee), 0.0, trades + 1, bar + 4
         if marked:
-            book = mark(book, cash + position * close[t])
+            sums = add_return(sums, cash + position * close[t])
         if not position and bar >= quiet and rsi[t] < oversold - EQUAL and close[t] > mean[t] + EQUAL:
             order = sized(cash, 1.0, close[t], fee, step)
             stop = math.floor(close[t] * (1 - risk / 100) / tick + ON_GRID) * tick
             target = math.ceil(close[t] * (1 + reward / 100) / tick - ON_GRID) * tick
-    return trades, cash + position * close[-1], sharpe(book, len(close))
+    return trades, cash + position * close[-1], sharpe(sums, len(close))
 
 
 @loop
 def trailed_breakout(bars, costs, marked, top, bottom, atr, width):
     (opens, high, low, close), (fee, tick, step) = bars, costs
-    cash, position, order, trades, book = CAPITAL, 0.0, 0.0, 0, (CAPITAL, 0.0, 0.0)
+    cash, position, order, trades, sums = CAPITAL, 0.0, 0.0, 0, (CAPITAL, 0.0, 0.0)
     side, best, trail = 0.0, 0.0, 0.0  # a short's prices are negated, so that it reads like a long
     for t in range(uint64(len(close))):
         if order:
@@ -95,18 +95,18 @@ def trailed_breakout(bars, costs, marked, top, bottom, atr, width):
                 cash, position, trades = cash - cost(-position, price, fee), 0.0, trades + 1
             best = max(best, high[t] if side > 0 else -low[t])
         if marked:
-            book = mark(book, cash + position * close[t])
+            sums = add_return(sums, cash + position * close[t])
         wanted = 1.0 if close[t] > top[t] + EQUAL else -1.0 if close[t] < bottom[t] - EQUAL else 0.0
         if wanted and wanted * position <= 0 and atr[t] > 0:
             side, best, trail = wanted, wanted * close[t], width * atr[t] - ON_GRID * tick
             order = side * sized(cash + position * close[t], 0.5, close[t], fee, step)
-    return trades, cash + position * close[-1], sharpe(book, len(close))
+    return trades, cash + position * close[-1], sharpe(sums, len(close))
 
 
 @loop
 def nothing_shared(bars, costs, marked, zscore, rsi):
     (opens, _, _, close), (fee, _, step) = bars, costs
-    cash, position, order, trades, book = CAPITAL, 0.0, 0.0, 0, (CAPITAL, 0.0, 0.0)
+    cash, position, order, trades, sums = CAPITAL, 0.0, 0.0, 0, (CAPITAL, 0.0, 0.0)
     for t in range(uint64(len(close))):
         if order:
             cash, position, trades, order = (
@@ -116,9 +116,9 @@ def nothing_shared(bars, costs, marked, zscore, rsi):
                 0.0,
             )
         if marked:
-            book = mark(book, cash + position * close[t])
+            sums = add_return(sums, cash + position * close[t])
         if position:
             order = -position if close[t] > opens[t] + EQUAL else 0.0
         elif zscore[t] < -EQUAL and rsi[t] < 50 - EQUAL and close[t] < opens[t] - EQUAL:
             order = sized(cash, 0.1, close[t], fee, step)
-    return trades, cash + position * close[-1], sharpe(book, len(close))
+    return trades, cash + position * close[-1], sharpe(sums, len(close))
