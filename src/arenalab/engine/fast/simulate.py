@@ -15,6 +15,7 @@ nothing here calls into another file.
 import math
 from typing import NamedTuple
 
+import numba  # noqa: F401 (before its submodule below: see the package's own import of it)
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
