@@ -41,7 +41,7 @@ def polars_reader():
 
 
 def lab_reader():
-    import arenalab.data.loaders.arrow  # noqa: F401
+    import arenalab.data.loaders.arrow_reader  # noqa: F401
     from arenalab.core.progress import Progress
     from arenalab.data.loaders import ReadOptions, read_bars
 

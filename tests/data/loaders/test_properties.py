@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arenalab.core.errors import LabError
-from arenalab.data.loaders import arrow, delimited
+from arenalab.data.loaders import arrow_reader, delimited
 from tests.data.loaders.support import FORMATS, HOURS, assert_bars, at, read, table
 
 FILES = sorted(path for path in FORMATS.iterdir() if path.suffix and path.name != "expected.json")
@@ -78,8 +78,8 @@ def test_the_fast_reader_is_used_and_is_exact(save, small_blocks, monkeypatch, t
     values = np.exp(np.random.default_rng(0).normal(0, 20, 1000)).tolist()
     times = [datetime(2024, 1, 1, tzinfo=UTC) + timedelta(hours=hour) for hour in range(1000)]
     bars = at(times, [(None, value, value * 3, value / 3, value * 1.1, value) for value in values])
-    blocks, parse = [], arrow.parse_block
-    monkeypatch.setattr(arrow, "parse_block", lambda *block: blocks.append(rows := parse(*block)) or rows)
+    blocks, parse = [], arrow_reader.parse_block
+    monkeypatch.setattr(arrow_reader, "parse_block", lambda *block: blocks.append(rows := parse(*block)) or rows)
     assert_bars(read(save(table(bars, time, number))), bars)
     assert len(blocks) > 10 and None not in blocks
 

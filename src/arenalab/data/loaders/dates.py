@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.times import DAY
-from arenalab.data.loaders.numbers import Typed, number, numbers
+from arenalab.data.loaders.numbers import StoredNumber, number, numbers
 
 Letters = NDArray[np.uint8]
 """ASCII cells, one to a row, padded with zeros."""
 
-WIDEST = 80
+MAX_WIDTH = 80
 _FIRST_YEAR, _LAST_YEAR = 1600, 9000
 _MONTH_NAMES = (
     "january januar janvier janv enero ene gennaio gen janeiro januari",
@@ -71,7 +71,7 @@ def letters(cells: Sequence[str]) -> Letters:
     """The cells as bytes, without accents."""
     if not "".join(cells).isascii():
         cells = [_ascii(cell) for cell in cells]
-    packed = np.array([cell if len(cell) <= WIDEST else "?" for cell in cells], dtype=np.bytes_)
+    packed = np.array([cell if len(cell) <= MAX_WIDTH else "?" for cell in cells], dtype=np.bytes_)
     return packed.view(np.uint8).reshape(len(cells), packed.itemsize)
 
 
@@ -115,7 +115,9 @@ def read_letters(cells: Letters) -> dict[str, Floats]:
 
 def kind(cell: str) -> str:
     """`zoned`, `moment`, `date`, `time` or nothing: how much of a point in time the cell's shape gives."""
-    match = None if isinstance(cell, Typed) or len(cell) > WIDEST else _match(re.sub("[0-9]", "9", _ascii(cell)))
+    match = (
+        None if isinstance(cell, StoredNumber) or len(cell) > MAX_WIDTH else _match(re.sub("[0-9]", "9", _ascii(cell)))
+    )
     if not match:
         return ""
     parts = {name for name, text in match.groupdict().items() if text}
@@ -138,7 +140,7 @@ def _shapes(cells: Letters) -> Iterator[tuple[str, slice | Ints]]:
         yield packed[rows[0]].decode("latin-1"), rows
 
 
-def _patterns() -> Iterator[str]:
+def _all_patterns() -> Iterator[str]:
     for date in _DATES:
         yield rf"{_WEEKDAY}{date}(?:[t_, ]+{_CLOCK})?{_ZONE}"
         yield rf"{date}[t_ ]+{_CLOCKS[1]}{_ZONE}"
@@ -149,7 +151,7 @@ def _patterns() -> Iterator[str]:
 def _match(shape: str) -> re.Match[str] | None:
     if "9" not in shape or re.fullmatch(r" *-?9*[.,]?9*(?:e[-+]?9+)? *", shape, re.IGNORECASE):
         return None
-    return next(filter(None, (re.fullmatch(rf"\s*{each}\s*", shape.lower()) for each in _patterns())), None)
+    return next(filter(None, (re.fullmatch(rf"\s*{each}\s*", shape.lower()) for each in _all_patterns())), None)
 
 
 def _read(match: re.Match[str], cells: Letters) -> dict[str, Floats | float]:

@@ -16,11 +16,11 @@ import numpy as np
 from arenalab.core.bars import MAX_BARS
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
-from arenalab.data.loaders.cells import parse_cells
-from arenalab.data.loaders.cut import is_cut
-from arenalab.data.loaders.layout import HEAD_ROWS, Layout, find_layout, not_market_data
+from arenalab.data.loaders.cell_reader import parse_cells
+from arenalab.data.loaders.layout import HEAD_ROWS, TableLayout, find_layout, not_market_data
 from arenalab.data.loaders.rows import Rows, Table, too_many_rows
-from arenalab.data.loaders.unpacking import MAX_BYTES, Member, too_large
+from arenalab.data.loaders.truncation import is_truncated
+from arenalab.data.loaders.unpacking import MAX_BYTES, InputFile, too_large
 
 HEAD_BYTES = 2**18
 BLOCK_BYTES = 2**22
@@ -45,7 +45,7 @@ def encodings(head: bytes) -> tuple[str, ...]:
     return ("utf-8",)
 
 
-def delimited_table(member: Member, head: bytes, symbol: str) -> Table:
+def delimited_table(member: InputFile, head: bytes, symbol: str) -> Table:
     """The table under the first encoding and separator that show one."""
     refusals = []
     for encoding in encodings(head):
@@ -107,10 +107,10 @@ def _records(text: str, first: int, separator: str, most: int | None = None) -> 
 
 @dataclass(frozen=True)
 class _Reader:
-    member: Member
+    member: InputFile
     encoding: str
     separator: str
-    layout: Layout
+    layout: TableLayout
     first_line: int
     row_bytes: float
 
@@ -189,7 +189,7 @@ class _Reader:
         return data.decode("utf-8" if self._wide else self.encoding, "replace").replace("\ufeff", "")
 
     def _parse(self, data: bytes, line: int, count: int) -> Rows:
-        from arenalab.data.loaders.arrow import parse_block
+        from arenalab.data.loaders.arrow_reader import parse_block
 
         rows = parse_block(data, line, count, self.separator, self.layout)
         if rows is None:
@@ -200,7 +200,7 @@ class _Reader:
         text = self._text(data).rstrip("\0\x1a")
         records, lines = _records(text, line, self.separator)
         filled = [row for row, record in enumerate(records) if record]
-        cut = len(filled) > 1 and is_cut([records[row] for row in filled[-100:]], text, self.layout)
+        cut = len(filled) > 1 and is_truncated([records[row] for row in filled[-100:]], text, self.layout)
         end = filled[-1] if cut else None
         rows = parse_cells(records[:end], lines[:end], self.layout)
         rows.skipped["cut"] += cut

@@ -11,9 +11,9 @@ import numpy as np
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.times import parse_zone
 from arenalab.data.loaders import dates
-from arenalab.data.loaders.header import named_columns, price_roles
-from arenalab.data.loaders.names import PRICES, qualified, role
-from arenalab.data.loaders.numbers import EMPTY, Typed, is_number, number, proven_mark
+from arenalab.data.loaders.column_names import PRICES, role, role_and_qualifier
+from arenalab.data.loaders.header_columns import named_columns, price_roles
+from arenalab.data.loaders.numbers import EMPTY, StoredNumber, is_number, number, proven_decimal_mark
 
 HEAD_ROWS = 2000
 _TITLE_ROWS = 100
@@ -22,7 +22,7 @@ HEADER_HINT = "Give the file a first row that names its columns, such as time,op
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """`columns` maps `when`, the prices and, where they exist, `time`, `volume`, `ticks` and `symbol` to positions."""
 
     first_row: int
@@ -46,7 +46,7 @@ def no_rows() -> LabError:
     return LabError(Code.TOO_SHORT, "The file has no bars.", "Export it again, with a longer range of dates.")
 
 
-def find_layout(head: list[list[str]], symbol: str, separator: str = "") -> Layout:
+def find_layout(head: list[list[str]], symbol: str, separator: str = "") -> TableLayout:
     """The layout of the table that begins with the rows `head`."""
     if not any(cell.strip() for row in head for cell in row):
         raise no_rows()
@@ -91,7 +91,7 @@ def _column(rows: list[list[str]], column: int) -> list[str]:
     return [row[column] for row in rows if column < len(row)]
 
 
-def _named(head: list[list[str]], at: int, symbol: str, separator: str) -> Layout:
+def _named(head: list[list[str]], at: int, symbol: str, separator: str) -> TableLayout:
     header = head[at]
     body = [row for row in head[at + 1 :] if any(map(is_number, row[1:])) or (row and dates.kind(row[0]))]
     sample = body[:_SAMPLE]
@@ -121,7 +121,7 @@ def _named(head: list[list[str]], at: int, symbol: str, separator: str) -> Layou
     first = head.index(sample[0], at + 1)
     first = next((row for row in range(at + 1, first) if _has_digits(head[row]) and head[row] not in beside), first)
     offset = _offset(" ".join(header[columns[part]] for part in ("when", "time") if part in columns))
-    return Layout(first, len(header), columns, tuple(header), mark, offset, ends, (*notes, *doubts))
+    return TableLayout(first, len(header), columns, tuple(header), mark, offset, ends, (*notes, *doubts))
 
 
 def _holds_symbols(cells: list[str]) -> bool:
@@ -149,7 +149,7 @@ def _time_columns(header: list[str], sample: list[list[str]], taken: set[int]) -
     named += [column for column in free if column not in named and re.search("(?i)time|date|unix", header[column])]
     ends = [column for column in free if role(header[column]) == "end"]
     named = [column for column in named if column not in ends]
-    named += [column for column in free if column not in named and qualified(header[column])[0] == "time"]
+    named += [column for column in free if column not in named and role_and_qualifier(header[column])[0] == "time"]
     exact = [column for column in named if role(header[column]) == "time"]
     for candidates in (exact, [each for each in named if each not in ends], ends, free[:3]):
         kinds = {column: _kind(_column(sample, column), column in named + ends) for column in candidates}
@@ -190,7 +190,7 @@ def _offset(name: str) -> float | None:
     return None if offset is None else offset.total_seconds()
 
 
-def _unnamed(head: list[list[str]], start: int, separator: str) -> Layout:
+def _unnamed(head: list[list[str]], start: int, separator: str) -> TableLayout:
     """With no header, the only order that can be assumed is time, open, high, low, close, volume."""
     if any(
         sum(bool(cell.strip()) and not cell.isdigit() for cell in row) >= 5
@@ -223,7 +223,7 @@ def _unnamed(head: list[list[str]], start: int, separator: str) -> Layout:
     mark, doubts = _mark(head[start:], columns, separator)
     note = Note("data.columns_assumed", f"The file has no header. Its columns were read as time, {', '.join(roles)}.")
     start = next((row for row in range(start) if _is_damaged_bar(head[row])), start)
-    return Layout(start, width, columns, (), mark, None, False, (note, *doubts))
+    return TableLayout(start, width, columns, (), mark, None, False, (note, *doubts))
 
 
 def _is_damaged_bar(row: list[str]) -> bool:
@@ -258,12 +258,12 @@ def _mark(body: list[list[str]], columns: dict[str, int], separator: str) -> tup
     skipped = {*places, columns["when"], columns.get("time")}
     prices = [row[place] for row in body for place in places if place < len(row)]
     others = (cell for row in body for place, cell in enumerate(row) if place not in skipped)
-    if mark := proven_mark(prices):
+    if mark := proven_decimal_mark(prices):
         return mark, []
-    seen = Counter(char for cell in prices if not isinstance(cell, Typed) for char in cell if char in ".,")
+    seen = Counter(char for cell in prices if not isinstance(cell, StoredNumber) for char in cell if char in ".,")
     if seen["."] and separator != ";":
-        return proven_mark(others) or ".", []
-    if mark := proven_mark(others):
+        return proven_decimal_mark(others) or ".", []
+    if mark := proven_decimal_mark(others):
         return mark, []
     if not seen:
         return ".", []

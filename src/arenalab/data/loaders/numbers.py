@@ -29,7 +29,7 @@ def _grammar(mark: str, other: str) -> re.Pattern[str]:
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
-class Typed(str):
+class StoredNumber(str):
     """The text of a value that its file stores as a number, so that no decimal mark applies to it."""
 
 
@@ -40,7 +40,7 @@ def _parts(cell: str) -> re.Match[str] | None:
 
 def number(cell: str, mark: str) -> float:
     """The cell's value, correctly rounded. An empty cell is NaN, and one that is not a number is infinity."""
-    if isinstance(cell, Typed):
+    if isinstance(cell, StoredNumber):
         return float(cell)
     found = _parts(cell)
     if not found or not _GRAMMARS[mark].fullmatch(found["digits"]) or (found["sign"] and found["digits"][0] in "+-"):
@@ -71,11 +71,11 @@ def is_number(cell: str) -> bool:
     return any(abs(number(cell, mark)) < inf for mark in ".,")
 
 
-def proven_mark(cells: Iterable[str]) -> str | None:
+def proven_decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that most cells need, or None if all read both ways, as `1,234` does."""
     votes = Counter[str]()
     for cell in cells:
-        if not isinstance(cell, Typed) and (found := _parts(cell.rstrip("% "))):
+        if not isinstance(cell, StoredNumber) and (found := _parts(cell.rstrip("% "))):
             fits = [mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(found["digits"])]
             if len(fits) == 1:
                 votes[fits[0]] += 1

@@ -22,7 +22,7 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
-class Reading:
+class LoadedBars:
     """Checked bars in time order, with all that was assumed or left out on the way."""
 
     bars: Bars

@@ -16,12 +16,12 @@ import numpy as np
 from arenalab.core.errors import Code, LabError, quoted
 from arenalab.core.progress import Progress
 from arenalab.core.times import zone_name
-from arenalab.data.loaders.assembly import assemble
-from arenalab.data.loaders.options import Reading, ReadOptions
-from arenalab.data.loaders.rows import PART, Rows, Table, joined
-from arenalab.data.loaders.tables import find_tables
+from arenalab.data.loaders.build_bars import build_bars
+from arenalab.data.loaders.find_tables import find_tables
+from arenalab.data.loaders.options import LoadedBars, ReadOptions
+from arenalab.data.loaders.rows import LINES_PER_FILE, Rows, Table, join_rows
 
-_DAMAGE = (
+_DAMAGE_ERRORS = (
     OSError,
     EOFError,
     NotImplementedError,
@@ -34,34 +34,34 @@ _DAMAGE = (
 )
 
 
-def read_bars(path: Path, options: ReadOptions, progress: Progress) -> Reading:
+def read_bars(path: Path, options: ReadOptions, progress: Progress) -> LoadedBars:
     """The bars in a file of any supported layout, or a `LabError` that says what to do about it."""
     zone_name(options.timezone or "UTC")  # a wrong zone is refused before a long read
     _check_regular(path)
     try:
         with ExitStack() as stack:
             tables = find_tables(path, options.symbol, stack, progress)
-            rows = joined(_blocks(tables, progress))
+            rows = join_rows(_blocks(tables, progress))
     except PermissionError:
-        raise _forbidden(path) from None
-    except _damage():
+        raise _permission_error(path) from None
+    except _damage_errors():
         message = "The file is damaged or cut short, or is packed in a way that cannot be read."
         raise LabError(Code.UNREADABLE, message, "Download it again, or unpack it and import what it holds.") from None
     progress.check()
     if any(table.layout.stamps_end for table in tables):
         options = replace(options, stamp="close")
-    reading = assemble(replace(rows, parts=tuple(table.name for table in tables), unit=tables[0].unit), options)
+    reading = build_bars(replace(rows, parts=tuple(table.name for table in tables), unit=tables[0].unit), options)
     layout_notes = dict.fromkeys(note for table in tables for note in table.layout.notes)
     return replace(reading, notes=(*layout_notes, *reading.notes))
 
 
-def _damage() -> tuple[type[Exception], ...]:
+def _damage_errors() -> tuple[type[Exception], ...]:
     """What the libraries raise on a damaged file. Arrow's error counts only once something has loaded it."""
     arrow = sys.modules.get("pyarrow")
-    return (*_DAMAGE, arrow.ArrowException) if arrow else _DAMAGE
+    return (*_DAMAGE_ERRORS, arrow.ArrowException) if arrow else _DAMAGE_ERRORS
 
 
-def _forbidden(path: Path) -> LabError:
+def _permission_error(path: Path) -> LabError:
     hint = "Close the program that has it open, or copy it to a folder of your own."
     return LabError(Code.UNREADABLE, f"{quoted(path.absolute(), 500)} may not be read.", hint)
 
@@ -72,7 +72,7 @@ def _check_regular(path: Path) -> None:
     try:
         mode = path.stat().st_mode
     except PermissionError:
-        raise _forbidden(path) from None
+        raise _permission_error(path) from None
     except (OSError, ValueError):
         raise LabError(Code.DATA_NOT_FOUND, f"There is no file at {shown}.", "Give the file's full path.") from None
     if not stat.S_ISREG(mode):
@@ -83,7 +83,7 @@ def _check_regular(path: Path) -> None:
 def _blocks(tables: list[Table], progress: Progress) -> Iterator[Rows]:
     for part, table in enumerate(tables):
         for block in table.blocks(progress):
-            block.columns["line"] += part * PART
+            block.columns["line"] += part * LINES_PER_FILE
             if table.layout.offset is not None:
                 block.columns["offset"] = np.where(np.isnan(block["offset"]), table.layout.offset, block["offset"])
             yield block

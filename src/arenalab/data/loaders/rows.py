@@ -12,9 +12,9 @@ from arenalab.core.arrays import Bools, Floats, Ints
 from arenalab.core.bars import MAX_BARS
 from arenalab.core.errors import Code, LabError, quoted
 from arenalab.core.progress import Progress
-from arenalab.data.loaders.layout import Layout
+from arenalab.data.loaders.layout import TableLayout
 
-PART = 2**32
+LINES_PER_FILE = 2**32
 """A row's `line` counts on by this much with each further file of an archive."""
 
 
@@ -49,13 +49,15 @@ class Rows:
 
     def place(self, row: int) -> str:
         """Where a row is, in words."""
-        part, line = divmod(int(self["line"][row]), PART)
+        part, line = divmod(int(self["line"][row]), LINES_PER_FILE)
         return f"{self.unit} {line}" + (f" of {quoted(self.parts[part])}" if len(self.parts) > 1 else "")
 
     def error(self, row: int, code: Code, problem: str, hint: str) -> LabError:
         """A refusal that begins with the row's place."""
         place = self.place(row)
-        return LabError(code, f"{place[0].upper()}{place[1:]} {problem}", hint, line=int(self["line"][row]) % PART)
+        return LabError(
+            code, f"{place[0].upper()}{place[1:]} {problem}", hint, line=int(self["line"][row]) % LINES_PER_FILE
+        )
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Table:
     """A table of bars that has been recognised but not yet read. `name` is its sheet or its file in an archive."""
 
     name: str
-    layout: Layout
+    layout: TableLayout
     blocks: Callable[[Progress], Iterator[Rows]]
     unit: str = "line"
 
@@ -74,7 +76,7 @@ def too_many_rows() -> LabError:
     return LabError(Code.REQUEST_TOO_LARGE, message, "Use a longer timeframe, a shorter history or one market a file.")
 
 
-def joined(blocks: Iterable[Rows]) -> Rows:
+def join_rows(blocks: Iterable[Rows]) -> Rows:
     """All the blocks as one. Each block gives up its columns on the way, to keep memory down."""
     kept: list[tuple[int, dict[str, Floats]]] = []
     symbols: dict[str, int] = {}

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from arenalab.core.errors import Code, LabError, quoted
 
-_LISTED = 20
+_MAX_LISTED = 20
 
 
 def _bare(text: str) -> str:
     return re.sub(r"[\W_]", "", text.upper())
 
 
-def matching(names: Sequence[str], symbol: str) -> list[str]:
+def matching_symbols(names: Sequence[str], symbol: str) -> list[str]:
     """The names that mean `symbol`: itself, else another spelling (`BTC/USDT`), else with a venue (`AAPL.US`)."""
     wanted = _bare(symbol)
     return (
@@ -23,10 +23,10 @@ def matching(names: Sequence[str], symbol: str) -> list[str]:
     )
 
 
-def several(names: Sequence[str]) -> LabError:
+def several_markets(names: Sequence[str]) -> LabError:
     """The refusal to choose among markets."""
-    shown = [quoted(name, 40) for name in names[:_LISTED]]
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    shown = [quoted(name, 40) for name in names[:_MAX_LISTED]]
+    more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
     return LabError(
         Code.SEVERAL_SYMBOLS,
         f"The file holds several markets: {', '.join(shown)}{more}.",
@@ -35,9 +35,9 @@ def several(names: Sequence[str]) -> LabError:
     )
 
 
-def pick(names: Sequence[str], symbol: str) -> str:
+def pick_symbol(names: Sequence[str], symbol: str) -> str:
     """The only name, or the one that means `symbol`."""
-    found = names if len(names) == 1 else matching(names, symbol)
+    found = names if len(names) == 1 else matching_symbols(names, symbol)
     if len(found) != 1:
-        raise several(names)
+        raise several_markets(names)
     return found[0]

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from arenalab.core.errors import Code, LabError
-from arenalab.data.loaders.symbols import several
+from arenalab.data.loaders.symbols import several_markets
 
 MAX_BYTES = 4 * 2**30
 """Room for the longest dataset at 200 bytes a row."""
@@ -23,7 +23,7 @@ _STREAMS: dict[bytes, Callable[[Path], object]] = {b"\x1f\x8b": gzip.open, b"BZh
 
 
 @dataclass(frozen=True)
-class Member:
+class InputFile:
     """One file's content. `size` is None for a compressed stream, and `path` for any packed one."""
 
     name: str
@@ -50,17 +50,17 @@ def too_large(limit: int) -> LabError:
     return LabError(Code.REQUEST_TOO_LARGE, message, hint)
 
 
-def plain(path: Path) -> Member:
+def plain(path: Path) -> InputFile:
     """The file as it is, or what its compression holds."""
-    member = Member("", path.stat().st_size, lambda: path.open("rb"), path)
+    member = InputFile("", path.stat().st_size, lambda: path.open("rb"), path)
     magic = member.head(8)
     for start, opener in _STREAMS.items():
         if magic.startswith(start):
-            return Member("", None, cast("Callable[[], IO[bytes]]", partial(opener, path)))
+            return InputFile("", None, cast("Callable[[], IO[bytes]]", partial(opener, path)))
     return member
 
 
-def members(archive: zipfile.ZipFile, symbol: str) -> list[Member]:
+def members(archive: zipfile.ZipFile, symbol: str) -> list[InputFile]:
     """The archive's files that `symbol` names, or all of them. Nothing is written to disk."""
     files = [
         each
@@ -73,10 +73,10 @@ def members(archive: zipfile.ZipFile, symbol: str) -> list[Member]:
     mentions = re.compile(rf"(?<![a-z0-9]){letters}(?![a-z0-9])", re.IGNORECASE)
     files = [each for each in files if mentions.search(each.filename)] or files
     if len(files) > _MAX_FILES:
-        raise several([PurePosixPath(each.filename).stem for each in files])
+        raise several_markets([PurePosixPath(each.filename).stem for each in files])
     if sum(each.file_size for each in files) > MAX_BYTES:
         raise too_large(MAX_BYTES)
     if any(each.flag_bits & 1 for each in files):
         raise LabError(Code.UNREADABLE, "The archive needs a password.", "Unpack it, and import the file inside.")
     files.sort(key=lambda each: each.filename)
-    return [Member(PurePosixPath(each.filename).stem, each.file_size, partial(archive.open, each)) for each in files]
+    return [InputFile(PurePosixPath(each.filename).stem, each.file_size, partial(archive.open, each)) for each in files]

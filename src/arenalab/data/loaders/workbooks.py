@@ -5,12 +5,12 @@ import re
 import zipfile
 
 from arenalab.core.errors import Code, LabError
-from arenalab.data.loaders.cells import typed_table
+from arenalab.data.loaders.cell_reader import typed_table
 from arenalab.data.loaders.layout import not_market_data
 from arenalab.data.loaders.rows import Table
 from arenalab.data.loaders.unpacking import MAX_LOADED, too_large
 
-_MOST_CELLS = 30_000_000
+MAX_CELLS = 30_000_000
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:
@@ -51,6 +51,6 @@ def _check_size(archive: zipfile.ZipFile) -> None:
         sheet = archive.read(name)
         if wide := set(re.findall(rb' r="([A-Z]{2,3})\d', sheet)):
             width = max(sum((letter - 64) * 26**place for place, letter in enumerate(each[::-1])) for each in wide)
-            if width * max(map(int, re.findall(rb' r="[A-Z]*(\d{1,9})"', sheet)), default=0) > _MOST_CELLS:
-                message = f"A sheet spans more than {_MOST_CELLS:,} cells."
+            if width * max(map(int, re.findall(rb' r="[A-Z]*(\d{1,9})"', sheet)), default=0) > MAX_CELLS:
+                message = f"A sheet spans more than {MAX_CELLS:,} cells."
                 raise LabError(Code.REQUEST_TOO_LARGE, message, "Save the bars alone, as CSV.")

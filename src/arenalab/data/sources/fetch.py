@@ -11,20 +11,20 @@ import numpy as np
 from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.progress import Progress
 from arenalab.core.times import DAY, Timeframe, iso
-from arenalab.data.loaders import Reading, ReadOptions
-from arenalab.data.loaders.assembly import assemble
-from arenalab.data.loaders.names import PRICES
+from arenalab.data.loaders import LoadedBars, ReadOptions
+from arenalab.data.loaders.build_bars import build_bars
+from arenalab.data.loaders.column_names import PRICES
 from arenalab.data.loaders.rows import Rows
-from arenalab.data.loaders.zones import to_local
-from arenalab.data.sources import binance, exchanges, yahoo
-from arenalab.data.sources.source import Answer, Request, failed
+from arenalab.data.loaders.time_zones import to_local
+from arenalab.data.sources import binance, ccxt_exchanges, yahoo
+from arenalab.data.sources.request import FetchRequest, SourceBars, fetch_failed
 
 
 @dataclass(frozen=True)
 class Fetched:
     """Finished bars, where they came from, and the source's own terms where it gives them."""
 
-    reading: Reading
+    reading: LoadedBars
     origin: str
     tick: float | None
     qty_step: float | None
@@ -36,7 +36,7 @@ def fetch_bars(source: str, symbol: str, timeframe: Timeframe, since: int | None
     fetch, now = _source(source), int(time.time())
     if since is not None and since >= now:
         raise LabError(Code.INVALID_ARGUMENT, "since is in the future.", "Give an earlier time, or leave it out.")
-    request = Request(symbol, timeframe, since, now, progress)
+    request = FetchRequest(symbol, timeframe, since, now, progress)
     answer = fetch(request)
     progress.check()
     reading = _checked(answer, request)
@@ -44,7 +44,7 @@ def fetch_bars(source: str, symbol: str, timeframe: Timeframe, since: int | None
     return Fetched(replace(reading, notes=notes), answer.origin, answer.tick, answer.qty_step, answer.fee_bps)
 
 
-def _source(source: str) -> Callable[[Request], Answer]:
+def _source(source: str) -> Callable[[FetchRequest], SourceBars]:
     name = source.strip().lower()
     if name == "binance":
         return binance.fetch
@@ -53,13 +53,13 @@ def _source(source: str) -> Callable[[Request], Answer]:
     if name == "stooq":
         raise LabError(Code.INVALID_ARGUMENT, "Stooq does not answer scripts.", "Download its file and import that.")
     if found := re.fullmatch(r"(?:ccxt:)?([a-z0-9]{2,30})", name):
-        return partial(exchanges.fetch, found[1])
+        return partial(ccxt_exchanges.fetch, found[1])
     hint = "Use binance, yahoo, or an exchange's name in ccxt, such as coinbase. A URL is never accepted."
     raise LabError(Code.INVALID_ARGUMENT, f"{quoted(source)} is not a source.", hint)
 
 
-def _checked(answer: Answer, request: Request) -> Reading:
-    nothing = failed(
+def _checked(answer: SourceBars, request: FetchRequest) -> LoadedBars:
+    nothing = fetch_failed(
         f"No finished {request.timeframe} bars came for {answer.origin}.", "Check the symbol, or give an earlier since."
     )
     if not len(answer.candles):
@@ -79,12 +79,12 @@ def _checked(answer: Answer, request: Request) -> Reading:
     rows = Rows({name: values.astype(np.float64) for name, values in (columns | amounts).items()}, unit="candle")
     options = ReadOptions(request.symbol, request.timeframe, answer.timezone, bad_rows="drop")
     try:
-        return assemble(rows.take(finished), options)
+        return build_bars(rows.take(finished), options)
     except LabError as error:
-        raise failed(f"The bars of {answer.origin} are not sound ({error.code}): {error.message}") from None
+        raise fetch_failed(f"The bars of {answer.origin} are not sound ({error.code}): {error.message}") from None
 
 
-def _received(reading: Reading, since: int | None) -> Note:
+def _received(reading: LoadedBars, since: int | None) -> Note:
     bars = reading.bars
     asked = "the source's default range" if since is None else f"bars since {iso(since)}"
     message = f"Asked for {asked}; received {len(bars):,}, from {iso(bars.time[0])} to {iso(bars.time[-1])}."

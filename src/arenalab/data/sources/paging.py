@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from arenalab.core.arrays import Floats
-from arenalab.data.sources.source import Request, failed
+from arenalab.data.sources.request import FetchRequest, fetch_failed
 
 
-def all_pages(request: Request, start: int, page: Callable[[int], object], empty_span: int | None) -> Floats:
+def all_pages(request: FetchRequest, start: int, page: Callable[[int], object], empty_span: int | None) -> Floats:
     """The candles from `start` on. `page` gives rows of milliseconds, four prices and a volume, from a time on.
 
     Some exchanges answer with a window of time, which is empty before a listing and in an outage: `empty_span`
@@ -41,6 +41,6 @@ def _candles(rows: object, now: int) -> Floats:
         if not ((candles[:, 0] >= 0) & (candles[:, 0] < 2000 * now)).all():
             raise ValueError
     except (TypeError, ValueError, OverflowError):
-        raise failed("The source's answer is not a list of candles.") from None
+        raise fetch_failed("The source's answer is not a list of candles.") from None
     candles[:, 0] //= 1000
     return candles

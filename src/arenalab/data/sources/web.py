@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from arenalab.core.errors import Code, LabError, quoted
-from arenalab.data.sources.source import Busy, failed, positive
+from arenalab.data.sources.request import TemporaryFailure, fetch_failed, positive_number
 
 HOST = "https://data-api.binance.vision"
 SETTING = "ARENALAB_BINANCE_URL"
@@ -52,15 +52,15 @@ def get(base: str, path: str, **query: object) -> Any:
                     raise http.client.IncompleteRead(body)
         except urllib.error.HTTPError as error:
             with error:
-                wait = positive(error.headers.get("Retry-After")) or 0
+                wait = positive_number(error.headers.get("Retry-After")) or 0
                 raise _refusal(error.code, _decoded(error.read(2**16)), wait, query["symbol"]) from None
     except (OSError, http.client.HTTPException) as error:
         cause = error.reason if isinstance(error, urllib.error.URLError) else error
-        raise Busy(f"Binance could not be reached ({type(cause).__name__}).") from None
+        raise TemporaryFailure(f"Binance could not be reached ({type(cause).__name__}).") from None
     answer = _decoded(body)
     if answer is None:
         message = "The answer is not market data: a proxy, a firewall or a regional block may have sent a page."
-        raise failed(message, f"Check the network. {_ELSEWHERE}")
+        raise fetch_failed(message, f"Check the network. {_ELSEWHERE}")
     return answer
 
 
@@ -73,16 +73,18 @@ def _decoded(body: bytes) -> Any:
 
 def _refusal(status: int, body: Any, wait: float, symbol: object) -> Exception:
     if status == 429:
-        return Busy("Binance's rate limit was reached.", wait)
+        return TemporaryFailure("Binance's rate limit was reached.", wait)
     if status >= 500:
-        return Busy(f"Binance has a fault of its own (HTTP {status}).", wait)
+        return TemporaryFailure(f"Binance has a fault of its own (HTTP {status}).", wait)
     if status == 418:
         hint = f"Try again in {wait:,.0f} seconds." if wait else "A ban lasts from two minutes to three days."
-        return failed("Binance has banned this IP address for too many requests (HTTP 418).", hint)
+        return fetch_failed("Binance has banned this IP address for too many requests (HTTP 418).", hint)
     if status == 451:
-        return failed("Binance does not serve this country or region (HTTP 451).", _ELSEWHERE)
+        return fetch_failed("Binance does not serve this country or region (HTTP 451).", _ELSEWHERE)
     if status == 403:
-        return failed("Binance's firewall refused the request (HTTP 403), perhaps for its region.", _ELSEWHERE)
+        return fetch_failed("Binance's firewall refused the request (HTTP 403), perhaps for its region.", _ELSEWHERE)
     if isinstance(body, dict) and body.get("code") in _UNKNOWN_SYMBOL:
-        return failed(f"Binance has no spot market {quoted(symbol)}.", "Use Binance's own symbol, such as BTCUSDT.")
-    return failed(f"Binance refused the request (HTTP {status}).")
+        return fetch_failed(
+            f"Binance has no spot market {quoted(symbol)}.", "Use Binance's own symbol, such as BTCUSDT."
+        )
+    return fetch_failed(f"Binance refused the request (HTTP {status}).")

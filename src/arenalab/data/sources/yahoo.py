@@ -8,7 +8,15 @@ import numpy as np
 
 from arenalab.core.errors import Note, quoted
 from arenalab.core.times import DAY, moment
-from arenalab.data.sources.source import Answer, Busy, Request, extra, failed, interval, patiently
+from arenalab.data.sources.request import (
+    FetchRequest,
+    SourceBars,
+    TemporaryFailure,
+    fetch_failed,
+    import_extra,
+    interval_name,
+    with_retries,
+)
 
 # For each timeframe: Yahoo's name, how many days back it reaches, and how many days one request may span.
 _ALL = 99 * 365
@@ -29,10 +37,10 @@ _DIVIDENDS = Note(
 )
 
 
-def fetch(request: Request) -> Answer:
+def fetch(request: FetchRequest) -> SourceBars:
     """The market's candles, on its own clock."""
-    name, back, span = _INTERVALS[interval(request.timeframe, _INTERVALS, "Yahoo")]
-    yfinance = extra("yfinance", "Yahoo")
+    name, back, span = _INTERVALS[interval_name(request.timeframe, _INTERVALS, "Yahoo")]
+    yfinance = import_extra("yfinance", "Yahoo")
     yfinance.config.debug.hide_exceptions = False  # or a rate limit would look like a market with no bars
     earliest = request.now - back * DAY
     start = earliest if request.since is None else max(request.since, earliest)
@@ -40,7 +48,7 @@ def fetch(request: Request) -> Answer:
     for begin in range(start, request.now, span * DAY):
         request.reached(begin, start)
         end = min(begin + span * DAY, request.now)
-        frame = patiently(partial(_history, yfinance, ticker, request.symbol, name, begin, end), request.progress)
+        frame = with_retries(partial(_history, yfinance, ticker, request.symbol, name, begin, end), request.progress)
         if frame is not None and len(frame):
             zone = str(frame.index.tz or "UTC")
             page = np.column_stack([[each.timestamp() for each in frame.index], *(frame[each] for each in _COLUMNS)])
@@ -49,7 +57,7 @@ def fetch(request: Request) -> Answer:
     if back < _ALL and start == earliest:
         notes.append(Note("data.source_limit", f"Yahoo keeps {request.timeframe} bars for about {back + 1} days."))
     origin = f"Yahoo {request.symbol}, through yfinance"
-    return Answer(np.concatenate(pages), origin, request.now, zone, notes=tuple(notes))
+    return SourceBars(np.concatenate(pages), origin, request.now, zone, notes=tuple(notes))
 
 
 def _history(yfinance: ModuleType, ticker: Any, symbol: str, name: str, begin: int, end: int) -> Any:
@@ -60,12 +68,14 @@ def _history(yfinance: ModuleType, ticker: Any, symbol: str, name: str, begin: i
         )
     except yfinance.exceptions.YFPricesMissingError as error:
         if "status_code" in str(error):
-            raise Busy("Yahoo has a fault of its own.") from None
+            raise TemporaryFailure("Yahoo has a fault of its own.") from None
         return None
     except yfinance.exceptions.YFTickerMissingError:
         hint = "Check the network, and use Yahoo's own symbol, such as AAPL, SAP.DE, ^GSPC or EURUSD=X."
-        raise failed(f"Yahoo gave no market for {quoted(symbol)}.", hint) from None
+        raise fetch_failed(f"Yahoo gave no market for {quoted(symbol)}.", hint) from None
     except yfinance.exceptions.YFRateLimitError:
-        raise Busy("Yahoo's rate limit was reached.", 10) from None
+        raise TemporaryFailure("Yahoo's rate limit was reached.", 10) from None
     except Exception as error:  # yfinance passes on whatever its HTTP client and its parser raise
-        raise Busy(f"Yahoo could not be reached, or sent no market data ({type(error).__name__}).") from None
+        raise TemporaryFailure(
+            f"Yahoo could not be reached, or sent no market data ({type(error).__name__})."
+        ) from None

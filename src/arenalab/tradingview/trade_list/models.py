@@ -19,7 +19,7 @@ class Stamp:
 
 
 @dataclass(frozen=True)
-class Figure:
+class ShownNumber:
     """A number as it was written. The true one may be up to `slack` away, if it was shortened to `1.2 K`."""
 
     value: float
@@ -28,7 +28,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Row:
+class TradeRow:
     """An entry or an exit. Only an open trade's exit may lack its time or price."""
 
     number: int
@@ -36,7 +36,7 @@ class Row:
     side: Direction
     time: Stamp | None
     price: float | None
-    qty: Figure | None
+    qty: ShownNumber | None
     signal: str | None
     profit: float | None
 
@@ -55,7 +55,7 @@ class ListedTrade:
     side: Direction
     entry: Fill
     exit: Fill | None
-    quantities: tuple[Figure, ...]
+    quantities: tuple[ShownNumber, ...]
     profit: float | None
     margin_call: bool
 
@@ -73,10 +73,10 @@ def unreadable(message: str, hint: str = HOW_TO_GET) -> LabError:
     return LabError(Code.UNREADABLE, message, hint)
 
 
-def paired(rows: Iterable[Row]) -> tuple[ListedTrade, ...]:
+def pair_rows(rows: Iterable[TradeRow]) -> tuple[ListedTrade, ...]:
     """Join the two rows of each trade, in whatever order they come."""
-    entries: dict[int, Row] = {}
-    exits: dict[int, Row] = {}
+    entries: dict[int, TradeRow] = {}
+    exits: dict[int, TradeRow] = {}
     for row in rows:
         if (entries if row.is_entry else exits).setdefault(row.number, row) != row:
             raise unreadable(f"Trade {row.number} has two different {'entry' if row.is_entry else 'exit'} rows.")

@@ -9,17 +9,17 @@ from collections import deque
 from collections.abc import Iterator
 
 from arenalab.tradingview.trade_list import values
-from arenalab.tradingview.trade_list.models import Direction, Figure, Row, Stamp, unreadable
+from arenalab.tradingview.trade_list.models import Direction, ShownNumber, Stamp, TradeRow, unreadable
 
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?( ?[AaPp][Mm])?")
 _NO_VALUE = ("-", "\u2013", "\u2014")
 
 
-def screen_rows(text: str) -> Iterator[Row]:
+def screen_rows(text: str) -> Iterator[TradeRow]:
     """Every entry and exit in the text. Whatever lies between trades, a header included, is passed over."""
     pieces = deque(filter(None, (values.tidy(found[0].strip('" ')) for found in re.finditer(r"[^\t\r\n]+", text))))
     before = ["", ""]
-    lone: Row | None = None  # a row whose partner has yet to come, maybe without a number of its own
+    lone: TradeRow | None = None  # a row whose partner has yet to come, maybe without a number of its own
     while pieces:
         piece = pieces.popleft()
         if not (kind := values.kind(piece)):
@@ -41,7 +41,7 @@ def screen_rows(text: str) -> Iterator[Row]:
         before = ["", ""]
 
 
-def _read(pieces: deque[str], number: int, side: Direction, legs: list[bool]) -> list[Row]:
+def _read(pieces: deque[str], number: int, side: Direction, legs: list[bool]) -> list[TradeRow]:
     """The one or two rows whose types were just read."""
     times, words = _times_and_words(pieces, legs == [False])
     undated = len(times) == len(legs) - 1 and not all(legs) and "open" in map(str.lower, words)
@@ -50,10 +50,10 @@ def _read(pieces: deque[str], number: int, side: Direction, legs: list[bool]) ->
         raise unreadable(f"Pasted trade {number} has no time such as 'Mar 31, 2025, 08:15'.")
     signals = dict(zip(legs, words, strict=True)) if len(words) == len(legs) else {}
     if not dated:
-        return [Row(number, False, side, None, None, None, None, None)]
+        return [TradeRow(number, False, side, None, None, None, None, None)]
     *prices, qty = _figures(pieces, len(dated) + 1, number)
     time, price = dict(zip(dated, times, strict=True)), dict(zip(dated, (each.value for each in prices), strict=True))
-    return [Row(number, leg, side, time.get(leg), price.get(leg), qty, signals.get(leg), None) for leg in legs]
+    return [TradeRow(number, leg, side, time.get(leg), price.get(leg), qty, signals.get(leg), None) for leg in legs]
 
 
 def _times_and_words(pieces: deque[str], only_exit: bool) -> tuple[list[Stamp], list[str]]:
@@ -73,9 +73,9 @@ def _times_and_words(pieces: deque[str], only_exit: bool) -> tuple[list[Stamp], 
     return times, words
 
 
-def _figures(pieces: deque[str], count: int, number: int) -> list[Figure]:
+def _figures(pieces: deque[str], count: int, number: int) -> list[ShownNumber]:
     """The next numbers, passing over currencies on lines of their own."""
-    figures: list[Figure] = []
+    figures: list[ShownNumber] = []
     while len(figures) < count:
         if not pieces or values.kind(pieces[0]):
             raise unreadable(f"Pasted trade {number} lacks a price or its quantity.")

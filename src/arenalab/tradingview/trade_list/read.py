@@ -10,16 +10,16 @@ from pathlib import Path
 
 from arenalab.core.errors import Code, LabError
 from arenalab.core.text import decode
-from arenalab.tradingview.trade_list.columns import HEADER_WITHIN, header, table_rows
-from arenalab.tradingview.trade_list.models import HOW_TO_GET, TradeList, paired, unreadable
+from arenalab.tradingview.trade_list.models import HOW_TO_GET, TradeList, pair_rows, unreadable
 from arenalab.tradingview.trade_list.pasted import screen_rows
+from arenalab.tradingview.trade_list.table import HEADER_WITHIN, header, table_rows
 from arenalab.tradingview.trade_list.workbook import sheets
 
 __all__ = ["MAX_BYTES", "TradeList", "read_file", "read_pasted"]
 
 MAX_BYTES = 50 * 1024 * 1024
-_MOST_LINES = 500_000  # about what MAX_BYTES of real rows hold; this and the next bound the time and memory
-_MOST_CELLS = 8_000_000
+_MAX_LINES = 500_000  # about what MAX_BYTES of real rows hold; this and the next bound the time and memory
+_MAX_CELLS = 8_000_000
 _HEAD = 20_000  # characters in which the header must lie
 _NO_LIST = "This is not a List of Trades: it has no header with 'Trade #' and no rows such as 'Entry long'."
 
@@ -31,14 +31,14 @@ def read_pasted(text: str) -> TradeList:
     text = text.lstrip("\ufeff").strip()
     if not text:
         return TradeList(())
-    if max(map(text.count, "\r\n")) > _MOST_LINES or sum(map(text.count, ",;\t")) > _MOST_CELLS:
+    if max(map(text.count, "\r\n")) > _MAX_LINES or sum(map(text.count, ",;\t")) > _MAX_CELLS:
         raise _too_many()
     delimiter = next((mark for mark in ",;\t" if _has_header(text[:_HEAD], mark)), None)
     if delimiter is None:
         return _from_screen(text, unreadable(_NO_LIST))
     try:
         decimal_comma = delimiter == ";" and not re.search(r";-?[0-9,]+\.[0-9]+;", text[:_HEAD])
-        return TradeList(paired(table_rows(_table(text, delimiter), decimal_comma) or ()), delimiter == "\t")
+        return TradeList(pair_rows(table_rows(_table(text, delimiter), decimal_comma) or ()), delimiter == "\t")
     except LabError as fault:
         if delimiter != "\t":
             raise
@@ -54,7 +54,7 @@ def read_file(path: Path, encoding: str | None = None) -> TradeList:
     if data.startswith(b"PK"):
         for sheet in sheets(data, MAX_BYTES):
             if (rows := table_rows(sheet)) is not None:
-                return TradeList(paired(rows))
+                return TradeList(pair_rows(rows))
         raise unreadable("The workbook has no sheet that is a List of Trades.")
     return read_pasted(decode(data, encoding))
 
@@ -102,8 +102,8 @@ def _has_header(head: str, delimiter: str) -> bool:
 
 def _from_screen(text: str, otherwise: LabError) -> TradeList:
     typed = re.search(r"(?im)(?:^|\t)\W{0,3}entry(?:\W?(?:long|short))?\W{0,3}(?:$|\t)", text[:_HEAD])
-    if typed and text.count("\t") > _MOST_LINES:
+    if typed and text.count("\t") > _MAX_LINES:
         raise _too_many()
-    if not typed or not (trades := paired(screen_rows(text))):
+    if not typed or not (trades := pair_rows(screen_rows(text))):
         raise otherwise
     return TradeList(trades, from_screen=True)

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 
 from arenalab.core.times import DAY
-from arenalab.tradingview.trade_list.models import Direction, Figure, Stamp
+from arenalab.tradingview.trade_list.models import Direction, ShownNumber, Stamp
 
 _LONGEST = 80
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -46,14 +46,14 @@ def trade_number(text: str) -> tuple[int, Direction | None] | None:
     return (int(re.sub("[, ]", "", found[1])), direction(found[2] or "")) if found else None
 
 
-def figure(text: str) -> Figure | None:
+def figure(text: str) -> ShownNumber | None:
     """A number with any grouping, scale letter and currency. A percentage is not one."""
     if not (found := _NUMBER.fullmatch(text)):
         return None
     sign, digits, fraction, exponent, letter = found.groups("")
     value, scale = float(sign + digits.replace(",", "").replace(" ", "") + exponent), _SCALES.get(letter, 1.0)
     places = len(fraction) - int(exponent[1:] or 0)
-    return Figure(value * scale, 0, scale / 2 / 10.0**places) if letter else Figure(value, places)
+    return ShownNumber(value * scale, 0, scale / 2 / 10.0**places) if letter else ShownNumber(value, places)
 
 
 def stamp(text: str) -> Stamp | None:

@@ -7,15 +7,15 @@ from arenalab.core.errors import Note
 from arenalab.core.times import DAY, Timeframe, day_of_week, zone_name
 from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Rows
-from arenalab.data.loaders.stamps import Stamps
-from arenalab.data.loaders.zones import to_local, to_utc
+from arenalab.data.loaders.time_zones import to_local, to_utc
+from arenalab.data.loaders.timestamps import Timestamps
 
 _SUNDAY, _FRIDAY = 1, 6
 _HOUR = 3600
 
 
 def open_times(
-    rows: Rows, stamps: Stamps, times: Ints, timeframe: Timeframe, options: ReadOptions
+    rows: Rows, stamps: Timestamps, times: Ints, timeframe: Timeframe, options: ReadOptions
 ) -> tuple[Ints, list[Note]]:
     """Each row's open. `times` are the stamps in UTC, with those that name no zone taken as they are."""
     if not timeframe.intraday:
@@ -46,7 +46,9 @@ def _before_ends(ends: Ints, length: int) -> Ints:
     return opens
 
 
-def _trading_dates(stamps: Stamps, times: Ints, timeframe: Timeframe, options: ReadOptions) -> tuple[Ints, list[Note]]:
+def _trading_dates(
+    stamps: Timestamps, times: Ints, timeframe: Timeframe, options: ReadOptions
+) -> tuple[Ints, list[Note]]:
     local, in_utc = stamps.clock.astype(np.int64), stamps.offset == 0
     if np.mean(times % DAY == 0) > 0.9:  # a day of UTC is that day on any clock
         local = times

@@ -22,9 +22,9 @@ def find_timeframe(times: Ints, given: Timeframe | None, refuse: Callable[[int, 
     if given and (steps == given.seconds).all():
         return given
     _round_long(steps)
-    usual = step = _usual(steps)
+    usual = step = _usual_step(steps)
     while len(finer := _runs(steps < step, 3)):
-        step = _usual(steps[finer[0, 0] : finer[0, 1]])
+        step = _usual_step(steps[finer[0, 0] : finer[0, 1]])
     if given:
         wanted = np.array([given.seconds])
         _round_long(wanted)
@@ -36,7 +36,7 @@ def find_timeframe(times: Ints, given: Timeframe | None, refuse: Callable[[int, 
             step = int(wanted[0])
     for start, end in _runs(steps != step, min(max(len(steps) // 100, 10), 24)):
         run = steps[start:end]
-        other = _usual(run)
+        other = _usual_step(run)
         if other > step and (np.mean(run == other) >= 0.75 or np.gcd.reduce(run) > step):
             problem = f"is where bars {Timeframe(other)} apart meet bars {Timeframe(step)} apart."
             raise refuse(int(times[start or end]), problem, _HINT)
@@ -53,7 +53,7 @@ def _round_long(steps: Ints) -> None:
     steps[long] = np.where(np.abs(days - WEEK) <= DAY, WEEK, days)
 
 
-def _usual(steps: Ints) -> int:
+def _usual_step(steps: Ints) -> int:
     """The commonest step. A session of two bars has as many nights as steps, so a close second that is shorter wins."""
     if np.count_nonzero(steps == steps[0]) > 0.75 * len(steps):
         return int(steps[0])

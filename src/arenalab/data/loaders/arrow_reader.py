@@ -13,15 +13,15 @@ from arenalab.core.bars import MAX_BARS
 from arenalab.core.progress import Progress
 from arenalab.core.times import DAY, wall_clock
 from arenalab.data.loaders import dates
-from arenalab.data.loaders.cells import AMOUNTS, parse_cells, text, time_columns
-from arenalab.data.loaders.layout import Layout, find_layout
+from arenalab.data.loaders.cell_reader import AMOUNTS, parse_cells, text, time_columns
+from arenalab.data.loaders.layout import TableLayout, find_layout
 from arenalab.data.loaders.rows import Rows, Table, too_many_rows
-from arenalab.data.loaders.unpacking import Member
+from arenalab.data.loaders.unpacking import InputFile
 
-_BATCH = 2**17
+_BATCH_ROWS = 2**17
 
 
-def parse_block(data: bytes, line: int, count: int, separator: str, layout: Layout) -> Rows | None:
+def parse_block(data: bytes, line: int, count: int, separator: str, layout: TableLayout) -> Rows | None:
     """The `count` lines of `data`, or None if one of them needs the slower, more patient reader."""
     types = {str(column): pa.float64() if name in AMOUNTS else pa.string() for name, column in layout.columns.items()}
     try:
@@ -43,7 +43,7 @@ def parse_block(data: bytes, line: int, count: int, separator: str, layout: Layo
     return _rows({int(name): table[name].chunk(0) for name in types}, line, layout)
 
 
-def columnar_table(member: Member, parquet: bool, symbol: str) -> Table:
+def columnar_table(member: InputFile, parquet: bool, symbol: str) -> Table:
     """A parquet or feather file."""
     content = None if member.path else member.whole()
 
@@ -72,7 +72,7 @@ def _parquet(stream: Any) -> Iterator[Any]:
     file = ParquetFile(stream)
     if file.metadata.num_rows > MAX_BARS:
         raise too_many_rows()
-    yield from file.iter_batches(_BATCH)
+    yield from file.iter_batches(_BATCH_ROWS)
 
 
 def _feather(stream: Any) -> Iterator[Any]:
@@ -93,7 +93,7 @@ def _cells(batch: Any) -> list[list[str]]:
     return [list(map(text, record)) for record in zip(*(column.to_pylist() for column in columns), strict=True)]
 
 
-def _rows(arrays: dict[int, Any], line: int, layout: Layout) -> Rows | None:
+def _rows(arrays: dict[int, Any], line: int, layout: TableLayout) -> Rows | None:
     """The arrays as rows, unless one of them holds something irregular."""
     amounts = {name: arrays[layout.columns[name]] for name in AMOUNTS if name in layout.columns}
     if not all(map(_is_numeric, amounts.values())):
@@ -135,7 +135,7 @@ def _times(array: Any) -> dict[str, Floats]:
     _, ends, data = array.buffers()
     offsets = np.frombuffer(ends, np.int32, len(array) + 1, array.offset * 4)
     widths = np.diff(offsets)
-    if not len(widths) or not 0 < widths.max() <= dates.WIDEST or array.null_count:
+    if not len(widths) or not 0 < widths.max() <= dates.MAX_WIDTH or array.null_count:
         return {}
     letters = np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]]
     if widths.min() == widths.max():

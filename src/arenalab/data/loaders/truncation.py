@@ -2,12 +2,12 @@
 
 import re
 
-from arenalab.data.loaders.layout import Layout
-from arenalab.data.loaders.names import PRICES
+from arenalab.data.loaders.column_names import PRICES
+from arenalab.data.loaders.layout import TableLayout
 from arenalab.data.loaders.numbers import number
 
 
-def is_cut(records: list[list[str]], text: str, layout: Layout) -> bool:
+def is_truncated(records: list[list[str]], text: str, layout: TableLayout) -> bool:
     """Whether the last of `records`, which ends `text`, is only the start of a bar."""
     *earlier, last = records
     before = earlier[-1]

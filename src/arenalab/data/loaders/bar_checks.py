@@ -7,12 +7,12 @@ import numpy as np
 from arenalab.core.arrays import Bools, Floats, Ints
 from arenalab.core.errors import Code, Note
 from arenalab.core.times import iso
-from arenalab.data.loaders.names import PRICES
+from arenalab.data.loaders.column_names import PRICES
 from arenalab.data.loaders.rows import Rows
 
-_WIDEN = 0.005
-_NOISE = 1e-6
-_OFTEN = 0.05
+_MAX_REPAIR = 0.005
+_ROUNDING_ERROR = 1e-6
+_MAX_REPAIRED_SHARE = 0.05
 _DROP = "Correct the line, or give bad_rows=drop to leave such rows out."
 
 
@@ -21,7 +21,7 @@ def count(number: int | np.integer, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def sound_rows(rows: Rows, drop: bool) -> tuple[Rows, Bools, list[Note]]:
+def valid_rows(rows: Rows, drop: bool) -> tuple[Rows, Bools, list[Note]]:
     """The rows with small misses of their range repaired, and which of them to keep."""
     opens, high, low, close = (rows[name] for name in PRICES)
     top, bottom, volume = np.maximum(opens, close), np.minimum(opens, close), rows["volume"]
@@ -39,9 +39,9 @@ def sound_rows(rows: Rows, drop: bool) -> tuple[Rows, Bools, list[Note]]:
         "has a volume that is negative or not a number.": ~((volume[odd] >= 0) & (volume[odd] < np.inf)),
         "has its high below its low.": high[odd] < low[odd],
     }
-    slight = (miss > _NOISE) & ~np.any(list(problems.values()), axis=0)
-    often = np.count_nonzero(slight) > max(_OFTEN * len(rows), 1)
-    problems["has an open or close outside its high and low."] = miss > (_NOISE if often else _WIDEN)
+    slight = (miss > _ROUNDING_ERROR) & ~np.any(list(problems.values()), axis=0)
+    often = np.count_nonzero(slight) > max(_MAX_REPAIRED_SHARE * len(rows), 1)
+    problems["has an open or close outside its high and low."] = miss > (_ROUNDING_ERROR if often else _MAX_REPAIR)
     bad = np.any(list(problems.values()), axis=0)
     most = np.count_nonzero(bad) > len(rows) / 2
     if bad.any() and (most or not drop):

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from arenalab.core.errors import Code, LabError
 from arenalab.tradingview.trade_list import values
-from arenalab.tradingview.trade_list.models import HOW_TO_GET, Figure, Row, unreadable
+from arenalab.tradingview.trade_list.models import HOW_TO_GET, ShownNumber, TradeRow, unreadable
 
 HEADER_WITHIN = 20  # rows
-_WIDEST = 100
+_MAX_COLUMNS = 100
 _CURRENCY = r"(?:,? \(?[a-z]{2,8}\)?)?"
 _TITLES = {
     "Trade #": r"trade ?(?:#|number|no\.?)|#",
@@ -27,7 +27,7 @@ _SWAP_MARKS = str.maketrans(",.", ".,")
 def header(row: Sequence[str]) -> dict[str, int] | None:
     """Where each known column is, if this row looks like the header of a List of Trades."""
     places: dict[str, int] = {}
-    for index, cell in enumerate(row[:_WIDEST]):
+    for index, cell in enumerate(row[:_MAX_COLUMNS]):
         title = values.tidy(cell).lower()
         for name, pattern in _TITLES.items():
             if re.fullmatch(pattern, title):
@@ -35,7 +35,7 @@ def header(row: Sequence[str]) -> dict[str, int] | None:
     return places if "Trade #" in places and len(places) >= 3 else None
 
 
-def table_rows(table: Iterable[Sequence[str]], decimal_comma: bool = False) -> list[Row] | None:
+def table_rows(table: Iterable[Sequence[str]], decimal_comma: bool = False) -> list[TradeRow] | None:
     """The rows under the header, or None if there is no header."""
     numbered = enumerate(table, start=1)
     places = next(filter(None, (header(row) for _, row in itertools.islice(numbered, HEADER_WITHIN))), None)
@@ -46,12 +46,14 @@ def table_rows(table: Iterable[Sequence[str]], decimal_comma: bool = False) -> l
     return list(_rows(numbered, places, decimal_comma))
 
 
-def _value(figure: Figure | None) -> float | None:
+def _value(figure: ShownNumber | None) -> float | None:
     return figure.value if figure else None
 
 
-def _rows(numbered: Iterable[tuple[int, Sequence[str]]], places: dict[str, int], decimal_comma: bool) -> Iterator[Row]:
-    def figure(text: str) -> Figure | None:
+def _rows(
+    numbered: Iterable[tuple[int, Sequence[str]]], places: dict[str, int], decimal_comma: bool
+) -> Iterator[TradeRow]:
+    def figure(text: str) -> ShownNumber | None:
         return values.figure(text.translate(_SWAP_MARKS) if decimal_comma else text)
 
     number = None
@@ -72,4 +74,4 @@ def _rows(numbered: Iterable[tuple[int, Sequence[str]]], places: dict[str, int],
             hint = "Use the file as TradingView wrote it: a spreadsheet program may have rewritten its dates."
             raise unreadable(f"Row {line} has no time such as 2025-03-31 08:15.", hint)
         price, qty, profit = (figure(texts.get(name, "")) for name in ("Price", "Size (qty)", "Profit"))
-        yield Row(number[0], kind[0], side, time, _value(price), qty, texts.get("Signal"), _value(profit))
+        yield TradeRow(number[0], kind[0], side, time, _value(price), qty, texts.get("Signal"), _value(profit))

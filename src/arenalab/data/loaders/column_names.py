@@ -49,7 +49,7 @@ def role(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def qualified(name: str) -> tuple[str, str]:
+def role_and_qualifier(name: str) -> tuple[str, str]:
     """The role that the name's first or last word gives it, and the rest: `Close_AAPL` is the close of `AAPL`."""
     parts = words(re.sub(r"(?i)^(bid|ask|mid)(?=open|high|low|close)", r"\1 ", name))
     if len(parts) > 1 and not role(name):

@@ -13,14 +13,14 @@ from arenalab.core.arrays import Floats
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
 from arenalab.data.loaders import dates
-from arenalab.data.loaders.header import price_roles
-from arenalab.data.loaders.layout import HEAD_ROWS, Layout, find_layout
-from arenalab.data.loaders.names import PRICES, qualified
-from arenalab.data.loaders.numbers import EMPTY, Typed, numbers
+from arenalab.data.loaders.column_names import PRICES, role_and_qualifier
+from arenalab.data.loaders.header_columns import price_roles
+from arenalab.data.loaders.layout import HEAD_ROWS, TableLayout, find_layout
+from arenalab.data.loaders.numbers import EMPTY, StoredNumber, numbers
 from arenalab.data.loaders.rows import Rows, Table
 
 AMOUNTS = (*PRICES, "volume", "ticks")
-_BLOCK = 50_000
+_BLOCK_ROWS = 50_000
 _TOTAL = re.compile(r"(?i)\W*(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt|average|mean|count|min|max)\W*")
 
 
@@ -29,7 +29,7 @@ def text(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, float | int | Decimal) and not isinstance(value, bool):
-        return Typed(value)
+        return StoredNumber(value)
     if isinstance(value, timedelta):
         return str(timedelta(seconds=round(value.total_seconds())))
     return value.isoformat() if isinstance(value, date | time) else "" if value is None else "?"
@@ -40,15 +40,15 @@ def typed_table(name: str, records: Sequence[Sequence[Any]], symbol: str, first_
     layout = find_layout([list(map(text, record)) for record in records[:HEAD_ROWS]], symbol)
 
     def blocks(progress: Progress) -> Iterator[Rows]:
-        for start in range(layout.first_row, len(records), _BLOCK):
+        for start in range(layout.first_row, len(records), _BLOCK_ROWS):
             progress.step(start, len(records), "Reading bars")
-            cells = [list(map(text, record)) for record in records[start : start + _BLOCK]]
+            cells = [list(map(text, record)) for record in records[start : start + _BLOCK_ROWS]]
             yield parse_cells(cells, range(start + first_line, start + first_line + len(cells)), layout)
 
     return Table(name, layout, blocks, "row")
 
 
-def time_columns(layout: Layout, read: Callable[[int], dict[str, Floats]]) -> dict[str, Floats]:
+def time_columns(layout: TableLayout, read: Callable[[int], dict[str, Floats]]) -> dict[str, Floats]:
     """The parts of each row's time, given a way to read one column. `clock` is a time of day as a plain number."""
     found = read(layout.columns["when"])
     if "time" in layout.columns:
@@ -61,7 +61,7 @@ def time_columns(layout: Layout, read: Callable[[int], dict[str, Floats]]) -> di
     return {name: values for name, values in found.items() if len(values)}
 
 
-def parse_cells(records: list[list[str]], lines: Sequence[int], layout: Layout) -> Rows:
+def parse_cells(records: list[list[str]], lines: Sequence[int], layout: TableLayout) -> Rows:
     """The rows that may be bars."""
     width, needed = layout.width, max(layout.columns.values())
     ragged = np.full(len(records), np.nan)
@@ -87,7 +87,7 @@ def parse_cells(records: list[list[str]], lines: Sequence[int], layout: Layout) 
     keep = ~(np.isnan(rows["date"]) & np.isnan(rows["swapped"]) & np.isnan(rows["number"]))
     priced = np.logical_or.reduce([np.isfinite(rows[name]) for name in PRICES])
     for row in np.flatnonzero(~keep).tolist():
-        kind = _other_kind(records[row], lines[row], layout, bool(priced[row]))
+        kind = _kind_of_undated_row(records[row], lines[row], layout, bool(priced[row]))
         keep[row] = not kind
         if kind:
             rows.skipped[kind] += 1
@@ -96,13 +96,15 @@ def parse_cells(records: list[list[str]], lines: Sequence[int], layout: Layout) 
     return rows.take(keep)
 
 
-def _other_kind(record: list[str], line: int, layout: Layout, priced: bool) -> str:
+def _kind_of_undated_row(record: list[str], line: int, layout: TableLayout, priced: bool) -> str:
     """What a row without a time is: `empty`, `header` or `text`. Nothing, if it may be a damaged bar."""
     if all(cell.strip().lower() in EMPTY for cell in record):
         return "empty"
     if len(price_roles(record)) == len(PRICES):
-        named = [qualified(record[layout.columns[name]].lstrip('\ufeff"')) for name in PRICES]
-        before = [qualified(layout.header[layout.columns[name]]) if layout.header else (name, "") for name in PRICES]
+        named = [role_and_qualifier(record[layout.columns[name]].lstrip('\ufeff"')) for name in PRICES]
+        before = [
+            role_and_qualifier(layout.header[layout.columns[name]]) if layout.header else (name, "") for name in PRICES
+        ]
         if named != before:
             message = f"Line {line} begins a table with other columns."
             raise LabError(Code.UNREADABLE, message, "Save each table in a file of its own.", line=line)

@@ -9,11 +9,11 @@ from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
 from arenalab.data.loaders import unpacking
 from arenalab.data.loaders.delimited import HEAD_BYTES, delimited_table, encodings
-from arenalab.data.loaders.documents import json_tables
+from arenalab.data.loaders.json_files import json_tables
 from arenalab.data.loaders.layout import no_rows
 from arenalab.data.loaders.rows import Table
-from arenalab.data.loaders.symbols import matching, several
-from arenalab.data.loaders.unpacking import MAX_BYTES, Member
+from arenalab.data.loaders.symbols import matching_symbols, several_markets
+from arenalab.data.loaders.unpacking import MAX_BYTES, InputFile
 from arenalab.data.loaders.workbooks import is_workbook, workbook_tables
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -43,13 +43,13 @@ def find_tables(path: Path, symbol: str, stack: ExitStack, progress: Progress) -
     if not tables:
         raise next(iter(refusals.values()), no_rows())
     for name, refused in refusals.items():  # a report beside the data may go unread, but not one month of many
-        sibling = any(_series(name) == _series(table.name) for table in tables)
+        sibling = any(_name_without_numbers(name) == _name_without_numbers(table.name) for table in tables)
         if sibling and refused.code != Code.TOO_SHORT and all(name != table.name for table in tables):
             raise refused
     return _one_market(tables, symbol)
 
 
-def _series(name: str) -> str:
+def _name_without_numbers(name: str) -> str:
     """A name without its dates and numbers."""
     return re.sub(r"(?<![A-Za-z0-9])\d+|\d+(?![A-Za-z0-9])", "", name).lower()
 
@@ -57,14 +57,14 @@ def _series(name: str) -> str:
 def _one_market(tables: list[Table], symbol: str) -> list[Table]:
     """The table that `symbol` names, or all if their names differ only by a date or a number."""
     names = [table.name for table in tables]
-    if named := matching(names, symbol):
+    if named := matching_symbols(names, symbol):
         return [table for table in tables if table.name in named]
-    if len(set(map(_series, names))) > 1:
-        raise several(names)
+    if len(set(map(_name_without_numbers, names))) > 1:
+        raise several_markets(names)
     return tables
 
 
-def _tables(member: Member, symbol: str) -> list[Table]:
+def _tables(member: InputFile, symbol: str) -> list[Table]:
     head = member.head(HEAD_BYTES)
     if head.startswith((b"PAR1", b"ARROW1")):
         return [_columnar(member, head.startswith(b"PAR1"), symbol)]
@@ -83,9 +83,9 @@ def _tables(member: Member, symbol: str) -> list[Table]:
     return [delimited_table(member, head, symbol)]
 
 
-def _columnar(member: Member, parquet: bool, symbol: str) -> Table:
+def _columnar(member: InputFile, parquet: bool, symbol: str) -> Table:
     try:
-        from arenalab.data.loaders.arrow import columnar_table
+        from arenalab.data.loaders.arrow_reader import columnar_table
     except ImportError:
         message = "Parquet and feather files need pyarrow, which is missing from this installation."
         raise LabError(Code.UNREADABLE, message, "Run `pip install pyarrow`, or save the bars as CSV.") from None

@@ -6,22 +6,22 @@ from arenalab.core.arrays import Bools, Ints
 from arenalab.core.bars import Bars
 from arenalab.core.errors import Note
 from arenalab.core.times import DAY, WEEK, day_of_week, iso
-from arenalab.data.loaders.checks import count
+from arenalab.data.loaders.bar_checks import count
 
 _HOUR = 3600
 _LONG_WEEKEND = 4.5 * DAY
 _SATURDAY = 7
-_JUMP = 1.5
+_JUMP_RATIO = 1.5
 
 
-def remarks(bars: Bars) -> list[Note]:
+def bar_notes(bars: Bars) -> list[Note]:
     """The notes that the bars themselves call for."""
     steps = np.diff(bars.time)
     breaks = np.flatnonzero(steps > bars.timeframe.seconds)
     closed = _closed_within_days(bars, breaks) if bars.timeframe.intraday else _closed_days(bars, breaks)
-    found = [_gaps(bars, breaks[~closed]), _overlaps(bars, steps), _jump(bars), _swapped(bars)]
+    found = [_gaps(bars, breaks[~closed]), _short_bars(bars, steps), _jump(bars), _swapped_columns(bars)]
     if closed.any() and bars.timeframe.seconds <= DAY:
-        found.append(_stale(bars, breaks[closed] if bars.timeframe.intraday else np.arange(len(steps))))
+        found.append(_stale_opens(bars, breaks[closed] if bars.timeframe.intraday else np.arange(len(steps))))
     if not bars.volume.any():
         found.append(Note("data.no_volume", "There is no volume, so rules that use volume cannot run on these bars."))
     return [note for note in found if note]
@@ -73,7 +73,7 @@ def _gaps(bars: Bars, gaps: Ints) -> Note | None:
     return Note("data.gaps", message)
 
 
-def _overlaps(bars: Bars, steps: Ints) -> Note | None:
+def _short_bars(bars: Bars, steps: Ints) -> Note | None:
     early = np.flatnonzero(steps < bars.timeframe.seconds * (1 if bars.timeframe.intraday else 0.7))
     if not len(early):
         return None
@@ -87,7 +87,7 @@ def _overlaps(bars: Bars, steps: Ints) -> Note | None:
 def _jump(bars: Bars) -> Note | None:
     with np.errstate(over="ignore", under="ignore"):
         ratios = bars.open[1:] / bars.close[:-1]
-    jumps = np.flatnonzero((ratios >= _JUMP) | (ratios <= 1 / _JUMP)) + 1
+    jumps = np.flatnonzero((ratios >= _JUMP_RATIO) | (ratios <= 1 / _JUMP_RATIO)) + 1
     if not len(jumps):
         return None
     first = int(bars.time[jumps[0]])
@@ -99,7 +99,7 @@ def _jump(bars: Bars) -> Note | None:
     return Note("data.price_jump", message)
 
 
-def _swapped(bars: Bars) -> Note | None:
+def _swapped_columns(bars: Bars) -> Note | None:
     """A bar opens near the last close. If it closes near the last open instead, the two columns look swapped."""
     opens, closes = (np.log(each[: min(len(bars) // 2, 5000)]) for each in (bars.open, bars.close))
     if len(opens) < 25 or np.abs(closes[1:] - opens[:-1]).mean() >= np.abs(opens[1:] - closes[:-1]).mean() / 3:
@@ -107,7 +107,7 @@ def _swapped(bars: Bars) -> Note | None:
     return Note("data.columns_suspect", "Bars close where the one before opened: open and close may be swapped.")
 
 
-def _stale(bars: Bars, breaks: Ints) -> Note | None:
+def _stale_opens(bars: Bars, breaks: Ints) -> Note | None:
     """Whether, for a year or for the whole file, most sessions open at the very price at which the last one closed."""
     repeats = np.r_[0, np.cumsum(bars.open[breaks + 1] == bars.close[breaks])]
     window = min(len(breaks), 250)

@@ -8,16 +8,16 @@ from typing import Any
 
 from arenalab.core.bars import MAX_BARS
 from arenalab.core.errors import Code, LabError
-from arenalab.data.loaders.cells import typed_table
+from arenalab.data.loaders.cell_reader import typed_table
 from arenalab.data.loaders.layout import not_market_data
 from arenalab.data.loaders.rows import Table, too_many_rows
-from arenalab.data.loaders.unpacking import Member
+from arenalab.data.loaders.unpacking import InputFile
 
-_DEEPEST = 5
-_MOST_KEYS = 200
+_MAX_DEPTH = 5
+_MAX_KEYS = 200
 
 
-def json_tables(member: Member, encoding: str, symbol: str) -> list[Table]:
+def json_tables(member: InputFile, encoding: str, symbol: str) -> list[Table]:
     """Every table of bars in the document, each named by its key."""
     content = member.whole()
     if max(content.count(b"["), content.count(b"{")) > MAX_BARS + 1:
@@ -50,7 +50,7 @@ def _load(text: str) -> Any:
 
 def _candidates(node: Any, name: str, depth: int) -> Iterator[tuple[str, list[Any], bool]]:
     """Each part that has the shape of a table: its name, its rows, and whether the first was made of keys."""
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         return
     if isinstance(node, list):
         if all(isinstance(item, list) for item in node):
@@ -63,14 +63,14 @@ def _candidates(node: Any, name: str, depth: int) -> Iterator[tuple[str, list[An
         if table := _from_columns(node):
             yield name, table, True
             return
-        for key, child in list(node.items())[: _MOST_KEYS * 25]:
+        for key, child in list(node.items())[: _MAX_KEYS * 25]:
             yield from _candidates(child, key, depth + 1)
 
 
 def _from_records(records: list[dict[str, Any]]) -> list[Any]:
     if any(isinstance(value, dict) for value in records[0].values()):
         records = list(map(_flat, records))
-    keys = list(dict.fromkeys(key for record in records for key in record))[:_MOST_KEYS]
+    keys = list(dict.fromkeys(key for record in records for key in record))[:_MAX_KEYS]
     return [keys, *([record.get(key) for key in keys] for record in records)]
 
 
@@ -98,7 +98,7 @@ def _from_columns(node: dict[str, Any]) -> list[Any]:
     if re.match(r"-?\d", next(iter(node))):
         return _from_records([{"": label, **record} for label, record in node.items()])
     labels = next(iter(node.values()))
-    columns = dict(list(node.items())[:_MOST_KEYS])
+    columns = dict(list(node.items())[:_MAX_KEYS])
     return [["", *columns], *([label, *(each.get(label) for each in columns.values())] for label in labels)]
 
 

@@ -8,23 +8,23 @@ from arenalab.core.arrays import Ints
 from arenalab.core.bars import Bars
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.times import Timeframe, zone_name
-from arenalab.data.loaders.checks import count, in_order, sound_rows
+from arenalab.data.loaders.bar_checks import count, in_order, valid_rows
+from arenalab.data.loaders.bar_notes import bar_notes
+from arenalab.data.loaders.column_names import PRICES
 from arenalab.data.loaders.layout import no_rows
-from arenalab.data.loaders.names import PRICES
-from arenalab.data.loaders.opens import open_times
-from arenalab.data.loaders.options import Reading, ReadOptions
-from arenalab.data.loaders.remarks import remarks
+from arenalab.data.loaders.open_times import open_times
+from arenalab.data.loaders.options import LoadedBars, ReadOptions
 from arenalab.data.loaders.rows import Rows
-from arenalab.data.loaders.spacing import find_timeframe
-from arenalab.data.loaders.stamps import read_stamps
-from arenalab.data.loaders.symbols import pick
+from arenalab.data.loaders.symbols import pick_symbol
+from arenalab.data.loaders.timeframes import find_timeframe
+from arenalab.data.loaders.timestamps import read_timestamps
 
 
-def assemble(rows: Rows, options: ReadOptions) -> Reading:
+def build_bars(rows: Rows, options: ReadOptions) -> LoadedBars:
     """The bars of the market that `options` names."""
-    rows, notes = _filled(rows, options.bad_rows == "drop")
+    rows, notes = _rows_with_prices(rows, options.bad_rows == "drop")
     rows = _of_symbol(rows, options.symbol)
-    stamps = read_stamps(rows, options)
+    stamps = read_timestamps(rows, options)
     dated = ~np.isnan(stamps.clock)
     if not dated.all():
         message = f"Left out: {count(np.count_nonzero(~dated), 'row')} whose time cannot be read."
@@ -39,11 +39,11 @@ def assemble(rows: Rows, options: ReadOptions) -> Reading:
         raise LabError(Code.MIXED_TIMEFRAMES, message, "Leave timeframe out, or export the file with its times.")
     times, timing = open_times(rows, stamps, times, timeframe, options)
     rows, volumes = _with_volume(rows)
-    rows, keep, repairs = sound_rows(rows, options.bad_rows == "drop")
+    rows, keep, repairs = valid_rows(rows, options.bad_rows == "drop")
     rows, times, repeats = in_order(rows.take(keep), times if keep.all() else times[keep])
     opens, high, low, close, volume = (np.ascontiguousarray(rows[name]) for name in (*PRICES, "volume"))
     bars = Bars(times, opens, high, low, close, volume, timeframe, zone_name(options.timezone or "UTC"))
-    return Reading(bars, (*notes, *timing, *volumes, *repairs, *repeats, *remarks(bars)))
+    return LoadedBars(bars, (*notes, *timing, *volumes, *repairs, *repeats, *bar_notes(bars)))
 
 
 def _of_symbol(rows: Rows, symbol: str) -> Rows:
@@ -51,10 +51,10 @@ def _of_symbol(rows: Rows, symbol: str) -> Rows:
         return rows
     codes = np.unique(rows["symbol"][~np.isnan(rows["symbol"])]).astype(int)
     names = [rows.symbols[code] for code in codes if rows.symbols[code]]
-    return rows.take(rows["symbol"] == rows.symbols.index(pick(names, symbol))) if len(names) > 1 else rows
+    return rows.take(rows["symbol"] == rows.symbols.index(pick_symbol(names, symbol))) if len(names) > 1 else rows
 
 
-def _filled(rows: Rows, drop: bool) -> tuple[Rows, list[Note]]:
+def _rows_with_prices(rows: Rows, drop: bool) -> tuple[Rows, list[Note]]:
     """The rows that have prices in their places, with notes on all that was left out."""
     keep = ~np.isnan(rows["open"])
     if not keep.all():

@@ -19,7 +19,7 @@ _LONGEST_PAUSE = 120
 
 
 @dataclass(frozen=True)
-class Request:
+class FetchRequest:
     """`since` is the earliest open wanted, or None for the source's default. `now` is when the fetch began."""
 
     symbol: str
@@ -43,7 +43,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Answer:
+class SourceBars:
     """`candles` has a row for each bar: its open in seconds, four prices and the volume. `now` is the source's time."""
 
     candles: Floats
@@ -56,7 +56,7 @@ class Answer:
     notes: tuple[Note, ...] = ()
 
 
-class Busy(Exception):
+class TemporaryFailure(Exception):
     """A failure that may pass. `wait` is the pause in seconds that the source asked for."""
 
     def __init__(self, reason: str, wait: float = 0) -> None:
@@ -64,27 +64,29 @@ class Busy(Exception):
         self.wait = wait
 
 
-def failed(message: str, hint: str = "Try again later, or download a file of bars and import it.") -> LabError:
+def fetch_failed(message: str, hint: str = "Try again later, or download a file of bars and import it.") -> LabError:
     """The error of a fetch that brought nothing."""
     return LabError(Code.FETCH_FAILED, f"{message} Nothing was stored.", hint)
 
 
-def patiently(call: Callable[[], T], progress: Progress) -> T:
-    """The call's result, tried again after longer and longer pauses while it is `Busy`."""
+def with_retries(call: Callable[[], T], progress: Progress) -> T:
+    """The call's result, tried again after longer and longer pauses while it is `TemporaryFailure`."""
     pauses = iter(_PAUSES)
     while True:
         progress.check()
         try:
             return call()
-        except Busy as busy:
+        except TemporaryFailure as busy:
             if busy.wait > _LONGEST_PAUSE:
-                raise failed(str(busy), f"It asks for a pause of {busy.wait:,.0f} seconds: try again then.") from None
+                raise fetch_failed(
+                    str(busy), f"It asks for a pause of {busy.wait:,.0f} seconds: try again then."
+                ) from None
             if (pause := next(pauses, None)) is None:
-                raise failed(f"{busy} It was tried {len(_PAUSES) + 1} times.") from None
+                raise fetch_failed(f"{busy} It was tried {len(_PAUSES) + 1} times.") from None
             progress.cancelled.wait(max(pause, busy.wait))
 
 
-def interval(timeframe: Timeframe, offered: Iterable[str], source: str) -> str:
+def interval_name(timeframe: Timeframe, offered: Iterable[str], source: str) -> str:
     """The source's own name for the timeframe."""
     names = list(offered)
     if str(timeframe) not in names:
@@ -93,16 +95,16 @@ def interval(timeframe: Timeframe, offered: Iterable[str], source: str) -> str:
     return str(timeframe)
 
 
-def extra(name: str, purpose: str) -> ModuleType:
+def import_extra(name: str, purpose: str) -> ModuleType:
     """A package that only an extra installs."""
     try:
         return importlib.import_module(name)
     except ImportError:
         hint = f'Install arenalab with its extra, as "arenalab[{name}]". The source binance needs no extra.'
-        raise failed(f"{purpose} needs the package {name}, which is not installed.", hint) from None
+        raise fetch_failed(f"{purpose} needs the package {name}, which is not installed.", hint) from None
 
 
-def positive(value: object) -> float | None:
+def positive_number(value: object) -> float | None:
     """A source's figure, if it is a number above zero."""
     try:
         number = float(str(value))

@@ -7,27 +7,36 @@ from typing import Any
 
 from arenalab.core.errors import Code, LabError, Note, did_you_mean, quoted
 from arenalab.data.sources.paging import all_pages
-from arenalab.data.sources.source import Answer, Busy, Request, extra, failed, interval, patiently, positive
+from arenalab.data.sources.request import (
+    FetchRequest,
+    SourceBars,
+    TemporaryFailure,
+    fetch_failed,
+    import_extra,
+    interval_name,
+    positive_number,
+    with_retries,
+)
 
 _FIRST_EXCHANGES = 1_293_840_000  # 2011
 _DEFAULT_BARS = 20_000
 _SMALL_PAGE = 100
 
 
-def fetch(name: str, request: Request) -> Answer:
+def fetch(name: str, request: FetchRequest) -> SourceBars:
     """The market's candles, with the exchange's tick, lot size and taker fee."""
-    ccxt = extra("ccxt", f"{quoted(name)} is not binance or yahoo, and any other source")
+    ccxt = import_extra("ccxt", f"{quoted(name)} is not binance or yahoo, and any other source")
     if name not in ccxt.exchanges:
         message = f"{quoted(name)} is not a source.{did_you_mean(name, ['yahoo', *ccxt.exchanges])}"
         raise LabError(Code.INVALID_ARGUMENT, message, "Use binance, yahoo, or an exchange's name in ccxt.")
     exchange = getattr(ccxt, name)()  # one object for the whole fetch, since it holds the rate limiter
     if not exchange.has.get("fetchOHLCV"):
-        raise failed(f"{name} does not serve candles.", "Choose another exchange, or import a file.")
-    length = interval(request.timeframe, exchange.timeframes or (), name)
+        raise fetch_failed(f"{name} does not serve candles.", "Choose another exchange, or import a file.")
+    length = interval_name(request.timeframe, exchange.timeframes or (), name)
     start = request.start(_DEFAULT_BARS, _FIRST_EXCHANGES)
 
     def call(method: Callable[..., Any], *arguments: object) -> Any:
-        return patiently(lambda: _translated(ccxt, name, lambda: method(*arguments)), request.progress)
+        return with_retries(lambda: _with_named_errors(ccxt, name, lambda: method(*arguments)), request.progress)
 
     market = _market(call(exchange.load_markets), request.symbol, name)
     limit = _page_size(exchange, market)
@@ -36,9 +45,9 @@ def fetch(name: str, request: Request) -> Answer:
         request, start, lambda at: call(exchange.fetch_ohlcv, market["symbol"], length, at * 1000, limit), span
     )
     tick, qty_step = (_step(ccxt, exchange, (market.get("precision") or {}).get(part)) for part in ("price", "amount"))
-    fee = positive(market.get("taker"))
+    fee = positive_number(market.get("taker"))
     latest = Note("data.source_limit", "Kraken serves only its latest 720 bars. For more, import its OHLCVT files.")
-    return Answer(
+    return SourceBars(
         candles,
         f"{name} {market['symbol']}, through ccxt",
         request.now,
@@ -49,7 +58,7 @@ def fetch(name: str, request: Request) -> Answer:
     )
 
 
-def _translated(ccxt: ModuleType, name: str, call: Callable[[], Any]) -> Any:
+def _with_named_errors(ccxt: ModuleType, name: str, call: Callable[[], Any]) -> Any:
     try:
         return call()
     except Exception as error:  # an odd answer can raise anything inside an exchange's parser
@@ -57,13 +66,13 @@ def _translated(ccxt: ModuleType, name: str, call: Callable[[], Any]) -> Any:
         if isinstance(error, ccxt.RestrictedLocation) or re.search(
             r" 451 |restricted location|your country", str(error)
         ):
-            raise failed(f"{name} does not serve this country or region.", "Choose another exchange.") from None
+            raise fetch_failed(f"{name} does not serve this country or region.", "Choose another exchange.") from None
         if isinstance(error, ccxt.NetworkError):
-            raise Busy(f"{name} is busy or cannot be reached ({kind}).") from None
+            raise TemporaryFailure(f"{name} is busy or cannot be reached ({kind}).") from None
         if isinstance(error, ccxt.AuthenticationError):
-            raise failed(f"{name} serves candles only with a key.", "Choose another exchange.") from None
+            raise fetch_failed(f"{name} serves candles only with a key.", "Choose another exchange.") from None
         hint = "It may not keep bars that far back: give a later since, or choose another exchange."
-        raise failed(f"{name} refused the request ({kind}).", hint) from None
+        raise fetch_failed(f"{name} refused the request ({kind}).", hint) from None
 
 
 def _market(markets: dict[str, Any], symbol: str, name: str) -> Any:
@@ -77,17 +86,17 @@ def _market(markets: dict[str, Any], symbol: str, name: str) -> Any:
     found = [each for each in markets.values() if bare(symbol) in (bare(each["symbol"]), bare(each.get("id")))]
     if not found:
         message = f"{name} has no market {quoted(symbol)}.{did_you_mean(symbol, markets)}"
-        raise failed(message, "Write a spot market as BTC/USD, and a perpetual as BTC/USDT:USDT.")
+        raise fetch_failed(message, "Write a spot market as BTC/USD, and a perpetual as BTC/USDT:USDT.")
     return min(found, key=lambda each: not each.get("spot"))
 
 
 def _page_size(exchange: Any, market: Any) -> int:
     features = (exchange.features or {}).get(market.get("type")) or {}
     features = features.get(market.get("subType")) or features
-    return min(int(positive((features.get("fetchOHLCV") or {}).get("limit")) or _SMALL_PAGE), 1000)
+    return min(int(positive_number((features.get("fetchOHLCV") or {}).get("limit")) or _SMALL_PAGE), 1000)
 
 
 def _step(ccxt: ModuleType, exchange: Any, precision: Any) -> float | None:
     if exchange.precisionMode == ccxt.DECIMAL_PLACES and precision is not None:
         return float(f"1e{-int(precision)}")
-    return positive(precision) if exchange.precisionMode == ccxt.TICK_SIZE else None
+    return positive_number(precision) if exchange.precisionMode == ccxt.TICK_SIZE else None

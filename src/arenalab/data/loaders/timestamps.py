@@ -16,7 +16,7 @@ _FORMS = "Write dates as 2025-04-01 or 2025-04-01T00:15:00Z, or as unix time."
 
 
 @dataclass(frozen=True)
-class Stamps:
+class Timestamps:
     """`clock` is each row's time as written, or NaN. `offset` is its distance from UTC, or NaN where it names none."""
 
     clock: Floats
@@ -25,12 +25,12 @@ class Stamps:
     unix: bool
 
 
-def read_stamps(rows: Rows, options: ReadOptions) -> Stamps:
+def read_timestamps(rows: Rows, options: ReadOptions) -> Timestamps:
     """The rows' times. One that cannot be read is refused, unless `bad_rows` drops it and it is one of a few."""
     clock, offset, unix = _dates(rows, options), rows["offset"], False
     timed = "time" in rows
     if "number" in rows:
-        counted, unix = _counted(rows["number"])
+        counted, unix = _times_from_numbers(rows["number"])
         timed = timed or unix or bool((counted % DAY > 0).any())
         clock = np.where(np.isnan(clock), counted, clock) if "date" in rows else counted
         if unix:
@@ -43,7 +43,7 @@ def read_stamps(rows: Rows, options: ReadOptions) -> Stamps:
         raise rows.error(int(unread.argmax()), Code.UNREADABLE, "has a date or time that cannot be read.", _FORMS)
     if "short_year" in rows or ("swapped" in rows and np.isnan(rows["swapped"]).any()):
         _check_order(rows, clock[~unread])
-    return Stamps(clock, offset, timed, unix)
+    return Timestamps(clock, offset, timed, unix)
 
 
 def _dates(rows: Rows, options: ReadOptions) -> Floats:
@@ -79,7 +79,7 @@ def _check_order(rows: Rows, clock: Floats) -> None:
         raise LabError(Code.AMBIGUOUS_DATES, message, _FORMS)
 
 
-def _counted(numbers: Floats) -> tuple[Floats, bool]:
+def _times_from_numbers(numbers: Floats) -> tuple[Floats, bool]:
     """Numbers as times, and whether they are unix times. They may also be 20240102 or a spreadsheet's day numbers."""
     known = numbers[:: max(len(numbers) // 1000, 1)]
     known = known[~np.isnan(known)] if not np.isnan(known).all() else numbers[~np.isnan(numbers)]

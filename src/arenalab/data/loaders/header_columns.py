@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 
 from arenalab.core.errors import Note
-from arenalab.data.loaders.names import PRICES, is_volume_unit, qualified, role, words
-from arenalab.data.loaders.symbols import matching, pick
+from arenalab.data.loaders.column_names import PRICES, is_volume_unit, role, role_and_qualifier, words
+from arenalab.data.loaders.symbols import matching_symbols, pick_symbol
 
 _QUOTE_ASSETS = ("USD", "USDT", "USDC", "BUSD", "EUR", "QUOTE", "CURRENCY", "TO")
 
 
 def price_roles(row: Sequence[str]) -> set[str]:
     """The prices that a row names, if it is a header."""
-    roles = {qualified(cell)[0] for cell in row if cell}
+    roles = {role_and_qualifier(cell)[0] for cell in row if cell}
     return {"close" if each in ("last", "adjusted") else each for each in roles} & set(PRICES)
 
 
 def named_columns(header: list[str], beside: list[list[str]], symbol: str) -> tuple[dict[str, int], list[Note]]:
     """The column of each role that the header has. `beside` are the rows next to it, which may name tickers."""
     groups: dict[str, dict[str, int]] = {}
-    names = _with_tickers(header, beside) or [qualified(cell) for cell in header]
+    names = _with_tickers(header, beside) or [role_and_qualifier(cell) for cell in header]
     for column in sorted(range(len(names)), key=lambda at: words(header[at]) != [names[at][0]]):  # `Low` before `Min`
         part, qualifier = names[column]
         groups.setdefault(qualifier, {}).setdefault(part, column)
@@ -28,8 +28,8 @@ def named_columns(header: list[str], beside: list[list[str]], symbol: str) -> tu
     whole = [name for name, group in groups.items() if group.keys() >= set(PRICES)]
     notes, chosen = [], ""
     if whole and "" not in whole:
-        sides = [side for side in ("MID", "BID") if side in whole and not matching(whole, symbol)]
-        chosen = sides[0] if sides else pick(whole, symbol)
+        sides = [side for side in ("MID", "BID") if side in whole and not matching_symbols(whole, symbol)]
+        chosen = sides[0] if sides else pick_symbol(whole, symbol)
         if sides:
             notes.append(Note("data.side_chosen", f"The {chosen.lower()} prices were read."))
     found = groups.get("", {}) | groups.get(chosen, {})
