@@ -11,12 +11,13 @@ import tempfile
 import time
 from pathlib import Path
 
-MOST_RATIO = 3
-MOST_BYTES = 1.5e9
+MAX_RATIO = 3
+MAX_PEAK_BYTES = 1.5e9
 ISO = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def write(path, count):
+    """Writes `count` random one-minute bars as CSV."""
     import numpy as np
     import polars
 
@@ -61,6 +62,7 @@ def peak_bytes():
 
 
 def child(task, path, count):
+    """Does one task in this process: writes the file, or times one reader on it."""
     if task == "write":
         write(path, count)
         return {}
@@ -92,8 +94,8 @@ def main():
     for name in READERS:
         print(f"{name:9} {seconds[name]:5.2f} s  " + (f"{peaks[name] / 1e9:.2f} GB" if peaks[name] else ""))
     ratio = seconds["arenalab"] / seconds["polars"]
-    print(f"{arguments.bars:,} bars: {ratio:.2f} times the time of polars (target: {MOST_RATIO} at most)")
-    return int(ratio > MOST_RATIO or peaks["arenalab"] > MOST_BYTES)
+    print(f"{arguments.bars:,} bars: {ratio:.2f} times the time of polars (target: {MAX_RATIO} at most)")
+    return int(ratio > MAX_RATIO or peaks["arenalab"] > MAX_PEAK_BYTES)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,12 @@ def test_unicode_is_recognised(encoding):
     assert decode(SCRIPT.encode(encoding)) == SCRIPT
 
 
+@pytest.mark.parametrize("sign", ["\xa0€", "\u202f€", "£"])
+def test_valid_utf8_is_never_taken_for_a_code_page(sign):
+    text = f"2024-01-02T00:00:00Z;956.48{sign};960.10{sign};950.25{sign}\n" * 300
+    assert decode(text.encode()) == text
+
+
 def test_a_guessed_code_page_keeps_the_ascii_and_a_named_one_keeps_all():
     assert decode(SCRIPT.encode("cp1252")).endswith("\nlong when close > sma(close, 20)\n")
     assert decode(SCRIPT.encode("cp1252"), "Windows-1252") == SCRIPT

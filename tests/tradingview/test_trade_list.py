@@ -146,13 +146,13 @@ def test_a_shortened_size_still_has_to_agree(run, copy, old, new):
     ],
 )
 def test_numbers(text, value, slack):
-    figure = values.figure(values.tidy(text))
+    figure = values.shown_number(values.tidy(text))
     assert (figure.value, figure.slack) == pytest.approx((value, slack))
 
 
 @pytest.mark.parametrize("text", ["nan", "inf", "1e999", "12%", "1,5", "1.2.3", "", "\u0663"])
 def test_things_that_are_no_number(text):
-    assert values.figure(text) is None
+    assert values.shown_number(text) is None
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -207,10 +207,9 @@ def test_too_much_is_refused_at_once(tmp_path):
         archive("<hunter2"),
         archive("<a>hunter2</a>", method=zipfile.ZIP_BZIP2),
         archive('<!DOCTYPE a [<!ENTITY b "hunter2">]><a>&b;</a>'),
-        archive('<a><row><c r="A1"><v>hunter2</v></c></row><row><c r="XFD1048576"><v>1</v></c></row></a>'),
         archive('<a><row><c r="A1" t="s"><v>7</v></c></row></a>'),
     ],
-    ids=range(13),
+    ids=range(12),
 )
 def test_another_file_is_refused_without_its_content(tmp_path, data):
     error = refusal(read_file, written(tmp_path, data))
@@ -238,6 +237,58 @@ def test_a_broken_trade_is_named(run, change, words):
     assert words in refusal(read_pasted, as_text(rows)).message
 
 
+def with_sheet(book, sheet):
+    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(data := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, sheet if name == "xl/worksheets/sheet2.xml" else old.read(name))
+    return data.getvalue()
+
+
+@pytest.mark.parametrize("cell", ["XFD1048576", "A999999999"])
+def test_a_sheet_with_one_far_cell_is_refused_before_it_is_loaded(tmp_path, cell):
+    sheet = f'<worksheet><sheetData><row><c r="A1"><v>1</v></c><c r="{cell}"><v>1</v></c></row></sheetData></worksheet>'
+    assert refusal(read_file, written(tmp_path, with_sheet(workbook([["x"]]), sheet))).code is Code.REQUEST_TOO_LARGE
+
+
+def test_a_workbook_shows_the_same_precision_as_text(tmp_path):
+    rows = [["Trade #", "Type", "Date/Time", "Signal", "Price", "Contracts"]]
+    rows += [
+        [1, "Entry long", "2025-03-31 08:15", "L", "10.5", "2"],
+        [1, "Exit long", "2025-04-01", "X", "11", "2.125"],
+    ]
+    (trade,) = read_file(written(tmp_path, workbook(rows))).trades
+    assert [(each.value, each.places) for each in trade.quantities] == [(2, 0), (2.125, 3)]
+    assert (trade,) == read_pasted(as_text(rows)).trades
+
+
+@pytest.mark.parametrize("form", ["%d.%m.%Y %H:%M", "%m/%d/%Y %I:%M %p"])
+def test_dates_that_a_spreadsheet_rewrote_are_read_if_one_shows_the_order(form):
+    times = [datetime.fromisoformat(f"2025-03-{day} 08:15") for day in ("04", "31")]
+    text = "Trade #,Type,Date/Time,Price,Contracts\n1,Entry long,{},1,1\n1,Exit long,{},1,1"
+    assert read_pasted(text.format(*(each.strftime(form) for each in times))) == read_pasted(text.format(*times))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Trade #,Type,Date/Time,Price,Size (qty),Profit\n1,Entry long,2025-03-31,1842.85,2,(5.25)",
+        "Trade #,Type,Date/Time,Price,Size \uff08qty\uff09,Profit\n1,Entry long,2025-03-31,1842.85,2,5.25-",
+        "```csv\nTrade #,Type,Date/Time,Price,Size (qty),Profit\n1,Entry long,2025-03-31,1842.85,2,-5.25\n```",
+        "Trade #;Type;Date/Time;Price;Size (qty);Run-up;Profit\n1;Entry long;2025-03-31;1.842,85;2;1.200;-5,25",
+        'Trade #,Type,Date/Time,Price,Size (qty),Profit\n1,Entry long,2025-03-31,"1.842,85",2,"-5,25"',
+    ],
+    ids=["brackets", "trailing minus", "fence", "thousands points", "quoted decimal commas"],
+)
+def test_lists_as_spreadsheets_and_chats_rewrite_them(text):
+    (trade,) = read_pasted(text).trades
+    assert (trade.entry.price, trade.quantities[0].value, trade.profit) == (1842.85, 2, -5.25)
+
+
+def test_a_named_encoding_is_used(run, tmp_path):
+    path = written(tmp_path, downloaded(run.trades).encode("cp500"))
+    assert matches(run, read_file(path, "cp500"))
+
+
 def damaged(data, rng, scraps):
     for _ in range(rng.randint(1, 4)):
         at = rng.randrange(len(data) + 1)
@@ -254,7 +305,7 @@ def test_damaged_lists_are_read_or_refused_by_name(run, tmp_path):
     sheet = zipfile.ZipFile(io.BytesIO(book)).read("xl/worksheets/sheet2.xml")
     inputs = [(read_pasted, damaged(rng.choice(texts), rng, scraps)) for _ in range(1500)]
     inputs += [(read_file, damaged(book, rng, [b"", b"\0", b"\xff", b"\x63"])) for _ in range(300)]
-    inputs += [(read_file, archive(damaged(sheet, rng, [b"", b"9", b"-", b"Z"]))) for _ in range(300)]
+    inputs += [(read_file, with_sheet(book, damaged(sheet, rng, [b"", b"9", b"-", b"Z"]))) for _ in range(300)]
     for read, data in inputs:
         with contextlib.suppress(LabError):
             listed = read(written(tmp_path, data) if read is read_file else data)

@@ -6,7 +6,7 @@ from arenalab.core.errors import Code, LabError, quoted
 
 # Unicode, and the code pages in which Windows and Excel save text. Rarer ones would only add wrong guesses.
 _LIKELY_ENCODINGS = (
-    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"),
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"),
     *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "gb18030", "cp932", "cp949", "cp950"),
 )
 _HOW_TO_MEND = "Save the file as UTF-8, or set `encoding` to the one it has, such as cp1252, cp1251 or utf-16."
@@ -21,11 +21,13 @@ def decode(raw: bytes, encoding: str | None = None) -> str:
     try:
         return raw.decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
-        raise not_text(encoding) from None
+        raise LabError(Code.UNREADABLE, f"The file is not valid {encoding} text.", _HOW_TO_MEND) from None
 
 
 def choose_encoding(sample: bytes, encoding: str | None = None) -> str:
     """Python's name for `encoding`, or for the likeliest encoding of `sample` if none is given."""
+    if encoding is None and _is_utf8(sample):  # the library takes UTF-8 prices such as "9,50 €" for cp932 or cp1251
+        return "utf-8"
     if encoding is None:
         from charset_normalizer import from_bytes
 
@@ -41,6 +43,5 @@ def choose_encoding(sample: bytes, encoding: str | None = None) -> str:
         raise LabError(Code.INVALID_ARGUMENT, message, "Use a name such as utf-8, cp1252, cp1251 or utf-16.") from None
 
 
-def not_text(encoding: str) -> LabError:
-    """The error for bytes that are not valid in `encoding`."""
-    return LabError(Code.UNREADABLE, f"The file is not valid {encoding} text.", _HOW_TO_MEND)
+def _is_utf8(sample: bytes) -> bool:
+    return b"\0" not in sample.rstrip(b"\0") and sample.decode(errors="replace").encode() == sample

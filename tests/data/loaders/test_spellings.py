@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import lzma
+import threading
 from datetime import timedelta, timezone
 from zoneinfo import ZoneInfo
 
@@ -13,6 +14,7 @@ from pyarrow import feather, parquet
 
 from arenalab.core.bars import COLUMNS
 from arenalab.core.errors import Code
+from arenalab.data.loaders import delimited
 from tests.data.loaders.support import DAYS, HOURS, assert_bars, codes, read, refusal, table, workbook, zipped
 
 PLAIN = table(DAYS)
@@ -287,3 +289,20 @@ VENDORS = {
 def test_more_vendors(save, vendor):
     header, bars, line = VENDORS[vendor]
     assert_bars(read(save("\n".join([header, *map(line, bars), ""]))), bars)
+
+
+def test_compression_is_known_by_content_and_not_by_name(tmp_path):
+    for name, content in {"plain.gz": table(DAYS).encode(), "packed.xz": gzip.compress(table(DAYS).encode())}.items():
+        (tmp_path / name).write_bytes(content)
+        assert_bars(read(tmp_path / name), DAYS)
+
+
+def test_the_thread_setting_is_obeyed(save, monkeypatch):
+    monkeypatch.setenv("ARENALAB_THREADS", "1")
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 4200)
+    threads, parse = [], delimited._Reader._parse
+    monkeypatch.setattr(
+        delimited._Reader, "_parse", lambda *block: threads.append(threading.get_ident()) or parse(*block)
+    )
+    assert_bars(read(save(table(HOURS))), HOURS)
+    assert len(threads) > 1 and len(set(threads)) == 1

@@ -1,4 +1,7 @@
-"""What Apache Arrow reads: the regular blocks of a long CSV, parquet and feather. Load it only when it is needed."""
+"""Reads parquet, feather and the regular blocks of a long CSV with Apache Arrow.
+
+Arrow is slow to import, so import this module only when a file needs it.
+"""
 
 import io
 from collections.abc import Iterator
@@ -13,16 +16,17 @@ from arenalab.core.bars import MAX_BARS
 from arenalab.core.progress import Progress
 from arenalab.core.times import DAY, wall_clock
 from arenalab.data.loaders import dates
-from arenalab.data.loaders.cell_reader import AMOUNTS, parse_cells, text, time_columns
+from arenalab.data.loaders.cell_reader import AMOUNTS, parse_cells, text, time_parts
+from arenalab.data.loaders.errors import too_many_rows
 from arenalab.data.loaders.layout import TableLayout, find_layout
-from arenalab.data.loaders.rows import Rows, Table, too_many_rows
+from arenalab.data.loaders.rows import Rows, Table
 from arenalab.data.loaders.unpacking import InputFile
 
 _BATCH_ROWS = 2**17
 
 
 def parse_block(data: bytes, line: int, count: int, separator: str, layout: TableLayout) -> Rows | None:
-    """The `count` lines of `data`, or None if one of them needs the slower, more patient reader."""
+    """The rows in a block of `count` lines that begins on `line`, or None if it needs the slower `parse_cells`."""
     types = {str(column): pa.float64() if name in AMOUNTS else pa.string() for name, column in layout.columns.items()}
     try:
         table = csv.read_csv(
@@ -44,7 +48,7 @@ def parse_block(data: bytes, line: int, count: int, separator: str, layout: Tabl
 
 
 def columnar_table(member: InputFile, parquet: bool, symbol: str) -> Table:
-    """A parquet or feather file."""
+    """The table in a parquet file, or in a feather file if `parquet` is false."""
     content = None if member.path else member.whole()
 
     def batches() -> Iterator[Any]:
@@ -86,6 +90,7 @@ def _feather(stream: Any) -> Iterator[Any]:
 
 
 def _cells(batch: Any) -> list[list[str]]:
+    """A batch as rows of text, for `parse_cells`."""
     columns = [
         column.cast(pa.timestamp("us", column.type.tz), safe=False) if pa.types.is_timestamp(column.type) else column
         for column in batch.columns
@@ -99,7 +104,7 @@ def _rows(arrays: dict[int, Any], line: int, layout: TableLayout) -> Rows | None
     if not all(map(_is_numeric, amounts.values())):
         return None
     columns = {name: _floats(array) for name, array in amounts.items()}
-    columns |= time_columns(layout, lambda column: _times(arrays[column]))
+    columns |= time_parts(layout, lambda column: _times(arrays[column]))
     columns["line"] = np.arange(line, line + len(columns["open"]), dtype=np.float64)
     symbols: tuple[str, ...] = ()
     if "symbol" in layout.columns:
@@ -127,6 +132,7 @@ def _floats(array: Any) -> Floats:
 
 
 def _times(array: Any) -> dict[str, Floats]:
+    """The parts of each time in a column, as `dates.read_cells` gives them. Empty if Arrow cannot read them."""
     if pa.types.is_timestamp(array.type):
         return _timestamps(array)
     if _is_numeric(array):

@@ -1,6 +1,7 @@
-"""Refuses rows that cannot be bars, and times that have two."""
+"""Checks that each row is a possible bar, and that no two different bars have the same time."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,25 +11,44 @@ from arenalab.core.times import iso
 from arenalab.data.loaders.column_names import PRICES
 from arenalab.data.loaders.rows import Rows
 
-_MAX_REPAIR = 0.005
+_MAX_REPAIR = 0.005  # how far an open or close may lie outside its bar, as a share of the price
 _ROUNDING_ERROR = 1e-6
-_MAX_REPAIRED_SHARE = 0.05
-_DROP = "Correct the line, or give bad_rows=drop to leave such rows out."
+_MAX_REPAIRED_SHARE = 0.05  # of all the rows
+_DROP = "Correct the line, or set bad_rows=drop to leave such rows out."
+
+
+class CheckedRows(NamedTuple):
+    """All the rows, with small errors repaired, and a mask of those to keep."""
+
+    rows: Rows
+    keep: Bools
+    notes: list[Note]
+
+
+class OrderedRows(NamedTuple):
+    """Rows from oldest to newest, and the open time of each in unix seconds."""
+
+    rows: Rows
+    times: Ints
+    notes: list[Note]
 
 
 def count(number: int | np.integer, noun: str) -> str:
-    """`1 row`, `2,000 rows`."""
+    """A number with its noun, such as `1 row` or `2,000 rows`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def valid_rows(rows: Rows, drop: bool) -> tuple[Rows, Bools, list[Note]]:
-    """The rows with small misses of their range repaired, and which of them to keep."""
+def valid_rows(rows: Rows, drop: bool) -> CheckedRows:
+    """Checks every row. An impossible bar raises an error, unless `drop` is set and most bars are possible.
+
+    A high or low that misses the open or close by a little is moved to hold it.
+    """
     opens, high, low, close = (rows[name] for name in PRICES)
     top, bottom, volume = np.maximum(opens, close), np.minimum(opens, close), rows["volume"]
     keep = (low > 0) & (low <= bottom) & (top <= high) & (high < np.inf) & (volume >= 0) & (volume < np.inf)
     odd = np.flatnonzero(~keep)
     if not len(odd):
-        return rows, keep, []
+        return CheckedRows(rows, keep, [])
     prices = np.array([rows[name][odd] for name in PRICES])
     with np.errstate(all="ignore"):
         miss: Floats = np.maximum(top[odd] / high[odd] - 1, 1 - bottom[odd] / low[odd])
@@ -50,12 +70,14 @@ def valid_rows(rows: Rows, drop: bool) -> tuple[Rows, Bools, list[Note]]:
         if np.count_nonzero(bad) > 1:
             problem += f" In all, {np.count_nonzero(bad):,} of {len(rows):,} rows cannot be bars."
         swapped = (
-            "The columns may be swapped, or only some prices adjusted. Check the header, or export the file again."
+            "The columns may be swapped, or only some of the prices may be adjusted. "
+            "Check the header, or export the file again."
         )
         raise rows.error(int(odd[first]), Code.BAD_BAR, problem, swapped if most else _DROP)
     notes = []
     if bad.any():
-        message = f"Left out: {count(np.count_nonzero(bad), 'impossible bar')}, first on {rows.place(odd[bad][0])}."
+        dropped = count(np.count_nonzero(bad), "impossible bar")
+        message = f"The import left out {dropped}. The first is on {rows.place(odd[bad][0])}."
         notes.append(Note("data.bad_rows_dropped", message))
     if not bad.all():
         keep[odd[~bad]] = True
@@ -64,13 +86,13 @@ def valid_rows(rows: Rows, drop: bool) -> tuple[Rows, Bools, list[Note]]:
             f"On {count(np.count_nonzero(~bad), 'bar')}, the range was widened a little to hold the open and close."
         )
         notes.append(Note("data.range_widened", message))
-    return rows, keep, notes
+    return CheckedRows(rows, keep, notes)
 
 
-def in_order(rows: Rows, times: Ints) -> tuple[Rows, Ints, list[Note]]:
-    """The rows and their times, ascending, with each time once."""
+def in_order(rows: Rows, times: Ints) -> OrderedRows:
+    """The rows sorted by time, without exact repeats. Two different bars with one time raise an error."""
     if (times[1:] > times[:-1]).all():
-        return rows, times, []
+        return OrderedRows(rows, times, [])
     order = np.argsort(times, kind="stable")
     again = np.flatnonzero(np.diff(times[order]) == 0) + 1
     first, second = order[again - 1], order[again]
@@ -79,11 +101,11 @@ def in_order(rows: Rows, times: Ints) -> tuple[Rows, Ints, list[Note]]:
         at = int(np.argmin(second[differs]))
         row, earlier = int(second[differs][at]), int(first[differs][at])
         hint = (
-            "If the times are local and the clock went back there, give timezone (for MetaTrader, often "
+            "If the times are local and the clock went back there, set `timezone` (for MetaTrader, often "
             "Europe/Athens). Otherwise delete one of the two rows, or export one market with full times."
         )
-        problem = f"has the time of {rows.place(earlier)}, {iso(times[row])}, but is another bar."
+        problem = f"has the same time as {rows.place(earlier)}, {iso(times[row])}, but different prices or volume."
         raise rows.error(row, Code.CONFLICT, problem, hint)
     order = np.delete(order, again)
-    note = Note("data.duplicates_dropped", f"Left out: {count(len(again), 'row')} that repeat an earlier one.")
-    return rows.take(order), times[order], [note] if len(again) else []
+    note = Note("data.duplicates_dropped", f"The import left out {count(len(again), 'repeated row')}.")
+    return OrderedRows(rows.take(order), times[order], [note] if len(again) else [])

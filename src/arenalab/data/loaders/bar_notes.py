@@ -1,4 +1,4 @@
-"""What a user should know about sound bars: gaps, jumps and opens that are not real. No note gives a price."""
+"""Notes on valid bars that may still mislead: gaps, jumps and opens that were never traded. None quotes a price."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _JUMP_RATIO = 1.5
 
 
 def bar_notes(bars: Bars) -> list[Note]:
-    """The notes that the bars themselves call for."""
+    """Every note that applies to the bars."""
     steps = np.diff(bars.time)
     breaks = np.flatnonzero(steps > bars.timeframe.seconds)
     closed = _closed_within_days(bars, breaks) if bars.timeframe.intraday else _closed_days(bars, breaks)
@@ -67,8 +67,8 @@ def _gaps(bars: Bars, gaps: Ints) -> Note | None:
         return None
     longest = gaps[np.argmax(bars.time[gaps + 1] - bars.time[gaps])]
     message = (
-        f"Bars are missing in {count(len(gaps), 'place')}, for longest between {iso(bars.time[longest])} and "
-        f"{iso(bars.time[longest + 1])}. They were not filled in."
+        f"Bars are missing in {count(len(gaps), 'place')}. The longest gap is from {iso(bars.time[longest])} to "
+        f"{iso(bars.time[longest + 1])}. Gaps are not filled in."
     )
     return Note("data.gaps", message)
 
@@ -79,7 +79,8 @@ def _short_bars(bars: Bars, steps: Ints) -> Note | None:
         return None
     message = (
         f"In {count(len(early), 'place')}, first at {iso(bars.time[early[0]])}, a bar lasts less than "
-        f"{bars.timeframe}. That is usual at a session's edge or a clock change; a last bar may be unfinished."
+        f"{bars.timeframe}. That is usual at the start or end of a session, and at a clock change. "
+        "If it is the last bar, that bar may be unfinished."
     )
     return Note("data.short_bars", message)
 
@@ -93,8 +94,9 @@ def _jump(bars: Bars) -> Note | None:
     first = int(bars.time[jumps[0]])
     early = jumps[0] < len(bars) / 2 and first < (bars.time[0] + bars.time[-1]) / 2
     message = (
-        f"The price jumps between two bars{f' at {iso(first)}' if early else ''}: perhaps a split, or pence for "
-        "pounds. It was not repaired, and a backtest takes it for a real move. If it is not, import adjusted prices."
+        f"The price jumps between two bars{f' at {iso(first)}' if early else ''}. The cause may be a split, or "
+        "a change of unit such as pounds to pence. A backtest takes the jump for a real move. If it is not one, "
+        "import adjusted prices."
     )
     return Note("data.price_jump", message)
 
@@ -104,7 +106,8 @@ def _swapped_columns(bars: Bars) -> Note | None:
     opens, closes = (np.log(each[: min(len(bars) // 2, 5000)]) for each in (bars.open, bars.close))
     if len(opens) < 25 or np.abs(closes[1:] - opens[:-1]).mean() >= np.abs(opens[1:] - closes[:-1]).mean() / 3:
         return None
-    return Note("data.columns_suspect", "Bars close where the one before opened: open and close may be swapped.")
+    message = "Most bars close where the bar before opened, so the open and close columns may be swapped."
+    return Note("data.columns_suspect", message)
 
 
 def _stale_opens(bars: Bars, breaks: Ints) -> Note | None:
@@ -114,7 +117,7 @@ def _stale_opens(bars: Bars, breaks: Ints) -> Note | None:
     if window < 10 or (repeats[window:] - repeats[:-window]).max() < 0.7 * window:
         return None
     message = (
-        "For long stretches each session opens at the last one's close, so these opens were probably never traded. "
-        "A fill at the next open is then at the signal's own price, which flatters a rule."
+        "For long stretches each session opens exactly at the previous close, so these opens were probably never "
+        "traded. A fill at the next open is then at the signal's own price, which makes a rule look too good."
     )
     return Note("data.stale_opens", message)

@@ -1,4 +1,4 @@
-"""From parsed rows to checked bars. Files and fetched pages both pass through here."""
+"""Builds checked bars from parsed rows. Imported files and fetched bars both pass through here."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from arenalab.core.times import Timeframe, zone_name
 from arenalab.data.loaders.bar_checks import count, in_order, valid_rows
 from arenalab.data.loaders.bar_notes import bar_notes
 from arenalab.data.loaders.column_names import PRICES
-from arenalab.data.loaders.layout import no_rows
+from arenalab.data.loaders.errors import no_rows
 from arenalab.data.loaders.open_times import open_times
 from arenalab.data.loaders.options import LoadedBars, ReadOptions
 from arenalab.data.loaders.rows import Rows
@@ -21,13 +21,13 @@ from arenalab.data.loaders.timestamps import read_timestamps
 
 
 def build_bars(rows: Rows, options: ReadOptions) -> LoadedBars:
-    """The bars of the market that `options` names."""
+    """The bars of the market that `options` names, in time order, with notes on what was assumed or left out."""
     rows, notes = _rows_with_prices(rows, options.bad_rows == "drop")
     rows = _of_symbol(rows, options.symbol)
     stamps = read_timestamps(rows, options)
     dated = ~np.isnan(stamps.clock)
     if not dated.all():
-        message = f"Left out: {count(np.count_nonzero(~dated), 'row')} whose time cannot be read."
+        message = f"The import left out {count(np.count_nonzero(~dated), 'row')} whose time cannot be read."
         notes.append(Note("data.bad_rows_dropped", message))
         rows, stamps = rows.take(dated), replace(stamps, clock=stamps.clock[dated], offset=stamps.offset[dated])
     times = stamps.clock.astype(np.int64)
@@ -35,8 +35,8 @@ def build_bars(rows: Rows, options: ReadOptions) -> LoadedBars:
         times -= np.where(zoned, stamps.offset, 0).astype(np.int64)
     timeframe = _timeframe(rows, times, options.timeframe)
     if timeframe.intraday and not stamps.timed:
-        message = f"timeframe is {timeframe}, but the file has dates and no times of day."
-        raise LabError(Code.MIXED_TIMEFRAMES, message, "Leave timeframe out, or export the file with its times.")
+        message = f"The timeframe was given as {timeframe}, but the file has dates and no times of day."
+        raise LabError(Code.MIXED_TIMEFRAMES, message, "Leave `timeframe` out, or export the file with its times.")
     times, timing = open_times(rows, stamps, times, timeframe, options)
     rows, volumes = _with_volume(rows)
     rows, keep, repairs = valid_rows(rows, options.bad_rows == "drop")
@@ -62,17 +62,17 @@ def _rows_with_prices(rows: Rows, drop: bool) -> tuple[Rows, list[Note]]:
     empty = rows.skipped["empty"] + int(np.count_nonzero(~keep))
     ragged = keep & ~np.isnan(rows["ragged"])
     if ragged.any() and (not drop or ragged.mean() > 0.5):
-        hint = "A comma inside a number needs quotation marks around it. Correct the line, or give bad_rows=drop."
+        hint = "A comma inside a number needs quotation marks around it. Correct the line, or set bad_rows=drop."
         raise rows.error(int(ragged.argmax()), Code.UNREADABLE, "has more or fewer cells than the others.", hint)
     if not (keep & ~ragged).any():
         raise no_rows()
     left_out = {
         "data.empty_rows_dropped": (empty, "without prices"),
         "data.text_rows_dropped": (rows.skipped["text"], "of text or totals"),
-        "data.cut_row_dropped": (rows.skipped["cut"], "cut short at the end of the file"),
+        "data.cut_row_dropped": (rows.skipped["cut"], "that was cut short at the end of the file"),
         "data.bad_rows_dropped": (int(np.count_nonzero(ragged)), "with the wrong number of cells"),
     }
-    notes = [Note(code, f"Left out: {count(n, 'row')} {what}.") for code, (n, what) in left_out.items() if n]
+    notes = [Note(code, f"The import left out {count(n, 'row')} {what}.") for code, (n, what) in left_out.items() if n]
     return rows.take(keep & ~ragged), notes
 
 
@@ -87,16 +87,17 @@ def _timeframe(rows: Rows, times: Ints, given: Timeframe | None) -> Timeframe:
 
 
 def _with_volume(rows: Rows) -> tuple[Rows, list[Note]]:
+    """The rows with only their prices and one volume, in which an empty cell is 0."""
     volume, notes = rows["volume"], []
     if "ticks" in rows and not (np.abs(volume) > 0).any():
         volume = rows["ticks"]
         notes.append(
-            Note("data.tick_volume", "There is no traded volume, so the count of price changes stands for it.")
+            Note("data.tick_volume", "The file has no traded volume, so its count of price changes is used instead.")
         )
     if (missing := np.isnan(volume)).any():
         volume = np.where(missing, 0.0, volume)
         if volume.any():
             notes.append(
-                Note("data.volume_missing", f"The volume of {count(missing.sum(), 'bar')} is empty, and is 0.")
+                Note("data.volume_missing", f"The volume of {count(missing.sum(), 'bar')} is empty and was set to 0.")
             )
     return replace(rows, columns={name: rows[name] for name in ("line", *PRICES)} | {"volume": volume}), notes

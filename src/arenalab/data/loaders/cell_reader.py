@@ -25,7 +25,7 @@ _TOTAL = re.compile(r"(?i)\W*(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt|a
 
 
 def text(value: object) -> str:
-    """A typed value as a cell."""
+    """A value from a workbook, JSON or parquet as the text of a cell."""
     if isinstance(value, str):
         return value
     if isinstance(value, float | int | Decimal) and not isinstance(value, bool):
@@ -36,7 +36,7 @@ def text(value: object) -> str:
 
 
 def typed_table(name: str, records: Sequence[Sequence[Any]], symbol: str, first_line: int = 1) -> Table:
-    """A table whose values are in memory already."""
+    """A table whose values are already in memory. `first_line` is the number that messages give its first record."""
     layout = find_layout([list(map(text, record)) for record in records[:HEAD_ROWS]], symbol)
 
     def blocks(progress: Progress) -> Iterator[Rows]:
@@ -48,7 +48,7 @@ def typed_table(name: str, records: Sequence[Sequence[Any]], symbol: str, first_
     return Table(name, layout, blocks, "row")
 
 
-def time_columns(layout: TableLayout, read: Callable[[int], dict[str, Floats]]) -> dict[str, Floats]:
+def time_parts(layout: TableLayout, read: Callable[[int], dict[str, Floats]]) -> dict[str, Floats]:
     """The parts of each row's time, given a way to read one column. `clock` is a time of day as a plain number."""
     found = read(layout.columns["when"])
     if "time" in layout.columns:
@@ -62,7 +62,7 @@ def time_columns(layout: TableLayout, read: Callable[[int], dict[str, Floats]]) 
 
 
 def parse_cells(records: list[list[str]], lines: Sequence[int], layout: TableLayout) -> Rows:
-    """The rows that may be bars."""
+    """The records as `Rows`, without those that are clearly not bars. `lines` has each record's line number."""
     width, needed = layout.width, max(layout.columns.values())
     ragged = np.full(len(records), np.nan)
     for row in [row for row, record in enumerate(records) if len(record) != width]:
@@ -75,7 +75,7 @@ def parse_cells(records: list[list[str]], lines: Sequence[int], layout: TableLay
         return [record[column] for record in records]
 
     columns = {name: numbers(cells(layout.columns[name]), layout.mark) for name in AMOUNTS if name in layout.columns}
-    columns |= time_columns(layout, lambda column: dates.read_cells(cells(column), layout.mark))
+    columns |= time_parts(layout, lambda column: dates.read_cells(cells(column), layout.mark))
     columns["line"] = np.array(lines, dtype=np.float64)
     if not np.isnan(ragged).all():
         columns["ragged"] = ragged

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import NamedTuple
 
 PRICES = ("open", "high", "low", "close")
 _NAMES = {
@@ -31,6 +32,13 @@ _FILLER = {"price", "px", "prc", "value", "kurs", "cours", "de", "du", "d"}
 _PLOTS = {"ma", "sma", "ema", "wma", "rma", "avg", "osc", "delta", "roc", "rsi", "buy", "sell", "up", "down", "mean"}
 
 
+class NameParts(NamedTuple):
+    """A column's name, split into its role (a key of `_NAMES`, or empty) and the rest, such as a ticker."""
+
+    role: str
+    qualifier: str
+
+
 def words(name: str) -> list[str]:
     """The name's words in lower case, without accents: `BidOpen` and `<bid_open>` give the same."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:100]).replace("ı", "i")  # noqa: RUF001
@@ -49,15 +57,15 @@ def role(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def role_and_qualifier(name: str) -> tuple[str, str]:
+def role_and_qualifier(name: str) -> NameParts:
     """The role that the name's first or last word gives it, and the rest: `Close_AAPL` is the close of `AAPL`."""
     parts = words(re.sub(r"(?i)^(bid|ask|mid)(?=open|high|low|close)", r"\1 ", name))
     if len(parts) > 1 and not role(name):
         ends = [(parts[0], parts[1:]), (parts[-1], parts[:-1])]
         for word, rest in sorted(ends, key=lambda end: end[0] not in (*PRICES, "volume")):
             if len(word) > 1 and _ROLES.get(word) in (*PRICES, "last", "volume", "time"):
-                return _ROLES[word], " ".join(rest).upper()
-    return role(name), ""
+                return NameParts(_ROLES[word], " ".join(rest).upper())
+    return NameParts(role(name), "")
 
 
 def is_volume_unit(qualifier: str) -> bool:

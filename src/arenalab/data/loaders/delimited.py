@@ -1,86 +1,64 @@
-"""Text with separators: finds the encoding and the separator, then reads it in blocks of whole lines."""
+"""Reads CSV and other text with separators, in blocks of whole lines.
 
-import codecs
+The blocks are split here and not by `pyarrow.csv.open_csv`. Its stream ends at the first cell that is not a number,
+miscounts lines after a cell with a line break, and lets an unclosed quotation mark swallow rows without an error.
+With separate blocks, only an irregular block goes to the slower Python reader, and every error has its line.
+"""
+
 import csv
 import io
-import os
-import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, islice
-
-import numpy as np
+from itertools import islice
+from typing import NamedTuple
 
 from arenalab.core.bars import MAX_BARS
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
+from arenalab.core.threads import thread_count
 from arenalab.data.loaders.cell_reader import parse_cells
-from arenalab.data.loaders.layout import HEAD_ROWS, TableLayout, find_layout, not_market_data
-from arenalab.data.loaders.rows import Rows, Table, too_many_rows
+from arenalab.data.loaders.errors import not_market_data, too_many_rows, with_encoding_hint
+from arenalab.data.loaders.layout import HEAD_ROWS, TableLayout, find_layout
+from arenalab.data.loaders.rows import Rows, Table
+from arenalab.data.loaders.text_files import TextFile, count_lines
 from arenalab.data.loaders.truncation import is_truncated
-from arenalab.data.loaders.unpacking import MAX_BYTES, InputFile, too_large
+from arenalab.data.loaders.unpacking import MAX_BYTES, too_large
 
-HEAD_BYTES = 2**18
 BLOCK_BYTES = 2**22
-_LONGEST_LINE = 2**22
 _SEPARATORS = ",;\t| "
-_CODE_PAGES = ("cp1252", "cp1251", "cp1250", "gb18030", "cp932", "cp949", "mac_roman")
-_MOST_TELLING = (Code.SEVERAL_SYMBOLS, Code.TOO_SHORT, Code.MISSING_COLUMN, Code.UNREADABLE)
+_MAX_THREADS = 8
+_ERRORS_BY_USEFULNESS = (Code.SEVERAL_SYMBOLS, Code.TOO_SHORT, Code.MISSING_COLUMN, Code.UNREADABLE)
 
 
-def encodings(head: bytes) -> tuple[str, ...]:
-    """The encodings that text which begins so may have, the likeliest first."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return ("utf-32",)
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return ("utf-16",)
-    if head.count(0) > len(head) / 3:
-        return ("utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be",)
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return ("utf-8",) if head.startswith(codecs.BOM_UTF8) else _CODE_PAGES
-    return ("utf-8",)
+class _Records(NamedTuple):
+    """Rows of cells, and the line of the file on which each row begins."""
+
+    cells: list[list[str]]
+    lines: list[int]
 
 
-def delimited_table(member: InputFile, head: bytes, symbol: str) -> Table:
-    """The table under the first encoding and separator that show one."""
-    refusals = []
-    for encoding in encodings(head):
-        text = _one_line_end(head.decode(encoding, "replace").encode()).decode().lstrip("\ufeff")
-        text = text[: text.rfind("\n") + 1 or None] if len(head) == HEAD_BYTES else text
-        # Commas count for less, since they may be decimal marks.
-        common = sorted(_SEPARATORS[:-1], key=lambda each: text.count(each) / (3 if each == "," else 1), reverse=True)
-        for separator in [each for each in (*common, " ") if each in text] or ",":
-            try:
-                records, lines = _records(text, 1, separator, HEAD_ROWS)
-                layout = find_layout(records, symbol, separator)
-            except LabError as refusal:
-                refusals.append(refusal)
-            else:
-                row_bytes = len(head) / (text.count("\n") + 1)
-                reader = _Reader(member, encoding, separator, layout, lines[layout.first_row], row_bytes)
-                return Table(member.name, layout, reader.blocks)
-    raise min(refusals, key=lambda refusal: _MOST_TELLING.index(refusal.code))
+def delimited_table(file: TextFile, symbol: str) -> Table:
+    """The file's table of bars, split by the first separator under which it shows one."""
+    text, errors = file.head, []
+    # Commas count for less, since they may be decimal marks.
+    common = sorted(_SEPARATORS[:-1], key=lambda each: text.count(each) / (3 if each == "," else 1), reverse=True)
+    for separator in [each for each in (*common, " ") if each in text] or ",":
+        try:
+            records = _records(text, 1, separator, HEAD_ROWS)
+            layout = find_layout(records.cells, symbol, separator, file.guessed_encoding is not None)
+        except LabError as error:
+            errors.append(error)
+        else:
+            reader = _Reader(file, separator, layout, records.lines[layout.first_row])
+            return Table(file.source.name, layout, reader.blocks, guessed_encoding=file.guessed_encoding)
+    best = min(errors, key=lambda error: _ERRORS_BY_USEFULNESS.index(error.code))
+    raise with_encoding_hint(best, file.guessed_encoding)
 
 
-def _one_line_end(data: bytes) -> bytes:
-    """Leaves only LF and CRLF, which both count as one line."""
-    if b"\r" in data:
-        letters = np.frombuffer(data, np.uint8)
-        if data.endswith(b"\r") or ((letters[:-1] == 13) & (letters[1:] != 10)).any():
-            return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data
-
-
-def _line_ends(data: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))
-
-
-def _records(text: str, first: int, separator: str, most: int | None = None) -> tuple[list[list[str]], list[int]]:
-    """The text's rows, and the line on which each begins."""
+def _records(text: str, first: int, separator: str, most: int | None = None) -> _Records:
+    """The rows of a text that begins on line `first`, or only the first `most` of them."""
     source = io.StringIO(text.replace("\x1a", ""), newline="\n")
     reader = csv.reader(
         map(str.strip, source) if separator == " " else source, delimiter=separator, skipinitialspace=True
@@ -98,106 +76,80 @@ def _records(text: str, first: int, separator: str, most: int | None = None) -> 
             line = end
     except csv.Error:
         if most and len(records) > 1:  # enough to recognise the table; reading it comes back to this line
-            return records, lines
+            return _Records(records, lines)
         message = f"Line {line} opens a quotation mark that it does not close, or is far too long."
         refusal = LabError(Code.UNREADABLE, message, "Correct or delete that line.", line=line)
         raise (not_market_data() if most else refusal) from None
-    return records, lines
+    return _Records(records, lines)
 
 
 @dataclass(frozen=True)
 class _Reader:
-    member: InputFile
-    encoding: str
+    """Reads the rows of a recognised table, which begin on `first_line`."""
+
+    file: TextFile
     separator: str
     layout: TableLayout
     first_line: int
-    row_bytes: float
 
     def blocks(self, progress: Progress) -> Iterator[Rows]:
-        """The rows in file order. Whole blocks of a long file are parsed on several threads."""
-        size = self.member.size
-        if size is None or size > MAX_BARS * self.row_bytes / 2:
+        """The rows in file order. Whole blocks of a long file are parsed on several threads.
+
+        Each block waits until the next one comes, because the file's last lines are checked for being cut short.
+        """
+        size = self.file.source.size
+        if size is None or size > MAX_BARS * self.file.line_bytes / 2:
             size = self._measure(progress)
-        workers = min(os.cpu_count() or 1, 8)
+        workers = min(thread_count(), _MAX_THREADS)
         pending: deque[Future[Rows]] = deque()
-        held, line, done = b"", self.first_line, 0
+        waiting, line, done = b"", self.first_line, 0
         with ThreadPoolExecutor(workers) as pool:
-            for chunk in self._body():
+            for chunk in self.file.blocks(self.first_line, BLOCK_BYTES):
                 progress.step(min(done, size), size, "Reading bars")
-                if held and (len(chunk) < 4096 or chunk.isspace()) and len(held) < 2 * BLOCK_BYTES:
-                    chunk, held = held + chunk, b""
-                if held:
-                    count = _line_ends(held)
-                    pending.append(pool.submit(self._parse, held, line, count))
-                    line, done = line + count, done + len(held)
-                held = chunk
+                if waiting and (len(chunk) < 4096 or chunk.isspace()) and len(waiting) < 2 * BLOCK_BYTES:
+                    chunk, waiting = waiting + chunk, b""
+                if waiting:
+                    count = count_lines(waiting)
+                    pending.append(pool.submit(self._parse, waiting, line, count))
+                    line, done = line + count, done + len(waiting)
+                waiting = chunk
                 while len(pending) > workers:
                     yield pending.popleft().result()
-            tail = held.rfind(b"\n", 0, max(len(held.rstrip()) - 2**14, 0)) + 1 if pending else 0
-            count = _line_ends(held[:tail])
+            tail = waiting.rfind(b"\n", 0, max(len(waiting.rstrip()) - 2**14, 0)) + 1 if pending else 0
+            count = count_lines(waiting[:tail])
             if tail:
-                pending.append(pool.submit(self._parse, held[:tail], line, count))
+                pending.append(pool.submit(self._parse, waiting[:tail], line, count))
             yield from (each.result() for each in pending)
-        yield self._last(held[tail:], line + count)
+        yield self._last(waiting[tail:], line + count)
 
     def _measure(self, progress: Progress) -> int:
         """Refuses a file with too many rows or bytes before any is parsed. Returns its unpacked size."""
         size = lines = 0
-        with self.member.open() as stream:
-            while chunk := stream.read(BLOCK_BYTES // 4):
-                progress.check()
-                size += len(chunk)
-                lines += _line_ends(chunk) or chunk.count(b"\r")
-                if size > MAX_BYTES:
-                    raise too_large(MAX_BYTES)
-                if lines > MAX_BARS + self.first_line + 100:  # a few may be blank; the exact count comes later
-                    raise too_many_rows()
-                last = chunk
+        for chunk in self.file.source.chunks(BLOCK_BYTES // 4):
+            progress.check()
+            size += len(chunk)
+            lines += count_lines(chunk) or chunk.count(b"\r")
+            if size > MAX_BYTES:
+                raise too_large(MAX_BYTES)
+            if lines > MAX_BARS + self.first_line + 100:  # a few may be blank; the exact count comes later
+                raise too_many_rows()
+            last = chunk
         if lines - last[len(last.rstrip()) + 2 :].count(b"\n") >= MAX_BARS + self.first_line:
             raise too_many_rows()
         return size
 
-    def _chunks(self) -> Iterator[bytes]:
-        """The file in runs of whole lines, in an encoding that agrees with ASCII."""
-        wide = codecs.getincrementaldecoder(self.encoding)("replace") if self._wide else None
-        rest = b""
-        with self.member.open() as stream:
-            while data := stream.read(BLOCK_BYTES):
-                data = wide.decode(data).encode() if wide else data
-                end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -2) + 1
-                if end:
-                    yield _one_line_end(b"".join([rest, memoryview(data)[:end]]))
-                rest = data[end:] if end else rest + data
-                if len(rest) > _LONGEST_LINE:
-                    raise not_market_data()
-        yield _one_line_end(rest)
-
-    def _body(self) -> Iterator[bytes]:
-        chunks, first = self._chunks(), b""
-        for chunk in chunks:
-            first += chunk
-            if _line_ends(first) >= self.first_line:
-                break
-        return chain([first.removeprefix(codecs.BOM_UTF8).split(b"\n", self.first_line - 1)[-1]], chunks)
-
-    @property
-    def _wide(self) -> bool:
-        return bool(re.match("utf-(16|32)", self.encoding))
-
-    def _text(self, data: bytes) -> str:
-        return data.decode("utf-8" if self._wide else self.encoding, "replace").replace("\ufeff", "")
-
     def _parse(self, data: bytes, line: int, count: int) -> Rows:
+        """The rows in a block of `count` lines that begins on `line`."""
         from arenalab.data.loaders.arrow_reader import parse_block
 
         rows = parse_block(data, line, count, self.separator, self.layout)
         if rows is None:
-            return parse_cells(*_records(self._text(data), line, self.separator), self.layout)
+            return parse_cells(*_records(self.file.decode(data), line, self.separator), self.layout)
         return rows
 
     def _last(self, data: bytes, line: int) -> Rows:
-        text = self._text(data).rstrip("\0\x1a")
+        """The rows at the end of the file, without a last line that was cut short."""
+        text = self.file.decode(data).rstrip("\0\x1a")
         records, lines = _records(text, line, self.separator)
         filled = [row for row, record in enumerate(records) if record]
         cut = len(filled) > 1 and is_truncated([records[row] for row in filled[-100:]], text, self.layout)

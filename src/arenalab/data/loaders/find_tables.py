@@ -8,11 +8,13 @@ from pathlib import Path
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
 from arenalab.data.loaders import unpacking
-from arenalab.data.loaders.delimited import HEAD_BYTES, delimited_table, encodings
+from arenalab.data.loaders.delimited import delimited_table
+from arenalab.data.loaders.errors import no_rows
 from arenalab.data.loaders.json_files import json_tables
-from arenalab.data.loaders.layout import no_rows
+from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Table
 from arenalab.data.loaders.symbols import matching_symbols, several_markets
+from arenalab.data.loaders.text_files import HEAD_BYTES, open_text
 from arenalab.data.loaders.unpacking import MAX_BYTES, InputFile
 from arenalab.data.loaders.workbooks import is_workbook, workbook_tables
 
@@ -20,13 +22,13 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
 
 
-def find_tables(path: Path, symbol: str, stack: ExitStack, progress: Progress) -> list[Table]:
-    """The tables that together hold the history of `symbol`. They can be read until `stack` closes."""
-    member = unpacking.plain(path)
+def find_tables(path: Path, options: ReadOptions, stack: ExitStack, progress: Progress) -> list[Table]:
+    """The tables that together hold the market's history. They can be read until `stack` closes."""
+    member, symbol = unpacking.open_file(path), options.symbol
     if (member.size or 0) > MAX_BYTES:
         raise unpacking.too_large(MAX_BYTES)
     if member.path is None or not member.head(4).startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _one_market(_tables(member, symbol), symbol)
+        return _one_market(_tables(member, options), symbol)
     archive = stack.enter_context(zipfile.ZipFile(path))
     if is_workbook(archive):
         return _one_market(workbook_tables(member.whole(), symbol), symbol)
@@ -35,7 +37,7 @@ def find_tables(path: Path, symbol: str, stack: ExitStack, progress: Progress) -
     for each in unpacking.members(archive, symbol):
         progress.check()
         try:
-            tables += _tables(each, symbol)
+            tables += _tables(each, options)
         except LabError as refusal:
             if refusal.code == Code.REQUEST_TOO_LARGE:
                 raise
@@ -64,23 +66,24 @@ def _one_market(tables: list[Table], symbol: str) -> list[Table]:
     return tables
 
 
-def _tables(member: InputFile, symbol: str) -> list[Table]:
-    head = member.head(HEAD_BYTES)
+def _tables(member: InputFile, options: ReadOptions) -> list[Table]:
+    """The tables in one file that is not a zip archive."""
+    head, symbol = member.head(HEAD_BYTES), options.symbol
     if head.startswith((b"PAR1", b"ARROW1")):
         return [_columnar(member, head.startswith(b"PAR1"), symbol)]
     if head.startswith(_OLD_EXCEL) or (head.startswith(b"PK") and b"xl/" in head):
         return workbook_tables(member.whole(), symbol)
     if head.startswith(_ARCHIVES) or head[257:262] == b"ustar":
-        message = "The file is an archive of another kind than zip, or one archive inside another."
+        message = "The file is an archive that is not a zip, or is one archive inside another."
         raise LabError(Code.UNREADABLE, message, "Unpack it, and import the file inside.")
-    encoding = encodings(head)[0]
-    start = head[:2048].decode(encoding, "replace").lstrip("\ufeff \t\r\n").lower()
+    text = open_text(member, head, options.encoding)
+    start = text.head[:2048].lstrip(" \t\r\n").lower()
     if re.match(r"<(?:!doctype|html|head|body|\?xml|script|table|meta|!--)", start):
         hint = "The site sent a page in place of the data. Download the file in a browser, and check that it opens."
         raise LabError(Code.UNREADABLE, "The file is a web page, not a table of price bars.", hint)
     if re.match(r'(?://.*\s*)?(?:\[\s*[\[{\]]|\{\s*["}]|\[\s*"?\d[^\]]*,)', start):
-        return json_tables(member, encoding, symbol)
-    return [delimited_table(member, head, symbol)]
+        return json_tables(text, symbol)
+    return [delimited_table(text, symbol)]
 
 
 def _columnar(member: InputFile, parquet: bool, symbol: str) -> Table:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from arenalab.core.errors import Note
-from arenalab.data.loaders.column_names import PRICES, is_volume_unit, role, role_and_qualifier, words
+from arenalab.data.loaders.column_names import PRICES, NameParts, is_volume_unit, role, role_and_qualifier, words
 from arenalab.data.loaders.symbols import matching_symbols, pick_symbol
 
 _QUOTE_ASSETS = ("USD", "USDT", "USDC", "BUSD", "EUR", "QUOTE", "CURRENCY", "TO")
@@ -11,7 +11,7 @@ _QUOTE_ASSETS = ("USD", "USDT", "USDC", "BUSD", "EUR", "QUOTE", "CURRENCY", "TO"
 
 def price_roles(row: Sequence[str]) -> set[str]:
     """The prices that a row names, if it is a header."""
-    roles = {role_and_qualifier(cell)[0] for cell in row if cell}
+    roles = {role_and_qualifier(cell).role for cell in row if cell}
     return {"close" if each in ("last", "adjusted") else each for each in roles} & set(PRICES)
 
 
@@ -19,7 +19,7 @@ def named_columns(header: list[str], beside: list[list[str]], symbol: str) -> tu
     """The column of each role that the header has. `beside` are the rows next to it, which may name tickers."""
     groups: dict[str, dict[str, int]] = {}
     names = _with_tickers(header, beside) or [role_and_qualifier(cell) for cell in header]
-    for column in sorted(range(len(names)), key=lambda at: words(header[at]) != [names[at][0]]):  # `Low` before `Min`
+    for column in sorted(range(len(names)), key=lambda at: words(header[at]) != [names[at].role]):  # `Low` before `Min`
         part, qualifier = names[column]
         groups.setdefault(qualifier, {}).setdefault(part, column)
     for group in groups.values():
@@ -31,7 +31,7 @@ def named_columns(header: list[str], beside: list[list[str]], symbol: str) -> tu
         sides = [side for side in ("MID", "BID") if side in whole and not matching_symbols(whole, symbol)]
         chosen = sides[0] if sides else pick_symbol(whole, symbol)
         if sides:
-            notes.append(Note("data.side_chosen", f"The {chosen.lower()} prices were read."))
+            notes.append(Note("data.side_chosen", f"Of the file's sets of prices, the {chosen.lower()} was read."))
     found = groups.get("", {}) | groups.get(chosen, {})
     if "volume" not in found:
         units = [name for name, group in groups.items() if "volume" in group and name not in whole]
@@ -40,15 +40,15 @@ def named_columns(header: list[str], beside: list[list[str]], symbol: str) -> tu
         elif "turnover" in found:
             found["volume"] = found["turnover"]
     if "adjusted" in found:
-        message = "Close was read and Adj Close was not, so dividends are left out of every return."
+        message = "The Close column was read, not Adj Close, so the returns do not include dividends."
         notes.append(Note("data.adj_close_ignored", message))
     return {part: found[part] for part in (*PRICES, "volume", "ticks", "symbol") if part in found}, notes
 
 
-def _with_tickers(header: list[str], beside: list[list[str]]) -> list[tuple[str, str]]:
+def _with_tickers(header: list[str], beside: list[list[str]]) -> list[NameParts]:
     """Each column's role and ticker, if a second header row gives a set of prices to each of several tickers."""
     for row in beside:
-        names = list(zip(map(role, _spread(header)), _spread(row + [""] * (len(header) - len(row))), strict=False))
+        names = list(map(NameParts, map(role, _spread(header)), _spread(row + [""] * (len(header) - len(row)))))
         if len({ticker for part, ticker in names if part == "open"}) > 1:
             return names
     return []

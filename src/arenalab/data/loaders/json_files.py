@@ -4,27 +4,35 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from arenalab.core.bars import MAX_BARS
 from arenalab.core.errors import Code, LabError
 from arenalab.data.loaders.cell_reader import typed_table
-from arenalab.data.loaders.layout import not_market_data
-from arenalab.data.loaders.rows import Table, too_many_rows
-from arenalab.data.loaders.unpacking import InputFile
+from arenalab.data.loaders.errors import not_market_data, too_many_rows
+from arenalab.data.loaders.rows import Table
+from arenalab.data.loaders.text_files import TextFile
 
 _MAX_DEPTH = 5
 _MAX_KEYS = 200
 
 
-def json_tables(member: InputFile, encoding: str, symbol: str) -> list[Table]:
+class _Candidate(NamedTuple):
+    """A part of a document that has the shape of a table."""
+
+    name: str
+    records: list[Any]
+    has_header: bool  # whether the first record was made of keys, and so is no row of the file
+
+
+def json_tables(file: TextFile, symbol: str) -> list[Table]:
     """Every table of bars in the document, each named by its key."""
-    content = member.whole()
+    content = file.source.whole()
     if max(content.count(b"["), content.count(b"{")) > MAX_BARS + 1:
         raise too_many_rows()
-    document = _load(content.decode(encoding, "replace").lstrip("\ufeff"))
+    document = _load(content.decode(file.encoding, "replace").lstrip("\ufeff"))
     tables, refusals = [], []
-    for name, records, has_header in _candidates(document, member.name, 0):
+    for name, records, has_header in _candidates(document, file.source.name, 0):
         try:
             tables.append(typed_table(name, records, symbol, first_line=0 if has_header else 1))
         except LabError as refusal:
@@ -48,26 +56,27 @@ def _load(text: str) -> Any:
         raise not_market_data() from None
 
 
-def _candidates(node: Any, name: str, depth: int) -> Iterator[tuple[str, list[Any], bool]]:
-    """Each part that has the shape of a table: its name, its rows, and whether the first was made of keys."""
+def _candidates(node: Any, name: str, depth: int) -> Iterator[_Candidate]:
+    """Every table in `node`, which is `depth` levels inside the document."""
     if depth > _MAX_DEPTH:
         return
     if isinstance(node, list):
         if all(isinstance(item, list) for item in node):
-            yield name, node, False
+            yield _Candidate(name, node, False)
         elif all(isinstance(item, dict) for item in node):
-            yield name, _from_records(node), True
+            yield _Candidate(name, _from_records(node), True)
             if len(node) == 1:
                 yield from _candidates(node[0], name, depth + 1)
     elif isinstance(node, dict):
         if table := _from_columns(node):
-            yield name, table, True
+            yield _Candidate(name, table, True)
             return
         for key, child in list(node.items())[: _MAX_KEYS * 25]:
             yield from _candidates(child, key, depth + 1)
 
 
 def _from_records(records: list[dict[str, Any]]) -> list[Any]:
+    """A header made of the records' keys, and then a row for each record."""
     if any(isinstance(value, dict) for value in records[0].values()):
         records = list(map(_flat, records))
     keys = list(dict.fromkeys(key for record in records for key in record))[:_MAX_KEYS]

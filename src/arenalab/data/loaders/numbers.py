@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import inf, nan
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,21 +34,36 @@ class StoredNumber(str):
     """The text of a value that its file stores as a number, so that no decimal mark applies to it."""
 
 
+class WrittenNumber(NamedTuple):
+    """A number and the precision of its text."""
+
+    value: float
+    decimals: int  # the decimal place of the last digit: 2 for `0.25`, and -2 for `1.2K`
+    abbreviated: bool  # whether it ends in a letter such as K or M
+
+
 def _parts(cell: str) -> re.Match[str] | None:
     text = unicodedata.normalize("NFKC", cell).replace("\u2019", "'").replace("\u2212", "-").strip().lower()
     return _NUMBER.fullmatch(text) if len(text) <= _LONGEST else None
 
 
 def number(cell: str, mark: str) -> float:
-    """The cell's value, correctly rounded. An empty cell is NaN, and one that is not a number is infinity."""
+    """The cell's value with `mark` as the decimal mark. An empty cell gives NaN, and any other non-number infinity."""
     if isinstance(cell, StoredNumber):
         return float(cell)
+    written = written_number(cell, mark)
+    return written.value if written else nan if cell.strip().lower() in EMPTY else inf
+
+
+def written_number(cell: str, mark: str) -> WrittenNumber | None:
+    """The cell's value, correctly rounded, and how precisely it is written. None if the cell is not a number."""
     found = _parts(cell)
     if not found or not _GRAMMARS[mark].fullmatch(found["digits"]) or (found["sign"] and found["digits"][0] in "+-"):
-        return nan if cell.strip().lower() in EMPTY else inf
+        return None
     digits = re.sub(f"[^-0-9{mark}]", "", found["digits"]).replace(",", ".")
-    power = found["power"] or _SCALES.get((found["scale"] or "").rstrip("."), 0)
-    return float(f"{found['sign']}{digits}e{power}")
+    power = int(found["power"] or _SCALES.get((found["scale"] or "").rstrip("."), 0))
+    decimals = len(digits.partition(".")[2]) - power
+    return WrittenNumber(float(f"{found['sign']}{digits}e{power}"), decimals, bool(found["scale"]))
 
 
 def numbers(cells: Sequence[str], mark: str) -> Floats:

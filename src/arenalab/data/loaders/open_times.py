@@ -1,4 +1,4 @@
-"""Names each bar by its open: in UTC within the day, and by its trading date for a day or more."""
+"""Gives each bar its open time: UTC for intraday bars, and the trading date for bars of a day or more."""
 
 import numpy as np
 
@@ -17,16 +17,16 @@ _HOUR = 3600
 def open_times(
     rows: Rows, stamps: Timestamps, times: Ints, timeframe: Timeframe, options: ReadOptions
 ) -> tuple[Ints, list[Note]]:
-    """Each row's open. `times` are the stamps in UTC, with those that name no zone taken as they are."""
+    """Each row's open time in unix seconds. `times` are the file's times, read as UTC where they name no zone."""
     if not timeframe.intraday:
         return _trading_dates(stamps, times, timeframe, options)
     notes = []
     naive = np.isnan(stamps.offset)
     if naive.any() and options.timezone is None:
         message = (
-            "The times name no zone and were read as UTC; if that is wrong, give timezone. MetaTrader uses its "
+            "The times name no zone and were read as UTC. If that is wrong, set `timezone`. MetaTrader uses its "
             "broker's clock, often Europe/Athens. HistData uses -05:00 all year. NinjaTrader is in UTC but stamps "
-            "each bar's end: give stamp=close."
+            "each bar with its end, so it needs stamp=close."
         )
         notes.append(Note("data.timezone_assumed", message))
     elif naive.any() and options.timezone and zone_name(options.timezone) != "UTC":
@@ -49,6 +49,7 @@ def _before_ends(ends: Ints, length: int) -> Ints:
 def _trading_dates(
     stamps: Timestamps, times: Ints, timeframe: Timeframe, options: ReadOptions
 ) -> tuple[Ints, list[Note]]:
+    """Midnight UTC of each bar's trading date, in unix seconds."""
     local, in_utc = stamps.clock.astype(np.int64), stamps.offset == 0
     if np.mean(times % DAY == 0) > 0.9:  # a day of UTC is that day on any clock
         local = times
@@ -65,12 +66,12 @@ def _trading_dates(
     late = time >= np.where(in_utc, 11 * _HOUR, 16 * _HOUR)
     if _sunday_to_thursday(days, late):
         days = days + DAY * late
-        message = "The bars open on the eve of their trading day, from Sunday to Thursday. Each is dated the next day."
+        message = "The bars open in the evening from Sunday to Thursday, so each was given the next day's date."
         notes.append(Note("data.dates_moved", message))
     elif (time >= 15 * _HOUR).any():
         message = (
-            "The bars are stamped late in the day and keep that date. If they open on the eve of their trading day, "
-            "give the timezone in which that day has begun."
+            "The bars are stamped late in the day and keep that date. If they open on the evening before their "
+            "trading day, set `timezone` to a zone in which that day has already begun."
         )
         notes.append(Note("data.dates_assumed", message))
     return days, notes

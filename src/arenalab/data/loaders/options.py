@@ -1,4 +1,4 @@
-"""What a caller says about a file, and what it gets back."""
+"""The options for reading a file of bars, and the result."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,20 +10,20 @@ from arenalab.core.times import Timeframe
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The facts that a file may not show. `timezone` is the market's clock, and the zone of times that name none."""
+    """What the user says about a file, where the file itself may not show it."""
 
     symbol: str
     timeframe: Timeframe | None = None
-    timezone: str | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
-    stamp: Literal["open", "close"] = "open"
+    timezone: str | None = None  # the market's clock, and the zone of times that name none
+    date_order: Literal["dmy", "mdy"] | None = None  # day first or month first
+    stamp: Literal["open", "close"] = "open"  # which end of its bar each time marks
     bad_rows: Literal["refuse", "drop"] = "refuse"
     encoding: str | None = None  # of a text file; guessed if not given
 
 
 @dataclass(frozen=True)
 class LoadedBars:
-    """Checked bars in time order, with all that was assumed or left out on the way."""
+    """Checked bars in time order, with a note for everything that was assumed or left out."""
 
     bars: Bars
     notes: tuple[Note, ...]

@@ -12,6 +12,8 @@ from arenalab.core.arrays import Bools, Floats, Ints
 from arenalab.core.bars import MAX_BARS
 from arenalab.core.errors import Code, LabError, quoted
 from arenalab.core.progress import Progress
+from arenalab.core.threads import thread_count
+from arenalab.data.loaders.errors import too_many_rows
 from arenalab.data.loaders.layout import TableLayout
 
 LINES_PER_FILE = 2**32
@@ -53,7 +55,7 @@ class Rows:
         return f"{self.unit} {line}" + (f" of {quoted(self.parts[part])}" if len(self.parts) > 1 else "")
 
     def error(self, row: int, code: Code, problem: str, hint: str) -> LabError:
-        """A refusal that begins with the row's place."""
+        """An error whose message is the row's place followed by `problem`."""
         place = self.place(row)
         return LabError(
             code, f"{place[0].upper()}{place[1:]} {problem}", hint, line=int(self["line"][row]) % LINES_PER_FILE
@@ -67,17 +69,12 @@ class Table:
     name: str
     layout: TableLayout
     blocks: Callable[[Progress], Iterator[Rows]]
-    unit: str = "line"
-
-
-def too_many_rows() -> LabError:
-    """The refusal of a file that is longer than any dataset."""
-    message = f"The file has more than {MAX_BARS:,} rows, which is the most that a dataset holds."
-    return LabError(Code.REQUEST_TOO_LARGE, message, "Use a longer timeframe, a shorter history or one market a file.")
+    unit: str = "line"  # what messages call a row
+    guessed_encoding: str | None = None  # see `TextFile`
 
 
 def join_rows(blocks: Iterable[Rows]) -> Rows:
-    """All the blocks as one. Each block gives up its columns on the way, to keep memory down."""
+    """All the blocks as one. It empties the blocks as it goes, to keep memory low."""
     kept: list[tuple[int, dict[str, Floats]]] = []
     symbols: dict[str, int] = {}
     skipped, total = Counter[str](), 0
@@ -101,6 +98,6 @@ def join_rows(blocks: Iterable[Rows]) -> Rows:
         return np.concatenate([each.pop(name) if name in each else np.full(n, np.nan) for n, each in kept])
 
     names = {name for _, block_columns in kept for name in block_columns}
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(min(thread_count(), 4)) as pool:
         columns = {"line": np.empty(0)} | dict(zip(names, pool.map(whole, names), strict=True))
     return Rows(columns, tuple(symbols), skipped)

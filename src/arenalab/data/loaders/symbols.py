@@ -24,13 +24,13 @@ def matching_symbols(names: Sequence[str], symbol: str) -> list[str]:
 
 
 def several_markets(names: Sequence[str]) -> LabError:
-    """The refusal to choose among markets."""
+    """The error for a file with several markets, none of which was chosen."""
     shown = [quoted(name, 40) for name in names[:_MAX_LISTED]]
     more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
     return LabError(
         Code.SEVERAL_SYMBOLS,
         f"The file holds several markets: {', '.join(shown)}{more}.",
-        "Give one of them as symbol, or save that market in a file of its own.",
+        "Set `symbol` to one of them, or save that market in a file of its own.",
         symbols=[name[1:-1] for name in shown],
     )
 

@@ -1,4 +1,4 @@
-"""Times on a local clock as UTC, with the hour that autumn repeats settled by the order of the rows."""
+"""Converts between a local clock and UTC. The order of the rows settles the hour that repeats in autumn."""
 
 import numpy as np
 

@@ -16,7 +16,8 @@ def find_timeframe(times: Ints, given: Timeframe | None, refuse: Callable[[int, 
     """The timeframe of distinct ascending times. `refuse` makes the error for the bar at a time."""
     if len(times) < 2:
         if given is None:
-            raise LabError(Code.TOO_SHORT, "One bar does not show a timeframe.", "Import more bars, or give timeframe.")
+            hint = "Import more bars, or set `timeframe`."
+            raise LabError(Code.TOO_SHORT, "One bar is not enough to show the timeframe.", hint)
         return given
     steps = np.diff(times)
     if given and (steps == given.seconds).all():
@@ -30,21 +31,22 @@ def find_timeframe(times: Ints, given: Timeframe | None, refuse: Callable[[int, 
         _round_long(wanted)
         if wanted[0] != step and (wanted[0] > step or not _may_be_sparse(steps, int(wanted[0]))):
             if wanted[0] != usual:
-                message = f"timeframe is {given}, but the file's bars are {Timeframe(usual)} apart."
-                raise LabError(Code.MIXED_TIMEFRAMES, message, "Leave timeframe out, or export the timeframe you want.")
+                message = f"The timeframe was given as {given}, but the file's bars are {Timeframe(usual)} apart."
+                hint = "Leave `timeframe` out, or export the timeframe that you want."
+                raise LabError(Code.MIXED_TIMEFRAMES, message, hint)
         else:
             step = int(wanted[0])
     for start, end in _runs(steps != step, min(max(len(steps) // 100, 10), 24)):
         run = steps[start:end]
         other = _usual_step(run)
         if other > step and (np.mean(run == other) >= 0.75 or np.gcd.reduce(run) > step):
-            problem = f"is where bars {Timeframe(other)} apart meet bars {Timeframe(step)} apart."
+            problem = f"is where the spacing of the bars changes between {Timeframe(step)} and {Timeframe(other)}."
             raise refuse(int(times[start or end]), problem, _HINT)
     return (given or Timeframe(step)).days_or_months(times)
 
 
 def _round_long(steps: Ints) -> None:
-    """Makes whole days, weeks and months of the steps that clock changes, holidays and the calendar have bent."""
+    """Rounds long steps, in place, to whole days, weeks or months. Clock changes and holidays make them uneven."""
     long = np.flatnonzero(steps >= 22 * 3600)
     days = np.rint(steps[long] / DAY).astype(np.int64) * DAY
     if len(days) < 4 or (days % WEEK).any():

@@ -1,4 +1,4 @@
-"""Settles what only a whole column shows: which part of a date is the day, and what a bare number counts."""
+"""Reads a whole column of times: decides whether the day or the month comes first, and what a bare number counts."""
 
 from dataclasses import dataclass
 
@@ -11,18 +11,18 @@ from arenalab.data.loaders.dates import midnight
 from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Rows
 
-_SERIAL_1970 = 25_569
+DAY_NUMBER_1970 = 25_569  # a spreadsheet's number for 1 January 1970
 _FORMS = "Write dates as 2025-04-01 or 2025-04-01T00:15:00Z, or as unix time."
 
 
 @dataclass(frozen=True)
 class Timestamps:
-    """`clock` is each row's time as written, or NaN. `offset` is its distance from UTC, or NaN where it names none."""
+    """Each row's time as the file gives it."""
 
-    clock: Floats
-    offset: Floats
-    timed: bool
-    unix: bool
+    clock: Floats  # seconds since 1970 on the file's own clock, or NaN if unreadable
+    offset: Floats  # seconds ahead of UTC, or NaN if the time names no zone
+    timed: bool  # whether the file has times of day
+    unix: bool  # whether they are written as unix times
 
 
 def read_timestamps(rows: Rows, options: ReadOptions) -> Timestamps:
@@ -47,6 +47,7 @@ def read_timestamps(rows: Rows, options: ReadOptions) -> Timestamps:
 
 
 def _dates(rows: Rows, options: ReadOptions) -> Floats:
+    """Midnight of each row's date, with the day or the month first as the options or the dates decide."""
     day_first, month_first = rows["date"], rows["swapped"]
     if "swapped" not in rows:
         return day_first
@@ -58,12 +59,12 @@ def _dates(rows: Rows, options: ReadOptions) -> Floats:
         raise LabError(
             Code.AMBIGUOUS_DATES,
             "No date in the file shows whether the day or the month comes first.",
-            "Give date_order: dmy if 01/02 is 1 February, mdy if it is January 2.",
+            "Set `date_order` to dmy if 01/02 is 1 February, or to mdy if it is January 2.",
         )
     other = "mdy" if order == "dmy" else "dmy"
     if only[other].any():
         problem = f"has a date that cannot be read with the {'day' if order == 'dmy' else 'month'} first."
-        hint = f"The file mixes both orders. {_FORMS}" if only[order].any() else f"Give date_order={other}."
+        hint = f"The file mixes both orders. {_FORMS}" if only[order].any() else f"Set date_order={other}."
         raise rows.error(int(only[other].argmax()), Code.UNREADABLE, problem, hint)
     return day_first if order == "dmy" else month_first
 
@@ -91,7 +92,7 @@ def _times_from_numbers(numbers: Floats) -> tuple[Floats, bool]:
     whole_minutes = bool((known % 60 == 0).all())
     if np.mean((known > 1000) & (known < 100_000)) > 0.9 and not (whole_minutes and len(known) > 1):
         serials = np.where((numbers > 1000) & (numbers < 100_000), numbers, np.nan)
-        seconds = (serials - _SERIAL_1970) * DAY
+        seconds = (serials - DAY_NUMBER_1970) * DAY
         minutes = np.rint(seconds / 60) * 60  # five decimals of a day miss the minute by up to half a second
         return (minutes if np.nanmax(np.abs(seconds - minutes)) < 0.9 else np.rint(seconds)), False
     if np.abs(known).max() < 1e8 and not whole_minutes:

@@ -59,6 +59,7 @@ def fetch(name: str, request: FetchRequest) -> SourceBars:
 
 
 def _with_named_errors(ccxt: ModuleType, name: str, call: Callable[[], Any]) -> Any:
+    """The call's result, with each of ccxt's exceptions turned into an error that says what to do."""
     try:
         return call()
     except Exception as error:  # an odd answer can raise anything inside an exchange's parser
@@ -71,7 +72,7 @@ def _with_named_errors(ccxt: ModuleType, name: str, call: Callable[[], Any]) -> 
             raise TemporaryFailure(f"{name} is busy or cannot be reached ({kind}).") from None
         if isinstance(error, ccxt.AuthenticationError):
             raise fetch_failed(f"{name} serves candles only with a key.", "Choose another exchange.") from None
-        hint = "It may not keep bars that far back: give a later since, or choose another exchange."
+        hint = "It may not keep bars that far back: set a later `since`, or choose another exchange."
         raise fetch_failed(f"{name} refused the request ({kind}).", hint) from None
 
 
@@ -97,6 +98,7 @@ def _page_size(exchange: Any, market: Any) -> int:
 
 
 def _step(ccxt: ModuleType, exchange: Any, precision: Any) -> float | None:
+    """A tick or quantity step from ccxt's precision, which is either a count of decimals or the step itself."""
     if exchange.precisionMode == ccxt.DECIMAL_PLACES and precision is not None:
         return float(f"1e{-int(precision)}")
     return positive_number(precision) if exchange.precisionMode == ccxt.TICK_SIZE else None

@@ -22,7 +22,7 @@ from arenalab.data.sources.request import FetchRequest, SourceBars, fetch_failed
 
 @dataclass(frozen=True)
 class Fetched:
-    """Finished bars, where they came from, and the source's own terms where it gives them."""
+    """Finished bars, where they came from, and the market's costs where the source gives them."""
 
     reading: LoadedBars
     origin: str
@@ -35,7 +35,7 @@ def fetch_bars(source: str, symbol: str, timeframe: Timeframe, since: int | None
     """The bars of `symbol` from `since` until now, from `binance`, `yahoo` or an exchange that ccxt knows."""
     fetch, now = _source(source), int(time.time())
     if since is not None and since >= now:
-        raise LabError(Code.INVALID_ARGUMENT, "since is in the future.", "Give an earlier time, or leave it out.")
+        raise LabError(Code.INVALID_ARGUMENT, "`since` is in the future.", "Give an earlier time, or leave it out.")
     request = FetchRequest(symbol, timeframe, since, now, progress)
     answer = fetch(request)
     progress.check()
@@ -51,7 +51,9 @@ def _source(source: str) -> Callable[[FetchRequest], SourceBars]:
     if name in ("yahoo", "yfinance"):
         return yahoo.fetch
     if name == "stooq":
-        raise LabError(Code.INVALID_ARGUMENT, "Stooq does not answer scripts.", "Download its file and import that.")
+        raise LabError(
+            Code.INVALID_ARGUMENT, "Stooq does not allow programs to fetch.", "Download its file and import that."
+        )
     if found := re.fullmatch(r"(?:ccxt:)?([a-z0-9]{2,30})", name):
         return partial(ccxt_exchanges.fetch, found[1])
     hint = "Use binance, yahoo, or an exchange's name in ccxt, such as coinbase. A URL is never accepted."
@@ -59,8 +61,10 @@ def _source(source: str) -> Callable[[FetchRequest], SourceBars]:
 
 
 def _checked(answer: SourceBars, request: FetchRequest) -> LoadedBars:
+    """The finished bars, after the same checks as a file with `bad_rows=drop`."""
     nothing = fetch_failed(
-        f"No finished {request.timeframe} bars came for {answer.origin}.", "Check the symbol, or give an earlier since."
+        f"No finished {request.timeframe} bars came for {answer.origin}.",
+        "Check the symbol, or set an earlier `since`.",
     )
     if not len(answer.candles):
         raise nothing
@@ -81,13 +85,15 @@ def _checked(answer: SourceBars, request: FetchRequest) -> LoadedBars:
     try:
         return build_bars(rows.take(finished), options)
     except LabError as error:
-        raise fetch_failed(f"The bars of {answer.origin} are not sound ({error.code}): {error.message}") from None
+        raise fetch_failed(f"The bars of {answer.origin} failed the checks ({error.code}): {error.message}") from None
 
 
 def _received(reading: LoadedBars, since: int | None) -> Note:
+    """A note that compares the range of dates received with the range asked for."""
     bars = reading.bars
     asked = "the source's default range" if since is None else f"bars since {iso(since)}"
-    message = f"Asked for {asked}; received {len(bars):,}, from {iso(bars.time[0])} to {iso(bars.time[-1])}."
+    received = f"{len(bars):,} bars, from {iso(bars.time[0])} to {iso(bars.time[-1])}"
+    message = f"The fetch asked for {asked} and received {received}."
     slack = 2 * bars.timeframe.seconds + (0 if bars.timeframe.intraday and bars.timezone == "UTC" else 4 * DAY)
     if since is not None and bars.time[0] > since + slack:
         return Note("data.range_short", f"{message} The source gives nothing older.")

@@ -1,4 +1,4 @@
-"""What every source is asked, what it answers, and how it fails."""
+"""What all sources share: the request, the answer, retries and errors."""
 
 import importlib
 from collections.abc import Callable, Iterable
@@ -20,12 +20,12 @@ _LONGEST_PAUSE = 120
 
 @dataclass(frozen=True)
 class FetchRequest:
-    """`since` is the earliest open wanted, or None for the source's default. `now` is when the fetch began."""
+    """The bars to fetch. Times are unix seconds."""
 
     symbol: str
     timeframe: Timeframe
-    since: int | None
-    now: int
+    since: int | None  # the earliest open time wanted, or None for the source's default
+    now: int  # when the fetch began
     progress: Progress
 
     def start(self, default_bars: int, earliest: int) -> int:
@@ -33,7 +33,7 @@ class FetchRequest:
         start = max(self.now - default_bars * self.timeframe.seconds if self.since is None else self.since, earliest)
         if (self.now - start) // self.timeframe.seconds > MAX_BARS:
             message = f"That would be more than {MAX_BARS:,} bars, which is the most that a dataset holds."
-            raise LabError(Code.REQUEST_TOO_LARGE, message, "Give a later since, or a longer timeframe.")
+            raise LabError(Code.REQUEST_TOO_LARGE, message, "Set a later `since`, or a longer timeframe.")
         return start
 
     def reached(self, time: int, start: int) -> None:
@@ -44,11 +44,11 @@ class FetchRequest:
 
 @dataclass(frozen=True)
 class SourceBars:
-    """`candles` has a row for each bar: its open in seconds, four prices and the volume. `now` is the source's time."""
+    """What a source sent, before it is checked, with the market's costs where the source gives them."""
 
-    candles: Floats
-    origin: str
-    now: int
+    candles: Floats  # shape (bars, 6): open time in unix seconds, open, high, low, close, volume
+    origin: str  # the source and market, in words
+    now: int  # the time by the source's clock
     timezone: str = "UTC"
     tick: float | None = None
     qty_step: float | None = None
@@ -70,7 +70,7 @@ def fetch_failed(message: str, hint: str = "Try again later, or download a file 
 
 
 def with_retries(call: Callable[[], T], progress: Progress) -> T:
-    """The call's result, tried again after longer and longer pauses while it is `TemporaryFailure`."""
+    """The call's result. After a `TemporaryFailure` it is tried again, with a longer pause each time."""
     pauses = iter(_PAUSES)
     while True:
         progress.check()
@@ -96,7 +96,7 @@ def interval_name(timeframe: Timeframe, offered: Iterable[str], source: str) -> 
 
 
 def import_extra(name: str, purpose: str) -> ModuleType:
-    """A package that only an extra installs."""
+    """Imports an optional package, or raises an error that says how to install it."""
     try:
         return importlib.import_module(name)
     except ImportError:
@@ -105,7 +105,7 @@ def import_extra(name: str, purpose: str) -> ModuleType:
 
 
 def positive_number(value: object) -> float | None:
-    """A source's figure, if it is a number above zero."""
+    """The value as a float if it is a number above zero, or else None."""
     try:
         number = float(str(value))
     except ValueError:

@@ -41,7 +41,7 @@ def address() -> str:
 
 
 def get(base: str, path: str, **query: object) -> Any:
-    """The decoded answer."""
+    """The JSON that Binance answers with at `path`."""
     opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler(None if base == HOST else {}))
     request = urllib.request.Request(f"{base}{path}?{urlencode(query)}", headers={"User-Agent": "arenalab"})
     try:
@@ -75,7 +75,7 @@ def _refusal(status: int, body: Any, wait: float, symbol: object) -> Exception:
     if status == 429:
         return TemporaryFailure("Binance's rate limit was reached.", wait)
     if status >= 500:
-        return TemporaryFailure(f"Binance has a fault of its own (HTTP {status}).", wait)
+        return TemporaryFailure(f"Binance had a server error (HTTP {status}).", wait)
     if status == 418:
         hint = f"Try again in {wait:,.0f} seconds." if wait else "A ban lasts from two minutes to three days."
         return fetch_failed("Binance has banned this IP address for too many requests (HTTP 418).", hint)

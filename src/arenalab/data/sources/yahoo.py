@@ -2,7 +2,7 @@
 
 from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,18 +18,26 @@ from arenalab.data.sources.request import (
     with_retries,
 )
 
-# For each timeframe: Yahoo's name, how many days back it reaches, and how many days one request may span.
+
+class _Interval(NamedTuple):
+    """What Yahoo offers for one timeframe."""
+
+    name: str
+    days_kept: int
+    days_per_request: int
+
+
 _ALL = 99 * 365
 _INTERVALS = {
-    "1m": ("1m", 29, 7),
-    "2m": ("2m", 59, 59),
-    "5m": ("5m", 59, 59),
-    "15m": ("15m", 59, 59),
-    "30m": ("30m", 59, 59),
-    "1h": ("1h", 729, 729),
-    "1d": ("1d", _ALL, _ALL),
-    "1w": ("1wk", _ALL, _ALL),
-    "1M": ("1mo", _ALL, _ALL),
+    "1m": _Interval("1m", 29, 7),
+    "2m": _Interval("2m", 59, 59),
+    "5m": _Interval("5m", 59, 59),
+    "15m": _Interval("15m", 59, 59),
+    "30m": _Interval("30m", 59, 59),
+    "1h": _Interval("1h", 729, 729),
+    "1d": _Interval("1d", _ALL, _ALL),
+    "1w": _Interval("1wk", _ALL, _ALL),
+    "1M": _Interval("1mo", _ALL, _ALL),
 }
 _COLUMNS = ("Open", "High", "Low", "Close", "Volume")
 _DIVIDENDS = Note(
@@ -68,7 +76,7 @@ def _history(yfinance: ModuleType, ticker: Any, symbol: str, name: str, begin: i
         )
     except yfinance.exceptions.YFPricesMissingError as error:
         if "status_code" in str(error):
-            raise TemporaryFailure("Yahoo has a fault of its own.") from None
+            raise TemporaryFailure("Yahoo had a server error.") from None
         return None
     except yfinance.exceptions.YFTickerMissingError:
         hint = "Check the network, and use Yahoo's own symbol, such as AAPL, SAP.DE, ^GSPC or EURUSD=X."

@@ -1,4 +1,4 @@
-"""TradingView's List of Trades as values, whichever form it came in."""
+"""The trades in TradingView's List of Trades, whichever form the list came in."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,11 +20,11 @@ class Stamp:
 
 @dataclass(frozen=True)
 class ShownNumber:
-    """A number as it was written. The true one may be up to `slack` away, if it was shortened to `1.2 K`."""
+    """A number as the list shows it."""
 
     value: float
-    places: int = 0
-    slack: float = 0.0
+    places: int = 0  # digits after the decimal mark
+    slack: float = 0.0  # how far off the true value may be, if it was shortened as in `1.2 K`
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class TradeRow:
 
 @dataclass(frozen=True)
 class Fill:
+    """The time and price of an entry or an exit."""
+
     time: Stamp
     price: float
 

@@ -17,33 +17,44 @@ _NO_VALUE = ("-", "\u2013", "\u2014")
 
 def screen_rows(text: str) -> Iterator[TradeRow]:
     """Every entry and exit in the text. Whatever lies between trades, a header included, is passed over."""
-    pieces = deque(filter(None, (values.tidy(found[0].strip('" ')) for found in re.finditer(r"[^\t\r\n]+", text))))
+    pieces = _pieces(text)
+    known_times = values.read_times(piece for piece in pieces if re.search("[0-9]{4}(?![.,]?[0-9])", piece))
     before = ["", ""]
-    lone: TradeRow | None = None  # a row whose partner has yet to come, maybe without a number of its own
+    unpaired: TradeRow | None = None  # its partner is still to come, and may have no number of its own
     while pieces:
         piece = pieces.popleft()
-        if not (kind := values.kind(piece)):
+        if not (kind := values.row_type(piece)):
             before = [before[1], piece]
             continue
         is_entry, side = kind
         legs = [is_entry]
-        if pieces and values.kind(pieces[0]) == (not is_entry, side):
+        if pieces and values.row_type(pieces[0]) == (not is_entry, side):
             legs.append(not is_entry)
             pieces.popleft()
         named = values.trade_number(" ".join(before) if values.direction(before[1]) else before[1])
-        if lone and len(legs) == 1 and lone.is_entry != is_entry and side in (None, lone.side):
-            named = (lone.number, lone.side)
-        if not named or not (side := side or named[1]):
+        if unpaired and len(legs) == 1 and unpaired.is_entry != is_entry and side in (None, unpaired.side):
+            named = values.TradeNumber(unpaired.number, unpaired.side)
+        if not named or not (side := side or named.side):
             raise unreadable("A pasted row has no trade number, or no side.")
-        rows = _read(pieces, named[0], side, legs)
+        rows = _read_rows(pieces, known_times, named.number, side, legs)
         yield from rows
-        lone = rows[0] if len(rows) == 1 and not (lone and lone.number == named[0]) else None
+        unpaired = rows[0] if len(rows) == 1 and not (unpaired and unpaired.number == named.number) else None
         before = ["", ""]
 
 
-def _read(pieces: deque[str], number: int, side: Direction, legs: list[bool]) -> list[TradeRow]:
-    """The one or two rows whose types were just read."""
-    times, words = _times_and_words(pieces, legs == [False])
+def _pieces(text: str) -> deque[str]:
+    """The text between tabs and line ends. A time of day on a line of its own is joined to the date before it."""
+    pieces: deque[str] = deque()
+    for piece in filter(None, (values.tidy(found[0].strip('" ')) for found in re.finditer(r"[^\t\r\n]+", text))):
+        pieces.append(f"{pieces.pop()} {piece}" if pieces and _TIME_OF_DAY.fullmatch(piece) else piece)
+    return pieces
+
+
+def _read_rows(
+    pieces: deque[str], known_times: dict[str, Stamp], number: int, side: Direction, legs: list[bool]
+) -> list[TradeRow]:
+    """The one or two rows whose types were just read. `legs` has True for an entry and False for an exit."""
+    times, words = _times_and_words(pieces, known_times, legs == [False])
     undated = len(times) == len(legs) - 1 and not all(legs) and "open" in map(str.lower, words)
     dated = [leg for leg in legs if leg or not undated]
     if len(times) != len(dated):
@@ -51,34 +62,34 @@ def _read(pieces: deque[str], number: int, side: Direction, legs: list[bool]) ->
     signals = dict(zip(legs, words, strict=True)) if len(words) == len(legs) else {}
     if not dated:
         return [TradeRow(number, False, side, None, None, None, None, None)]
-    *prices, qty = _figures(pieces, len(dated) + 1, number)
+    *prices, qty = _next_numbers(pieces, len(dated) + 1, number)
     time, price = dict(zip(dated, times, strict=True)), dict(zip(dated, (each.value for each in prices), strict=True))
     return [TradeRow(number, leg, side, time.get(leg), price.get(leg), qty, signals.get(leg), None) for leg in legs]
 
 
-def _times_and_words(pieces: deque[str], only_exit: bool) -> tuple[list[Stamp], list[str]]:
+def _times_and_words(
+    pieces: deque[str], known_times: dict[str, Stamp], only_exit: bool
+) -> tuple[list[Stamp], list[str]]:
     """Everything up to the first number: times, and signals on either side of them."""
     times: list[Stamp] = []
     words: list[str] = []
-    while pieces and not values.figure(pieces[0]):
-        if only_exit and not times and words[-1:] == ["Open"] and values.kind(pieces[0]):
+    while pieces and not values.shown_number(pieces[0]):
+        if only_exit and not times and words[-1:] == ["Open"] and values.row_type(pieces[0]):
             break  # an open trade's empty exit row, and its entry row begins
         piece = pieces.popleft()
-        if pieces and _TIME_OF_DAY.fullmatch(pieces[0]):
-            piece = f"{piece} {pieces.popleft()}"
-        if time := values.stamp(piece):
+        if time := known_times.get(piece):
             times.append(time)
         elif piece not in _NO_VALUE:
             words.append(piece)
     return times, words
 
 
-def _figures(pieces: deque[str], count: int, number: int) -> list[ShownNumber]:
+def _next_numbers(pieces: deque[str], count: int, number: int) -> list[ShownNumber]:
     """The next numbers, passing over currencies on lines of their own."""
-    figures: list[ShownNumber] = []
-    while len(figures) < count:
-        if not pieces or values.kind(pieces[0]):
+    found: list[ShownNumber] = []
+    while len(found) < count:
+        if not pieces or values.row_type(pieces[0]):
             raise unreadable(f"Pasted trade {number} lacks a price or its quantity.")
-        if figure := values.figure(pieces.popleft()):
-            figures.append(figure)
-    return figures
+        if shown := values.shown_number(pieces.popleft()):
+            found.append(shown)
+    return found

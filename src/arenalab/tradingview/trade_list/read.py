@@ -10,10 +10,12 @@ from pathlib import Path
 
 from arenalab.core.errors import Code, LabError
 from arenalab.core.text import decode
+from arenalab.data.loaders.cell_reader import text as cell_text
+from arenalab.data.loaders.numbers import StoredNumber
+from arenalab.data.loaders.workbooks import read_sheets
 from arenalab.tradingview.trade_list.models import HOW_TO_GET, TradeList, pair_rows, unreadable
 from arenalab.tradingview.trade_list.pasted import screen_rows
 from arenalab.tradingview.trade_list.table import HEADER_WITHIN, header, table_rows
-from arenalab.tradingview.trade_list.workbook import sheets
 
 __all__ = ["MAX_BYTES", "TradeList", "read_file", "read_pasted"]
 
@@ -38,7 +40,9 @@ def read_pasted(text: str) -> TradeList:
         return _from_screen(text, unreadable(_NO_LIST))
     try:
         decimal_comma = delimiter == ";" and not re.search(r";-?[0-9,]+\.[0-9]+;", text[:_HEAD])
-        return TradeList(pair_rows(table_rows(_table(text, delimiter), decimal_comma) or ()), delimiter == "\t")
+        return TradeList(
+            pair_rows(table_rows(_table(text, delimiter), "," if decimal_comma else ".") or ()), delimiter == "\t"
+        )
     except LabError as fault:
         if delimiter != "\t":
             raise
@@ -52,11 +56,17 @@ def read_file(path: Path, encoding: str | None = None) -> TradeList:
     """
     data = _contents(path)
     if data.startswith(b"PK"):
-        for sheet in sheets(data, MAX_BYTES):
-            if (rows := table_rows(sheet)) is not None:
+        for sheet in read_sheets(data, MAX_BYTES).values():
+            if (rows := table_rows(list(map(_sheet_cell, row)) for row in sheet)) is not None:
                 return TradeList(pair_rows(rows))
         raise unreadable("The workbook has no sheet that is a List of Trades.")
     return read_pasted(decode(data, encoding))
+
+
+def _sheet_cell(value: object) -> str:
+    """A sheet's value as text. A whole number has no `.0`, which would claim a decimal place of precision."""
+    text = cell_text(value)
+    return text.removesuffix(".0") if isinstance(text, StoredNumber) else text
 
 
 def _contents(path: Path) -> bytes:
@@ -70,7 +80,9 @@ def _contents(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(status.st_size)
     except PermissionError:
-        raise unreadable(f"{_shown(path)} may not be read.", "Close any program that holds it, or copy it.") from None
+        raise unreadable(
+            f"{_shown(path)} cannot be opened: permission was denied.", "Close any program that holds it, or copy it."
+        ) from None
     except (OSError, ValueError, RuntimeError):
         hint = "Give the full path of the downloaded List of Trades."
         raise LabError(Code.NOT_FOUND, f"There is no file {_shown(path)}.", hint) from None
@@ -86,14 +98,16 @@ def _too_large() -> LabError:
 
 
 def _too_many() -> LabError:
-    return LabError(Code.REQUEST_TOO_LARGE, "This has more rows or cells than any List of Trades.", HOW_TO_GET)
+    return LabError(Code.REQUEST_TOO_LARGE, "The text has more rows or cells than any List of Trades.", HOW_TO_GET)
 
 
 def _table(text: str, delimiter: str) -> Iterator[list[str]]:
     try:
         yield from csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
     except csv.Error:
-        raise unreadable("The text is no well-formed table: a quote is left open, or a cell is far too long.") from None
+        raise unreadable(
+            "The table cannot be read: a quotation mark is not closed, or a cell is far too long."
+        ) from None
 
 
 def _has_header(head: str, delimiter: str) -> bool:
@@ -101,6 +115,7 @@ def _has_header(head: str, delimiter: str) -> bool:
 
 
 def _from_screen(text: str, otherwise: LabError) -> TradeList:
+    """The trades in text that was copied from TradingView's page. Raises `otherwise` if the text is not that."""
     typed = re.search(r"(?im)(?:^|\t)\W{0,3}entry(?:\W?(?:long|short))?\W{0,3}(?:$|\t)", text[:_HEAD])
     if typed and text.count("\t") > _MAX_LINES:
         raise _too_many()

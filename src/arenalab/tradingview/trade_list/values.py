@@ -1,86 +1,103 @@
-"""Reads one cell of a List of Trades. Each reader gives None for a cell that is something else."""
+"""Reads the cells of a List of Trades. Numbers and dates go through the same code as those in a file of bars."""
 
 import re
-from datetime import UTC, datetime
+from collections.abc import Iterable
+from math import isnan
+from typing import NamedTuple
+from unicodedata import normalize
+
+import numpy as np
 
 from arenalab.core.times import DAY
+from arenalab.data.loaders import dates
+from arenalab.data.loaders.numbers import written_number
+from arenalab.data.loaders.timestamps import DAY_NUMBER_1970
 from arenalab.tradingview.trade_list.models import Direction, ShownNumber, Stamp
 
-_LONGEST = 80
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_YEARS = range(1800, 3000)
-_SERIAL_1970 = 25_569  # a spreadsheet's number for 1 January 1970
-_SCALES = {"K": 1e3, "M": 1e6, "B": 1e9, "T": 1e12}
-_KIND = re.compile(r"(entry|exit)(?: ?(long|short))?")
-_NUMBER = re.compile(
-    r"([+-]?) ?[$\u20ac\u00a3\u00a5]?((?:[0-9]{1,3}(?:[, ][0-9]{3})+|[0-9]+)(?:\.([0-9]*))?)([eE][+-]?[0-9]{1,2})?"
-    r"(?: ?([KMBT])(?![A-Za-z]))?(?: ?[A-Z][A-Za-z.]*)?"
-)
-_NAMED_MONTH = re.compile(
-    r"(?:(?P<before>[0-9]{1,2}) )?(?P<month>[a-z]{3})[a-z]*\.?(?: (?P<after>[0-9]{1,2}))?,? (?P<year>[0-9]{4})"
-    r"(?:,? (?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}))? ?(?P<half>[ap]m)?)?"
-)
+_MAX_LENGTH = 80
+_MAX_DIGITS = 100  # on either side of the decimal mark
+_EARLIEST, _LATEST = -170 * 365 * DAY, 1030 * 365 * DAY  # about the years 1800 and 3000
+_ROW_TYPE = re.compile(r"(entry|exit)(?: ?(long|short))?")
+_ASSET_NAME = re.compile(r"(?<![A-Za-z]) ?(?![KMBT]\b)[A-Z][A-Za-z.]*$")  # the USDT of `1.2 K USDT`
+
+
+class RowType(NamedTuple):
+    """What a Type cell such as `Entry long` says. TradingView's page may show the side beside the number instead."""
+
+    is_entry: bool
+    side: Direction | None
+
+
+class TradeNumber(NamedTuple):
+    """What a `Trade #` cell says: the number, and the side if the page shows it there."""
+
+    number: int
+    side: Direction | None
 
 
 def tidy(cell: str) -> str:
-    """One line with plain spaces and a plain minus, without direction marks, and no longer than any real cell."""
-    short = cell.lstrip()[:_LONGEST]
+    """The cell on one line, with plain spaces and minus signs, cut to the length of the longest real cell."""
+    short = cell.lstrip()[:_MAX_LENGTH]
     if not short.isascii():
-        short = re.sub("[\u200e\u200f\u202a-\u202e\ufeff]", "", short).replace("\u2212", "-")
+        short = re.sub("[\u200e\u200f\u202a-\u202e\ufeff]", "", normalize("NFKC", short)).replace("\u2212", "-")
     return " ".join(short.split())
 
 
 def direction(text: str) -> Direction | None:
+    """The side that the text names, or None."""
     return "long" if text.lower() == "long" else "short" if text.lower() == "short" else None
 
 
-def kind(text: str) -> tuple[bool, Direction | None] | None:
-    """`Entry long` as (True, "long"). The page may show the side elsewhere."""
-    found = _KIND.fullmatch(text.lower())
-    return (found[1] == "entry", direction(found[2] or "")) if found else None
+def row_type(text: str) -> RowType | None:
+    """The meaning of a Type cell, or None for any other text."""
+    found = _ROW_TYPE.fullmatch(text.lower())
+    return RowType(found[1] == "entry", direction(found[2] or "")) if found else None
 
 
-def trade_number(text: str) -> tuple[int, Direction | None] | None:
-    """A trade's number, and its side if the page shows it there."""
+def trade_number(text: str) -> TradeNumber | None:
+    """The meaning of a `Trade #` cell, or None for any other text."""
     found = re.fullmatch(r"#?([0-9]{1,3}(?:[, ][0-9]{3}){1,2}|[0-9]{1,9})(?:\.0)? ?(long|short)?", text.lower())
-    return (int(re.sub("[, ]", "", found[1])), direction(found[2] or "")) if found else None
+    return TradeNumber(int(re.sub("[, ]", "", found[1])), direction(found[2] or "")) if found else None
 
 
-def figure(text: str) -> ShownNumber | None:
-    """A number with any grouping, scale letter and currency. A percentage is not one."""
-    if not (found := _NUMBER.fullmatch(text)):
+def shown_number(text: str, mark: str = ".") -> ShownNumber | None:
+    """A number with any grouping, scale letter and currency, or None. A percentage is not a number here."""
+    if negative := re.fullmatch(r"\((.+)\)|(.+)-", text):  # as accountants write a loss
+        text = "-" + (negative[1] or negative[2])
+    written = written_number(_ASSET_NAME.sub("", text), mark)
+    if not written or abs(written.value) > 10.0**_MAX_DIGITS or abs(written.decimals) > _MAX_DIGITS:
         return None
-    sign, digits, fraction, exponent, letter = found.groups("")
-    value, scale = float(sign + digits.replace(",", "").replace(" ", "") + exponent), _SCALES.get(letter, 1.0)
-    places = len(fraction) - int(exponent[1:] or 0)
-    return ShownNumber(value * scale, 0, scale / 2 / 10.0**places) if letter else ShownNumber(value, places)
+    if written.abbreviated:
+        return ShownNumber(written.value, slack=0.5 / 10.0**written.decimals)
+    return ShownNumber(written.value, written.decimals)
 
 
-def stamp(text: str) -> Stamp | None:
-    """An ISO 8601 time, or one like `Mar 31, 2025, 08:15`."""
-    try:
-        written = datetime.fromisoformat(text) if re.match(r"[0-9]{4}-[0-9]{2}-", text) else _spelled(text)
-    except ValueError:
+def read_times(cells: Iterable[str]) -> dict[str, Stamp]:
+    """The time that each cell holds, by the cell's text. Cells that hold none are left out.
+
+    Dates such as 03/04/2025 count only if the cells together show whether the day or the month comes first.
+    """
+    texts = list(set(cells))
+    parts = dates.read_letters(dates.letters(texts))
+    absent = np.full(len(texts), np.nan)
+    days, either = parts.get("date", absent), ~np.isnan(parts.get("either", absent))
+    if either.any():
+        day_first, month_first = days[either], parts["swapped"][either]
+        unreadable_day_first, unreadable_month_first = np.isnan(day_first).sum(), np.isnan(month_first).sum()
+        if unreadable_day_first > unreadable_month_first:
+            days[either] = month_first
+        elif unreadable_day_first == unreadable_month_first:
+            days[either] = np.where(day_first == month_first, day_first, np.nan)
+    clocks = days + np.nan_to_num(parts.get("time", absent))
+    return {
+        text: Stamp(int(clock), None if isnan(offset) else int(offset))
+        for text, clock, offset in zip(texts, clocks.tolist(), parts.get("offset", absent).tolist(), strict=True)
+        if _EARLIEST < clock < _LATEST
+    }
+
+
+def day_number(text: str) -> Stamp | None:
+    """A time that is written as a spreadsheet's count of days, or None."""
+    if not re.fullmatch(r"[0-9]{4,5}([.,][0-9]+)?", text):
         return None
-    if not written or written.year not in _YEARS:
-        return None
-    offset = written.utcoffset()
-    return Stamp(int(written.replace(tzinfo=UTC).timestamp()), None if offset is None else int(offset.total_seconds()))
-
-
-def _spelled(text: str) -> datetime | None:
-    found = _NAMED_MONTH.fullmatch(text.lower())
-    if not found or bool(found["before"]) == bool(found["after"]):
-        return None
-    hour, minute, second = (int(found[part] or 0) for part in ("hour", "minute", "second"))
-    if found["half"]:
-        hour = hour % 12 + 12 * (found["half"] == "pm")
-    month, day = _MONTHS.index(found["month"]) + 1, int(found["before"] or found["after"])
-    return datetime(int(found["year"]), month, day, hour, minute, second, tzinfo=UTC).replace(tzinfo=None)
-
-
-def serial(text: str) -> Stamp | None:
-    """A time as a spreadsheet's count of days."""
-    if not re.fullmatch(r"[0-9]{4,5}(\.[0-9]+)?", text):
-        return None
-    return Stamp(round((float(text) - _SERIAL_1970) * DAY))
+    return Stamp(round((float(text.replace(",", ".")) - DAY_NUMBER_1970) * DAY))
