@@ -15,8 +15,8 @@ from arenalab.data.loaders.errors import no_rows
 from arenalab.data.loaders.open_times import open_times
 from arenalab.data.loaders.options import LoadedBars, ReadOptions
 from arenalab.data.loaders.rows import Rows
+from arenalab.data.loaders.spacing import find_timeframe
 from arenalab.data.loaders.symbols import pick_symbol
-from arenalab.data.loaders.timeframes import find_timeframe
 from arenalab.data.loaders.timestamps import read_timestamps
 
 
