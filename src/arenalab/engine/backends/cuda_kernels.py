@@ -60,14 +60,14 @@ def compare(series: Any, left: Any, right: Any, levels: Any, tests: Any, rows: A
     """`bitwise.compare`, with a thread for each word. Neighbouring threads take pairs that often share a series."""
     for item in range(cuda.grid(1), len(left) * bits.shape[1], cuda.gridsize(1)):
         k, word = item % len(left), item // len(left)
-        at_least, at_most = _orderings(series, left[k], right[k], levels[k], word)
-        earlier_at_least = earlier_at_most = uint(0)
+        ge, le = _orderings(series, left[k], right[k], levels[k], word)
+        earlier_ge = earlier_le = uint(0)
         if word:
             before = word * 64 - 1  # a cross on the word's first bar looks at this one
             gap = series[left[k], before] - (levels[k] if right[k] < 0 else series[right[k], before])
-            earlier_at_least, earlier_at_most = _add_ordering(gap, 63, earlier_at_least, earlier_at_most)
+            earlier_ge, earlier_le = _add_ordering(gap, 63, earlier_ge, earlier_le)
         for j in range(len(tests)):
-            bits[rows[j, k], word] = _comparison_word(tests[j], at_least, at_most, earlier_at_least, earlier_at_most)
+            bits[rows[j, k], word] = _comparison_word(tests[j], ge, le, earlier_ge, earlier_le)
 
 
 def combine(bits: Any, operation: int, left: Any, right: Any, rows: Any) -> None:

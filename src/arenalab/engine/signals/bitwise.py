@@ -1,7 +1,7 @@
 """The kernels that make and combine conditions. A condition is a row of bits, in words of 64 bars, lowest bit first.
 
 `series` is (rows, 64 * words or more), with NaN after the last bar, and `bits` is (rows, words). Every comparison of
-two numbers follows from two bits: whether the first is at least the second, and whether it is at most the second.
+two numbers follows from two bits: `ge`, that the first is at least the second, and `le`, that it is at most the second.
 """
 
 from typing import Any
@@ -20,39 +20,39 @@ AND, OR, NOT, SHIFT = range(4)
 
 
 @inlined
-def add_ordering(gap: float, bit: int, at_least: uint, at_most: uint) -> tuple[uint, uint]:
+def add_ordering(gap: float, bit: int, ge: uint, le: uint) -> tuple[uint, uint]:
     """Set one bar's `bit` in both words, from the `gap` between two numbers. NaN sets neither, so every test fails."""
-    return at_least | uint(gap >= -EQUAL) << uint(bit), at_most | uint(gap <= EQUAL) << uint(bit)
+    return ge | uint(gap >= -EQUAL) << uint(bit), le | uint(gap <= EQUAL) << uint(bit)
 
 
 @inlined
 def orderings(series: Floats, left: int, right: int, level: float, word: int) -> tuple[uint, uint]:
     """The bars of a word on which series `left` is at least, and at most, series `right` (or `level` if that is -1)."""
-    at_least = at_most = uint(0)
+    ge = le = uint(0)
     start = uint(word * 64)
     if right < 0:
         for bit in range(64):
-            at_least, at_most = add_ordering(series[uint(left), start + uint(bit)] - level, bit, at_least, at_most)
+            ge, le = add_ordering(series[uint(left), start + uint(bit)] - level, bit, ge, le)
     else:
         for bit in range(64):
-            at_least, at_most = add_ordering(
-                series[uint(left), start + uint(bit)] - series[uint(right), start + uint(bit)], bit, at_least, at_most
+            ge, le = add_ordering(
+                series[uint(left), start + uint(bit)] - series[uint(right), start + uint(bit)], bit, ge, le
             )
-    return at_least, at_most
+    return ge, le
 
 
 @inlined
-def comparison_word(test: int, at_least: uint, at_most: uint, earlier_at_least: uint, earlier_at_most: uint) -> uint:
+def comparison_word(test: int, ge: uint, le: uint, earlier_ge: uint, earlier_le: uint) -> uint:
     """One word of a comparison, from the `orderings` of its own bars and, for a cross, of the 64 before them."""
     if test == CROSSES_ABOVE:
-        return at_least & ~at_most & (at_most << uint(1) | earlier_at_most >> uint(63))
+        return ge & ~le & (le << uint(1) | earlier_le >> uint(63))
     if test == CROSSES_BELOW:
-        return at_most & ~at_least & (at_least << uint(1) | earlier_at_least >> uint(63))
+        return le & ~ge & (ge << uint(1) | earlier_ge >> uint(63))
     if test <= BELOW:
-        return at_least & ~at_most if test == ABOVE else at_most & ~at_least
+        return ge & ~le if test == ABOVE else le & ~ge
     if test <= AT_MOST:
-        return at_least if test == AT_LEAST else at_most
-    return at_least & at_most if test == EQUALS else at_least ^ at_most
+        return ge if test == AT_LEAST else le
+    return ge & le if test == EQUALS else ge ^ le
 
 
 @inlined
@@ -73,21 +73,21 @@ def combined_word(bits: Words, operation: int, left: int, right: int, word: int)
 
 def compare(series: Floats, left: Ints, right: Ints, levels: Floats, tests: Ints, rows: Ints, bits: Words) -> None:
     """Compare series left[k] with series right[k], or with levels[k] where that is -1. Test j goes to rows[j, k]."""
-    # Cell 0 of `at_least` and `at_most` holds the last word of the previous pass, which `carry` keeps for each pair.
+    # Cell 0 of `ge` and `le` holds the last word of the previous pass, which `carry` keeps for each pair.
     carry = np.zeros((len(left), 2), uint)
-    at_most, at_least = np.zeros(WORDS_PER_PASS + 1, uint), np.zeros(WORDS_PER_PASS + 1, uint)
+    le, ge = np.zeros(WORDS_PER_PASS + 1, uint), np.zeros(WORDS_PER_PASS + 1, uint)
     for start in range(0, bits.shape[1], WORDS_PER_PASS):
         for k in range(len(left)):
             left_row, right_row, level = left[k], right[k], levels[k]
-            at_least[0], at_most[0] = carry[k, 0], carry[k, 1]
+            ge[0], le[0] = carry[k, 0], carry[k, 1]
             for word in range(WORDS_PER_PASS):
-                at_least[word + 1], at_most[word + 1] = orderings(series, left_row, right_row, level, start + word)
-            carry[k, 0], carry[k, 1] = at_least[WORDS_PER_PASS], at_most[WORDS_PER_PASS]
+                ge[word + 1], le[word + 1] = orderings(series, left_row, right_row, level, start + word)
+            carry[k, 0], carry[k, 1] = ge[WORDS_PER_PASS], le[WORDS_PER_PASS]
             for j in range(len(tests)):
                 test, row = tests[j], uint(rows[j, k])
                 for word in range(WORDS_PER_PASS):
                     bits[row, uint(start + word)] = comparison_word(
-                        test, at_least[word + 1], at_most[word + 1], at_least[word], at_most[word]
+                        test, ge[word + 1], le[word + 1], ge[word], le[word]
                     )
 
 
