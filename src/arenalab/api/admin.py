@@ -1,6 +1,6 @@
 """The operations that only the user may run. None of them is a tool, so an AI cannot reach them through MCP."""
 
-from arenalab.api import arguments
+from arenalab.api import arguments, instrument
 from arenalab.api.context import DatasetRequest
 from arenalab.api.lab import Lab
 from arenalab.api.operation import operation
@@ -30,10 +30,21 @@ class Admin(Lab):
         slippage_ticks: arguments.SlippageTicks = None,
         replace: datasets.Replace = False,
         encoding: arguments.Encoding = None,
+        point_value: instrument.PointValue = None,
+        fee_per_unit: instrument.FeePerUnit = None,
+        slippage_bps: instrument.SlippageBps = None,
+        spread_bps: instrument.SpreadBps = None,
+        long_carry_bps: instrument.LongCarryBps = None,
+        short_carry_bps: instrument.ShortCarryBps = None,
+        day_starts: instrument.DayStarts = None,
+        closes_at: instrument.ClosesAt = None,
     ) -> datasets.Imported:
         """Import a file of bars. On a new market the last part is sealed. Importing again adds the new bars."""
         options = datasets.FileOptions(timeframe, timezone, date_order, stamp, bad_rows, encoding)
-        settings = Settings(fee_bps, slippage_ticks, tick, qty_step)
+        settings = Settings(
+            fee_bps, slippage_ticks, tick, qty_step, point_value, fee_per_unit, slippage_bps, spread_bps,
+            long_carry_bps, short_carry_bps, day_starts, closes_at
+        )  # fmt: skip
         with self._context() as context:
             return datasets.import_file(context, path, symbol, options, settings, holdout, replace)
 
@@ -46,12 +57,22 @@ class Admin(Lab):
         qty_step: datasets.QtyStep = None,
         fee_bps: arguments.FeeBps = None,
         slippage_ticks: arguments.SlippageTicks = None,
+        point_value: instrument.PointValue = None,
+        fee_per_unit: instrument.FeePerUnit = None,
+        slippage_bps: instrument.SlippageBps = None,
+        spread_bps: instrument.SpreadBps = None,
+        long_carry_bps: instrument.LongCarryBps = None,
+        short_carry_bps: instrument.ShortCarryBps = None,
+        day_starts: instrument.DayStarts = None,
+        closes_at: instrument.ClosesAt = None,
     ) -> datasets.Imported:
         """Change a dataset's costs or time zone. Its bars, seal, attempts and proofs stay as they are."""
+        settings = Settings(
+            fee_bps, slippage_ticks, tick, qty_step, point_value, fee_per_unit, slippage_bps, spread_bps,
+            long_carry_bps, short_carry_bps, day_starts, closes_at
+        )  # fmt: skip
         with self._context() as context:
-            return datasets.change_settings(
-                context, dataset, Settings(fee_bps, slippage_ticks, tick, qty_step), timezone
-            )
+            return datasets.change_settings(context, dataset, settings, timezone)
 
     @operation()
     def export_data(self, dataset: arguments.DatasetId, path: arguments.FilePath) -> datasets.Written:

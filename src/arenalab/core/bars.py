@@ -20,7 +20,8 @@ class Bars:
     """A market's bars in time order. Each array has one value a bar.
 
     `time` is when the bar opens, in seconds since 1970 UTC. `timezone` is the zone of the market's clock, which `hour`,
-    `minute` and `dayofweek` read.
+    `minute` and `dayofweek` read. `day_starts` is when its trading day begins, and `closes_at` when its daily bar
+    closes, or None if that is not known. Both are in seconds after midnight on that clock.
     """
 
     time: Ints
@@ -31,6 +32,8 @@ class Bars:
     volume: Floats
     timeframe: Timeframe
     timezone: str = "UTC"
+    day_starts: int = 0
+    closes_at: int | None = None
 
     def __len__(self) -> int:
         return len(self.time)
@@ -75,6 +78,10 @@ class Bars:
             digest.update(np.ascontiguousarray(getattr(self, name), "<i8" if name == "time" else "<f8").data)
         return digest.hexdigest()
 
+    def key_parts(self) -> list[object]:
+        """What the ledger's keys hold of these bars besides their fingerprint and time zone."""
+        return named_if_set(day_starts=self.day_starts, closes_at=self.closes_at)
+
 
 @dataclass(frozen=True)
 class Costs:
@@ -82,17 +89,43 @@ class Costs:
 
     `fee_bps` is charged on each fill, in basis points of its value. `slippage_ticks` are lost on each market or stop
     fill. `tick` is the smallest price step, and `qty_step` the smallest quantity step.
+
+    `point_value` is the money that one unit gains when the price rises by 1. `fee_per_unit` is the money charged for
+    each unit of each fill. `slippage_bps` and half of `spread_bps` are charged on each fill as `fee_bps` is, so they
+    leave its price alone. The two carries are yearly charges in basis points of an open position's value. They never
+    change a fill or a quantity.
     """
 
     fee_bps: float
     slippage_ticks: int
     tick: float
     qty_step: float
+    point_value: float = 1.0
+    fee_per_unit: float = 0.0
+    slippage_bps: float = 0.0
+    spread_bps: float = 0.0
+    long_carry_bps: float = 0.0
+    short_carry_bps: float = 0.0
+
+    @property
+    def charged_bps(self) -> float:
+        """All that a fill is charged in proportion to its value: the fee, the slippage in bps and half the spread."""
+        return self.fee_bps + self.slippage_bps + self.spread_bps / 2
 
     @property
     def fee(self) -> float:
-        """The fee as a fraction of a fill's value."""
-        return self.fee_bps / 10_000
+        """`charged_bps` as a fraction of a fill's value."""
+        return self.charged_bps / 10_000
+
+    def bps_per_side(self, price: float) -> float:
+        """The whole cost of one market fill at this price, in basis points of its value. Carry is no part of it."""
+        in_points = self.slippage_ticks * self.tick + self.fee_per_unit / self.point_value
+        return self.charged_bps + 10_000 * in_points / price
+
+    def later_fields(self) -> dict[str, float]:
+        """The fields that the first release did not have, for those that are set."""
+        later = (each for each in fields(self) if each.name not in _FIRST_RELEASE)
+        return {each.name: float(value) for each in later if (value := getattr(self, each.name)) != each.default}
 
     def key_parts(self) -> list[object]:
         """These costs as they enter the ledger's keys, which must stay the same when a field is added.
@@ -100,8 +133,12 @@ class Costs:
         The four fields of the first release always come first. Any other is added by name, and only when it is set.
         """
         first = [float(getattr(self, name)) for name in _FIRST_RELEASE]
-        later = (each for each in fields(self) if each.name not in _FIRST_RELEASE)
-        return [*first, *([f.name, getattr(self, f.name)] for f in later if getattr(self, f.name) != f.default)]
+        return [*first, *named_if_set(**self.later_fields())]
+
+
+def named_if_set(**settings: object) -> list[object]:
+    """A name and value for each setting that is neither None nor 0, so that an unset one changes no ledger key."""
+    return [[name, value] for name, value in settings.items() if value]
 
 
 def decimals(step: float) -> int:

@@ -4,7 +4,9 @@ A file never changes. It holds the six columns, one after another, as little-end
 SHA-256, which is also the fingerprint of its bars.
 """
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +39,7 @@ def write(home: Home, bars: Bars) -> None:
 def read(home: Home, version: Version) -> Bars:
     """All bars of a dataset's version, checked against their fingerprint."""
     bars = _load(_path(home, version.fingerprint), version.bars, Timeframe.parse(version.timeframe), version.timezone)
+    bars = bars and replace(bars, day_starts=version.day_starts or 0, closes_at=version.closes_at)
     if bars is None or bars.fingerprint != version.fingerprint:
         raise LabError(
             Code.HOME_DAMAGED,
@@ -56,5 +59,5 @@ def _load(path: Path, count: int, timeframe: Timeframe, timezone: str) -> Bars |
     if not path.is_file() or path.stat().st_size != 8 * len(COLUMNS) * count:
         return None
     with path.open("rb") as file:
-        columns = {column: np.fromfile(file, _type(column), count) for column in COLUMNS}
+        columns: dict[str, Any] = {column: np.fromfile(file, _type(column), count) for column in COLUMNS}
     return Bars(**columns, timeframe=timeframe, timezone=timezone)

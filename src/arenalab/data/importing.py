@@ -1,8 +1,7 @@
 """Stores new bars. The dataset, its twins and its seal reach the ledger together or not at all."""
 
-import math
 import re
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 from filelock import FileLock
 
@@ -11,6 +10,7 @@ from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.times import DAY, iso
 from arenalab.data import builtin, files
 from arenalab.data.datasets import Dataset, current
+from arenalab.data.inheritance import inherited
 from arenalab.data.markets import Market
 from arenalab.data.seal import place_seal
 from arenalab.data.settings import Settings, inferred_costs
@@ -65,13 +65,12 @@ def store(ledger: Ledger, new: NewBars) -> tuple[Dataset, list[Note]]:
             market = Market.of(ledger, symbol, *twins)
             training = _training(name, bars, seal.sealed_from if seal else market.sealed_from)
             if stored and not new.replace:
-                costs = stored.costs
+                version = _version(new, stored, bars, stored.costs)
             else:
-                costs = _at_least_the_markets_costs(
-                    ledger, market, new.suggested.over(inferred_costs(training)), training
-                )
-                costs = replace(costs, qty_step=stored.qty_step) if stored else costs
-            version = _version(new, stored, bars, new.chosen.over(costs))
+                version = new.suggested.applied_to(_version(new, stored, bars, inferred_costs(training)))
+                version = inherited(ledger, market, version, training)
+                version = replace(version, qty_step=stored.qty_step) if stored else version
+            version = new.chosen.applied_to(version)
             files.write(ledger.home, bars)
             if stored and replace(version, id=stored.id, created=stored.created, change=stored.change) == stored:
                 version = stored
@@ -88,7 +87,7 @@ def change_settings(ledger: Ledger, dataset: Dataset, settings: Settings, timezo
     """Store new costs or a new clock. Bars, seal, count and proofs stay."""
     with FileLock(ledger.home.root / "import.lock"):
         old = current(ledger)[dataset.id]
-        changed = replace(old, timezone=timezone or old.timezone, **asdict(settings.over(old.costs)))
+        changed = settings.applied_to(replace(old, timezone=timezone or old.timezone))
         return Dataset.of(ledger, old if changed == old else ledger.append(replace(changed, change="set")))
 
 
@@ -159,22 +158,6 @@ def _training(name: str, bars: Bars, sealed_from: int | None) -> Bars:
             "Import a history that reaches further back. Nothing was stored.",
         )
     return training
-
-
-def _at_least_the_markets_costs(ledger: Ledger, market: Market, costs: Costs, training: Bars) -> Costs:
-    """The highest costs that the market has under any name, so that a second import cannot lower them."""
-    others = [version for version in current(ledger).values() if version.symbol in market.symbols]
-    slippage = 0
-    for other in (each for each in others if each.slippage_ticks):
-        bars = files.read(ledger.home, other)
-        time = training.time[-1]  # compare the two price scales at one time, on training bars
-        at = max(bars.count_before(int(time) + training.timeframe.seconds) - 1, 0)
-        scale = (
-            training.close[max(training.count_before(bars.timeframe.end(int(bars.time[at]))) - 1, 0)] / bars.close[at]
-        )
-        slippage = max(slippage, math.ceil(other.slippage_ticks * other.tick * scale / costs.tick * 0.99))
-    fee = max((other.fee_bps for other in others), default=costs.fee_bps)
-    return replace(costs, fee_bps=fee, slippage_ticks=slippage)
 
 
 def _version(new: NewBars, stored: Version | None, bars: Bars, costs: Costs) -> Version:

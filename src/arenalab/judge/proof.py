@@ -98,7 +98,7 @@ def _choice_keys(universe: Universe, run: BacktestResult) -> list[str]:
     for window in universe.windows:
         dataset = window.dataset
         data = (dataset.version.fingerprint, dataset.version.timezone, dataset.market.sealed_from, dataset.builtin)
-        own.append(documents.key_of("terms", window.costs.key_parts(), data))
+        own.append(documents.key_of("terms", window.costs.key_parts(), data, *dataset.version.key_parts()))
     return [documents.key_of("choice", fingerprint(run.rule, run.values), each, sorted(own)) for each in own]
 
 

@@ -70,7 +70,9 @@ class TrainingWindow:
     def scope(self) -> attempts.AttemptScope:
         """Where its attempts are charged. Two attempts are the same only on the same bars, clock, dates and costs."""
         bars = self.bars
-        context = key_of("context", bars.fingerprint, bars.timezone, self.first, self.costs.key_parts())
+        context = key_of(
+            "context", bars.fingerprint, bars.timezone, self.first, self.costs.key_parts(), *bars.key_parts()
+        )
         symbols = self.dataset.market.symbols
         return attempts.AttemptScope(self.dataset.version.symbol, symbols, context, int(bars.time[0]), bars.until)
 

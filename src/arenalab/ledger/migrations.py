@@ -59,4 +59,15 @@ STEPS: tuple[tuple[str, ...], ...] = (
         *_append_only("sessions", "nodes"),
         *_append_only("chain", "datasets", "twins", "seals", "attempts", "openings", "looks", "documents", "proofs"),
     ),
+    (
+        "ALTER TABLE datasets ADD COLUMN point_value REAL",
+        "ALTER TABLE datasets ADD COLUMN fee_per_unit REAL",
+        "ALTER TABLE datasets ADD COLUMN slippage_bps REAL",
+        "ALTER TABLE datasets ADD COLUMN spread_bps REAL",
+        "ALTER TABLE datasets ADD COLUMN long_carry_bps REAL",
+        "ALTER TABLE datasets ADD COLUMN short_carry_bps REAL",
+        "ALTER TABLE datasets ADD COLUMN day_starts INTEGER",
+        "ALTER TABLE datasets ADD COLUMN closes_at INTEGER",
+        "ALTER TABLE datasets ADD COLUMN dividends TEXT",
+    ),
 )

@@ -1,13 +1,14 @@
 """The rows of the ledger. None is ever changed or deleted: a later row supersedes an earlier one."""
 
-from dataclasses import asdict, dataclass
-from typing import ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
 
-from arenalab.core.bars import Bars, Costs
+from arenalab.core.bars import Bars, Costs, named_if_set
 
 State = Literal["open", "running", "finished", "abandoned"]
 NodeOutcome = Literal["kept", "few_events", "no_edge", "failed_validation", "no_better"]
 Change = Literal["builtin", "import", "update", "set", "replace", "remove"]
+_LATER_COSTS = ("point_value", "fee_per_unit", "slippage_bps", "spread_bps", "long_carry_bps", "short_carry_bps")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +24,8 @@ class Record:
 class Version(Record):
     """A dataset as it stood after one change. `fingerprint` names its bar file.
 
-    `first` and `last` are the opens of its first and last bars, in seconds since 1970.
+    `first` and `last` are the opens of its first and last bars, in seconds since 1970. The settings after `origin`
+    are those of `Costs` and `Bars`, and are None where they have their default. `dividends` names a file of dividends.
     """
 
     table = "datasets"
@@ -40,6 +42,15 @@ class Version(Record):
     first: int
     last: int
     origin: str
+    point_value: float | None = None
+    fee_per_unit: float | None = None
+    slippage_bps: float | None = None
+    spread_bps: float | None = None
+    long_carry_bps: float | None = None
+    short_carry_bps: float | None = None
+    day_starts: int | None = None
+    closes_at: int | None = None
+    dividends: str | None = None
 
     @classmethod
     def of(cls, symbol: str, change: Change, bars: Bars, costs: Costs, origin: str) -> "Version":
@@ -53,8 +64,22 @@ class Version(Record):
             first=int(bars.time[0]),
             last=int(bars.time[-1]),
             origin=origin,
-            **asdict(costs),
-        )
+            fee_bps=costs.fee_bps,
+            slippage_ticks=costs.slippage_ticks,
+            tick=costs.tick,
+            qty_step=costs.qty_step,
+            day_starts=bars.day_starts or None,
+            closes_at=bars.closes_at,
+        ).with_costs(costs)
+
+    def with_costs(self, costs: Costs) -> "Version":
+        """This version with other costs."""
+        cells: dict[str, Any] = {**vars(costs), **dict.fromkeys(_LATER_COSTS), **costs.later_fields()}
+        return replace(self, **cells)
+
+    def key_parts(self) -> list[object]:
+        """What the ledger's keys hold of its bars besides their fingerprint and time zone."""
+        return named_if_set(day_starts=self.day_starts, closes_at=self.closes_at, dividends=self.dividends)
 
     @property
     def dataset(self) -> str:
@@ -62,7 +87,8 @@ class Version(Record):
 
     @property
     def costs(self) -> Costs:
-        return Costs(self.fee_bps, self.slippage_ticks, self.tick, self.qty_step)
+        later = {name: value for name in _LATER_COSTS if (value := getattr(self, name)) is not None}
+        return Costs(self.fee_bps, self.slippage_ticks, self.tick, self.qty_step, **later)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ from arenalab.core.times import YEAR, Timeframe, iso, zone_name
 from arenalab.data import datasets, importing, seal
 from arenalab.data.datasets import Dataset
 from arenalab.data.importing import NewBars
-from arenalab.data.settings import Settings
+from arenalab.data.settings import Settings, time_of_day
 
 _MIN_SEALED_BARS = 100  # room for 20 independent trades, 5 bars apart
 # The yearly Sharpe ratio of hedged returns that survives half the time on one sealed year. It falls with the square
@@ -100,7 +100,10 @@ class DatasetLine(BaseModel, frozen=True):
 
 
 class DatasetInfo(DatasetLine, frozen=True):
-    """A dataset with its settings. `tick` is a price step, and `fee_bps` is charged on each side of a trade."""
+    """A dataset with its settings. `tick` is a price step, and `fee_bps` is charged on each side of a trade.
+
+    The other costs are those of `Costs`. `day_starts` and `closes_at` are times on the market's clock, such as `17:00`.
+    """
 
     builtin: bool
     timezone: str
@@ -108,6 +111,14 @@ class DatasetInfo(DatasetLine, frozen=True):
     qty_step: float
     fee_bps: float
     slippage_ticks: int
+    point_value: float = 1.0
+    fee_per_unit: float = 0.0
+    slippage_bps: float = 0.0
+    spread_bps: float = 0.0
+    long_carry_bps: float = 0.0
+    short_carry_bps: float = 0.0
+    day_starts: str | None = None
+    closes_at: str | None = None
 
 
 class Datasets(Result, frozen=True):
@@ -158,6 +169,8 @@ def _dataset_info(context: Context, dataset: Dataset) -> DatasetInfo:
         openings=market.openings(context.ledger),
         timezone=version.timezone,
         fingerprint=version.fingerprint,
+        day_starts=time_of_day(version.day_starts),
+        closes_at=time_of_day(version.closes_at),
         **asdict(version.costs),
     )
 

@@ -1,0 +1,50 @@
+"""The settings that a new dataset takes from its market, so that a second import cannot lower a market's costs."""
+
+import math
+from dataclasses import replace
+
+from arenalab.core.bars import Bars, Costs
+from arenalab.data import files
+from arenalab.data.datasets import current
+from arenalab.data.markets import Market
+from arenalab.ledger.database import Ledger
+from arenalab.ledger.records import Version
+
+_IN_BPS = ("fee_bps", "slippage_bps", "spread_bps", "long_carry_bps", "short_carry_bps")
+_SAME_SCALE = 0.01  # prices this close are the same prices, from another feed
+_SAME_CONTRACT = 0.25  # prices further apart than this are those of another instrument, with its own point value
+
+
+def inherited(ledger: Ledger, market: Market, version: Version, training: Bars) -> Version:
+    """The version with the highest costs that its market has under any name, and the market's times of day."""
+    others = [each for each in current(ledger).values() if each.symbol in market.symbols]
+    if not others:
+        return version
+    others.sort(key=lambda each: (each.dataset == version.dataset, each.symbol == version.symbol, each.id))
+    for other in (each for each in others if each.timezone == version.timezone):  # the nearest relative comes last
+        day_starts, closes_at = other.day_starts or version.day_starts, other.closes_at or version.closes_at
+        version = replace(version, day_starts=day_starts, closes_at=closes_at)
+    in_prices = [each for each in others if each.slippage_ticks or each.fee_per_unit or each.point_value]
+    scaled = [(each.costs, _price_scale(files.read(ledger.home, each), training)) for each in in_prices]
+    highest = {name: max(getattr(each.costs, name) for each in others) for name in _IN_BPS}
+    return version.with_costs(replace(_converted(version.costs, scaled), **highest))
+
+
+def _converted(costs: Costs, scaled: list[tuple[Costs, float]]) -> Costs:
+    """The costs with the others' point value, slippage in ticks and fee per unit, on this dataset's price scale."""
+    point_value, slippage, unit_fee = costs.point_value, 0, 0.0
+    for other, scale in scaled:
+        if other.point_value != 1 and abs(scale - 1) <= _SAME_CONTRACT:
+            point_value = other.point_value
+    for other, scale in scaled:
+        slippage = max(slippage, math.ceil(other.slippage_ticks * other.tick * scale / costs.tick * (1 - _SAME_SCALE)))
+        factor = point_value / other.point_value * (1 if abs(scale - 1) <= _SAME_SCALE else scale)
+        unit_fee = max(unit_fee, float(f"{other.fee_per_unit * factor:.6g}"))
+    return replace(costs, point_value=point_value, slippage_ticks=slippage, fee_per_unit=unit_fee)
+
+
+def _price_scale(other: Bars, training: Bars) -> float:
+    """The new price divided by the other dataset's, at one time on the new training bars."""
+    at = max(other.count_before(int(training.time[-1]) + training.timeframe.seconds) - 1, 0)
+    same_time = max(training.count_before(other.timeframe.end(int(other.time[at]))) - 1, 0)
+    return float(training.close[same_time] / other.close[at])
