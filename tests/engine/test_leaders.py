@@ -18,7 +18,7 @@ from tests.support.random_rules import TICK, random_bars, random_rule
 
 FIGURES = {
     "score": lambda run: run.score,
-    "sharpe": lambda run: run.metrics.sharpe or 0.0,
+    "sharpe": lambda run: -1e9 if run.equity.min() <= 0 else run.metrics.sharpe or 0.0,
     "net_return": lambda run: run.metrics.net_return,
 }
 NEAR_TIES = """strategy "Sizes that barely matter, stops that are never hit, and levels that are never or always met"

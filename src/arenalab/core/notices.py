@@ -5,10 +5,10 @@ EXECUTION_POLICY = "tv_exact_v1"
 
 
 def percent(fraction: float) -> str:
-    """A return as a person would say it: `+12.5%`, or `340x` once percentages stop being readable."""
-    if abs(fraction) < 100:
+    """A return as a percentage with its sign: `+12.5%`, `+5,966%`, or `+3.4e+12%` if it is too long to read."""
+    if abs(fraction) < 10:
         return f"{fraction:+.1%}"
-    return f"{fraction + 1:,.0f}x" if abs(fraction) < 1e9 else f"{fraction:.2g}x"
+    return f"{fraction:+,.0%}" if abs(fraction) < 1e7 else f"{100 * fraction:+.2g}%"
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import get_type_hints
+from functools import cache
+from typing import assert_never, get_type_hints
+
+from arenalab.core.notices import percent
 
 
 class Unit(Enum):
@@ -14,20 +17,50 @@ class Unit(Enum):
     RATIO = auto()  # a number with no unit, such as a Sharpe ratio or a score
     COUNT = auto()  # a number of bars, trades or the like
     P_VALUE = auto()  # the chance that luck does as well
+    MONEY = auto()  # an amount in the quote currency
+    MULTIPLE = auto()  # so many times the equity
+
+
+def in_unit(value: float | None, unit: Unit) -> str:
+    """A number as the terminal and the reports show it, or a dash if it is undefined."""
+    if value is None:
+        return "-"
+    match unit:
+        case Unit.RETURN:
+            return percent(value)
+        case Unit.MEAN_RETURN:
+            return f"{value:+.3%}" if abs(value) < 0.1 else percent(value)
+        case Unit.SHARE:
+            return f"{value:,.1%}"
+        case Unit.RATIO:
+            return f"{value:,.2f}" if abs(value) < 1e6 else f"{value:.2g}"
+        case Unit.COUNT:
+            return f"{value:,.1f}".removesuffix(".0")
+        case Unit.P_VALUE:
+            return "<0.001" if value < 0.001 else f"{value:.3f}"
+        case Unit.MONEY:
+            return f"{value:,.2f}" if 0.1 <= abs(value) < 1e12 or not value else f"{value:.3g}"
+        case Unit.MULTIPLE:
+            return f"{in_unit(value, Unit.RATIO)}x"
+        case _:
+            assert_never(unit)
 
 
 @dataclass(frozen=True)
 class FieldUnit:
     """Describes a field, as in `Annotated[float, FieldUnit("Win rate", Unit.SHARE)]`. It changes no JSON or schema.
 
-    `short` is the heading of a narrow column, where `label` is too long for one.
+    `short` is the heading of a narrow column, where `label` is too long for one. `meaning` explains the
+    figure in a report, to a reader who knows no statistics.
     """
 
     label: str
     unit: Unit
     short: str = ""
+    meaning: str = ""
 
 
+@cache
 def figures(model: type) -> dict[str, FieldUnit]:
     """The fields of a dataclass that are annotated with a `FieldUnit`, by name and in their order."""
     return {

@@ -1,35 +1,15 @@
 """Numbers, times and settings as short texts for a person."""
 
 from collections.abc import Mapping
-from typing import Any, assert_never
+from typing import Any
 
 from arenalab.core.bars import plain
-from arenalab.core.notices import percent
-from arenalab.core.units import Unit
+from arenalab.core.units import in_unit
 
 Fields = Mapping[str, Any]
 """A result or a part of one, as its JSON object."""
 
-
-def number(value: float | None, unit: Unit) -> str:
-    """A number in its unit, or a dash if it is undefined."""
-    if value is None:
-        return "-"
-    match unit:
-        case Unit.RETURN:
-            return percent(value)
-        case Unit.MEAN_RETURN:
-            return f"{value:+.3%}"
-        case Unit.SHARE:
-            return f"{value:,.1%}"
-        case Unit.RATIO:
-            return f"{value:,.2f}" if abs(value) < 1e6 else f"{value:.2g}"
-        case Unit.COUNT:
-            return f"{value:,.1f}".removesuffix(".0")
-        case Unit.P_VALUE:
-            return "<0.001" if value < 0.001 else f"{value:.3f}"
-        case _:
-            assert_never(unit)
+number = in_unit
 
 
 def counted(count: int, noun: str) -> str:

@@ -82,6 +82,8 @@ def _sweep(
     for box, sums in engine.sweep(grid, device=device):
         own = hashes.reshape(grid.shape)[box]
         figure, upper_bound = getattr(estimator, ranking)(sums)
+        if ranking == "sharpe":  # a ruined account has no Sharpe ratio, so its estimate must not look good
+            figure = np.where(sums.equity > 0, figure, np.minimum(figure, 0))
         parts = [
             (figures, figure),
             (upper_bounds, upper_bound),

@@ -25,9 +25,10 @@ from arenalab.judge.startup import load_engine
 from arenalab.judge.universe import Universe
 from arenalab.stats.metrics import Metrics
 
+_RUINED_SHARPE = -1e9  # a ruined account has no Sharpe ratio, and ranks below every other
 _EXACT: dict[Ranking, Callable[[BacktestResult], float]] = {
     "score": lambda run: run.score,
-    "sharpe": lambda run: run.metrics.sharpe or 0.0,
+    "sharpe": lambda run: _RUINED_SHARPE if run.metrics.max_drawdown >= 1 else run.metrics.sharpe or 0.0,
     "net_return": lambda run: run.metrics.net_return,
 }
 _BATCH = 8
