@@ -7,7 +7,7 @@ import pytest
 from arenalab.ir.expr import Expr, Op, column, number
 from arenalab.ir.fingerprint import RULE_LABELS, fingerprint, shape_of, variant_hashes
 from arenalab.ir.grid import Grid
-from arenalab.ir.rule import Amount, Measure, Rule, Side
+from arenalab.ir.rule import Amount, Measure, Rule, ScaleOut, Side
 from arenalab.languages.arena.parser import parse
 from arenalab.languages.arena.readback import read_back
 from arenalab.languages.arena.writer import frozen, script_of
@@ -26,9 +26,26 @@ SIDE_CHANGES = {  # another value for each field, and whether it changes the sha
     "timeout": (number(3), True),
     "cooldown": (number(3), False),
     "signal_exit": (True, False),
+    "limit": (column("low"), True),
+    "stop": (column("high"), True),
+    "valid": (number(3), True),
+    "entry_at_close": (True, True),
+    "exit_at_close": (True, True),
+    "stop_at": (column("low"), True),
+    "target_at": (column("high"), True),
+    "breakeven": (TICKS, True),
+    "scale_outs": ((ScaleOut(number(50), TICKS),), True),
+    "flat_at": (955, True),
 }
 AMOUNT_CHANGES = {"value": (number(3), False), "measure": (Measure.PRICE, True)}
 RULE_CHANGES = {"long": (replace(RULE.long, exit=FALLING), True), "short": (RULE.long, True), "capital": (5.0, False)}
+RULE_CHANGES |= {"leverage": (2.0, True), "pyramiding": (3, True), "max_entries_per_day": (1, True)}
+NEEDS = {  # the fields without which a script cannot set another
+    "limit": {"valid": number(1)},
+    "stop": {"valid": number(1)},
+    "valid": {"limit": column("low")},
+    "exit_at_close": {"exit": FALLING},
+}
 
 
 @dataclass(frozen=True)
@@ -57,7 +74,10 @@ EXTENDED = {
     "amount": lambda **values: with_side(stop_loss=extended(RULE.long.stop_loss, **values)),
 }
 CHANGED = {
-    **{name: (with_side(**{name: value}), shape) for name, (value, shape) in SIDE_CHANGES.items()},
+    **{
+        name: (with_side(**{name: value}, **NEEDS.get(name, {})), shape)
+        for name, (value, shape) in SIDE_CHANGES.items()
+    },
     **{name: (replace(RULE, **{name: value}), shape) for name, (value, shape) in RULE_CHANGES.items()},
     **{
         name: (with_side(stop_loss=replace(RULE.long.stop_loss, **{name: value})), shape)
@@ -77,7 +97,8 @@ def test_every_field_has_a_case_here(owner, covered):
 def test_each_field_reaches_the_hashes_the_read_back_and_the_written_script(name):
     rule, changes_shape = CHANGED[name]
     assert [new != old for new, old in zip(hashes(rule), hashes(RULE), strict=True)] == [True, True, changes_shape]
-    assert read_back(rule) != read_back(RULE)
+    without = with_side(**NEEDS.get(name, {}))
+    assert hashes(rule)[0] != hashes(without)[0] and read_back(rule) != read_back(without)
     assert hashes(parse(script_of(rule))) == hashes(rule)
 
 

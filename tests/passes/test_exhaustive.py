@@ -5,8 +5,9 @@ import pytest
 from arenalab.indicators.table import TABLE, formula
 from arenalab.ir.arithmetic import OPERATIONS
 from arenalab.ir.expr import COLUMNS, MATHS, MIRRORED, RESULT_KINDS, Expr, Kind, Op, column, number
+from arenalab.ir.position import POSITION_TERMS
 from arenalab.ir.rule import Measure
-from arenalab.languages.arena.readback import UNIT_WORDS
+from arenalab.languages.arena.readback_orders import UNIT_WORDS
 from arenalab.languages.arena.writer import AMOUNT_FORMS
 from arenalab.passes.lint import COLUMN_RANGES, SIGNS
 from arenalab.passes.scale import COLUMN_SCALES, share_of_price
@@ -16,8 +17,8 @@ from arenalab.passes.scale import COLUMN_SCALES, share_of_price
     ("table", "keys"),
     [
         (RESULT_KINDS, Op),
-        (COLUMN_SCALES, COLUMNS),
-        (COLUMN_RANGES, COLUMNS),
+        (COLUMN_SCALES, (*COLUMNS, *POSITION_TERMS)),
+        (COLUMN_RANGES, (*COLUMNS, *POSITION_TERMS)),
         (SIGNS, MIRRORED),
         (UNIT_WORDS, Measure),
         (AMOUNT_FORMS, Measure),

@@ -70,7 +70,7 @@ def _named_fields(owner: Any, skipped: Collection[str]) -> tuple[Expr, ...]:
 def _side_node(side: Side) -> Expr:
     values = {name: getattr(side, name) for name in _POSITIONAL_IN_SIDE}
     values["cooldown"] = side.cooldown or number(0)  # no cooldown is the same as one of 0 bars
-    values["arm_next_bar"] = side.arm_next_bar and bool(side.distances)  # it does nothing without a distance
+    values["arm_next_bar"] = side.arm_next_bar and bool(side.anchored)  # it does nothing without a distance
     return record((*map(_node, values.values()), *_named_fields(side, _POSITIONAL_IN_SIDE)), "side")
 
 

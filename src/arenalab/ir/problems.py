@@ -54,6 +54,7 @@ class Constraint:
     high: float = math.inf
     whole: bool = False
     looks_back: bool = False  # it counts bars into the past, so a negative value would read the future
+    advice_above: str = ""  # added to the message if the value is above `high`
 
     def problem(self, values: Values) -> Problem | None:
         """The problem with the first variant of `values` that breaks the limits, if one does."""
@@ -74,7 +75,8 @@ class Constraint:
         if math.isfinite(self.high):
             wanted += f" up to {self.high:,.0f}"
         shown = "undefined" if math.isnan(value) else f"{value:g}"
-        return Problem(self.line, self.column, Code.TYPE, f"{self.what} must be {wanted}, but it {verb} {shown}.")
+        message = f"{self.what} must be {wanted}, but it {verb} {shown}."
+        return Problem(self.line, self.column, Code.TYPE, message + self.advice_above * bool(value > self.high))
 
 
 def script_error(problems: Iterable[Problem]) -> LabError:

@@ -31,10 +31,18 @@ class Measure(StrEnum):
 
 @dataclass(frozen=True)
 class Amount:
-    """A position size or an exit distance, with its unit. A size is constant; a distance is read on the signal bar."""
+    """A position size or an exit distance, with its unit. Both are read on the signal bar."""
 
     value: Expr
     measure: Measure
+
+
+@dataclass(frozen=True)
+class ScaleOut:
+    """A partial exit: `share` percent of the position's first size leaves at a target `distance` from the anchor."""
+
+    share: Expr
+    distance: Amount
 
 
 FILLS_INSIDE_BAR = {
@@ -48,8 +56,18 @@ FILLS_INSIDE_BAR = {
     "timeout": False,
     "cooldown": False,
     "signal_exit": False,
+    "limit": True,
+    "stop": True,
+    "valid": False,
+    "entry_at_close": True,
+    "exit_at_close": True,
+    "stop_at": True,
+    "target_at": True,
+    "breakeven": True,
+    "scale_outs": True,
+    "flat_at": True,
 }
-"""For every field of `Side`, whether setting it lets an order fill between a bar's open and its close."""
+"""For every field of `Side`, whether setting it lets an order fill after a bar's open: at a level, or at the close."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +88,44 @@ class Side:
     timeout: Expr | None = None  # bars after which a position is closed
     cooldown: Expr | None = None  # bars after an exit during which entry signals are ignored
     signal_exit: bool = False  # exit when `hold` turns false
+
+    # Only the general tier runs a side that sets any of these.
+    limit: Expr | None = None  # the price of a limit order to enter
+    stop: Expr | None = None  # the price of a stop order to enter; with `limit`, it turns the limit order on
+    valid: Expr | None = None  # the bars for which such an order waits
+    entry_at_close: bool = False  # the entry fills at the signal bar's close
+    exit_at_close: bool = False  # `exit` and `signal_exit` fill at the close on which they hold
+    stop_at: Expr | None = None  # the price of a stop, read again at every close
+    target_at: Expr | None = None  # the same for a target
+    breakeven: Amount | None = None  # the gain after which the stop moves to the entry price
+    scale_outs: tuple[ScaleOut, ...] = ()
+    flat_at: int | None = None  # minutes after midnight on the market's clock, from 1 to 1,440
+
+    @property
+    def priced(self) -> bool:
+        """Whether it enters by a limit or a stop order."""
+        return bool(self.limit or self.stop)
+
+    @property
+    def exit_levels(self) -> dict[str, Expr]:
+        """Those of `stop_at` and `target_at` that are set, by field name."""
+        return {name: at for name, at in (("stop_at", self.stop_at), ("target_at", self.target_at)) if at}
+
+    @property
+    def levels(self) -> dict[str, Expr]:
+        """Every field that is set to a price, by name: the entry's `limit` and `stop`, and the exit levels."""
+        return {name: at for name, at in (("limit", self.limit), ("stop", self.stop)) if at} | self.exit_levels
+
+    @property
+    def anchored(self) -> list[Amount]:
+        """The distances that are measured from the anchor: those of `distances`, and of each scale-out."""
+        return [*self.distances.values(), *(part.distance for part in self.scale_outs)]
+
+    @property
+    def every_distance(self) -> list[tuple[str, Amount]]:
+        """Each distance with the script's name for it. An entry signal is dropped unless all of them are above 0."""
+        others = [("breakeven", self.breakeven), *(("scale_out", part.distance) for part in self.scale_outs)]
+        return [*self.distances.items(), *((name, amount) for name, amount in others if amount)]
 
     @property
     def distances(self) -> dict[str, Amount]:
@@ -187,6 +243,9 @@ class Rule:
     lines: tuple[SourceLine, ...] = ()
     constraints: tuple[Constraint, ...] = ()
     notes: tuple[Note, ...] = ()  # the parser's remarks
+    leverage: float = 1.0  # an entry sized in percent or by risk is capped at this many times equity
+    pyramiding: int = 1  # the most entries in one position
+    max_entries_per_day: int | None = None  # the most entry fills in one trading day
 
     @property
     def sides(self) -> dict[str, Side]:

@@ -28,6 +28,8 @@ class _Range(NamedTuple):
 COLUMN_RANGES = {
     **dict.fromkeys(("open", "high", "low", "close", "hl2", "hlc3", "ohlc4"), _Range(low=2 * EQUAL)),
     "volume": _Range(low=0),
+    "entry_price": _Range(),  # slippage can take a fill anywhere
+    "bars_held": _Range(low=1),
     "hour": _Range(0, 23),
     "minute": _Range(0, 59),
     "dayofweek": _Range(1, 7),
@@ -67,6 +69,7 @@ def warnings(rule: Rule) -> list[Note]:
         _htf_too_short(rule),
         _never_true(rule),
         _suspect_distances(rule),
+        _suspect_levels(rule),
         _unused_params(rule),
         _absolute_levels(rule),
     )
@@ -128,7 +131,7 @@ def _never_true(rule: Rule) -> Iterator[Note]:
 
 def _suspect_distances(rule: Rule) -> Iterator[Note]:
     for side in rule.sides.values():
-        for name, distance in side.distances.items():
+        for name, distance in side.every_distance:
             if distance.value.kind is Kind.CONSTANT and not constant(distance.value, rule.defaults) > EQUAL:
                 yield Note(
                     "script.never_true", f"{name} is not above 0, so every entry signal that needs it is ignored."
@@ -136,6 +139,14 @@ def _suspect_distances(rule: Rule) -> Iterator[Note]:
             elif distance.measure is Measure.PRICE and share_of_price(distance.value, rule.defaults) > 0.5:
                 message = f"{name} is a distance from the entry price, but {_shown(distance.value)} looks like a price."
                 yield Note("script.price_as_distance", f"{message} Write it like '2%' or '2 * ATR(14)'.")
+
+
+def _suspect_levels(rule: Rule) -> Iterator[Note]:
+    for side in rule.sides.values():
+        for name, level in side.levels.items():
+            if level.kind is Kind.SERIES and abs(share_of_price(level, rule.defaults)) < 0.25:
+                message = f"{name} is a price, but {_shown(level)} does not look like one."
+                yield Note("script.distance_as_price", f"{message} Write it like 'close - 2 * ATR(14)'.")
 
 
 def _range(node: Expr) -> _Range:

@@ -9,15 +9,15 @@ in a flat market, in which every price and every volume is 1.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, assert_never
 
 from arenalab.core.arrays import EQUAL
 from arenalab.indicators import TABLE, OutputUnit
 from arenalab.ir.arithmetic import Values, constants
-from arenalab.ir.expr import MIRRORED, Expr, Kind, Op, fold, number
-from arenalab.ir.rule import Rule
+from arenalab.ir.expr import MIRRORED, Expr, Kind, Op, column, fold, number
+from arenalab.ir.rule import Measure, Rule, Side
 
 _USUAL_PRICES = (0.1, 1e6)
 _USUAL_VOLUMES = (1.0, 1e6)
@@ -72,6 +72,8 @@ _UNITLESS = _Scale(flat_value=50, magnitude=50)  # the middle of a typical oscil
 COLUMN_SCALES = {
     **dict.fromkeys(("open", "high", "low", "close", "hl2", "hlc3", "ohlc4"), _PRICE),
     "volume": _VOLUME,
+    "entry_price": _PRICE,
+    "bars_held": _UNITLESS,
     **dict.fromkeys(("hour", "minute", "dayofweek"), _UNITLESS),
 }
 """The scale of every column that a script can read."""
@@ -82,12 +84,11 @@ def absolute_comparisons(rule: Rule, levels_only: bool = False, values: Values |
 
     `close > 30000`, `close / 3 > 10000` and `log(close) > 10` compare levels. `MOM(10) > 1.5` is absolute too, but
     compares a move, so `levels_only` leaves it out. An exit's distance counts as the comparison `distance > 0`,
-    since a signal is dropped unless that holds.
+    since a signal is dropped unless that holds. `_implied_comparisons` has the others of that kind.
 
     `values` names one variant. Without it, three are tried: the defaults, all lowest values and all highest values.
     """
-    distances = (amount.value for side in rule.sides.values() for amount in side.distances.values())
-    roots = [*rule.expressions(), *(Expr(Op.ABOVE, (distance, number(0))) for distance in distances)]
+    roots = [*rule.expressions(), *(each for side in rule.sides.values() for each in _implied_comparisons(side))]
     found = (
         node
         for variant in ([values] if values else _sample_variants(rule))
@@ -95,6 +96,17 @@ def absolute_comparisons(rule: Rule, levels_only: bool = False, values: Values |
         if node.op in MIRRORED and scale.is_absolute and (scale.is_level or not levels_only)
     )
     return list(dict.fromkeys(found))
+
+
+def _implied_comparisons(side: Side) -> Iterator[Expr]:
+    """The comparisons that a side's orders make without spelling them.
+
+    A level is compared with the price. A size that changes is compared with 0, and a share of equity with its cap too.
+    """
+    yield from (Expr(Op.ABOVE, (amount.value, number(0))) for _, amount in side.every_distance)
+    yield from (Expr(Op.ABOVE, (column("close"), level)) for level in side.levels.values())
+    if side.size.value.kind is not Kind.CONSTANT:
+        yield Expr(Op.ABOVE, (side.size.value, number(0 if side.size.measure is Measure.UNITS else 100)))
 
 
 def share_of_price(expr: Expr, values: Values) -> float:

@@ -17,6 +17,7 @@ from arenalab.ir.grid import MAX_VARIANTS
 from arenalab.languages.arena import examples
 from arenalab.languages.arena.readback import read_back
 from arenalab.passes import lint
+from arenalab.passes.tier import Tier, tier, tier_reason
 from arenalab.passes.warmup import warmups
 
 SAMPLE_DATASET = "DEMO_AAPL:1d"
@@ -114,7 +115,8 @@ class Validated(Result, frozen=True):
     """A valid script.
 
     `readback` is the rule in plain words. `fingerprint` and `warmup_bars`, the number of bars that its indicators need
-    before they have values, are those of the default variant.
+    before they have values, are those of the default variant. `tier` names the simulator that runs it, `fast` or
+    `general`, and `tier_reason` says why.
     """
 
     cut_fields = ("readback", "warnings")
@@ -123,6 +125,8 @@ class Validated(Result, frozen=True):
     fingerprint: str
     variants: int
     warmup_bars: int
+    tier: Tier
+    tier_reason: str
     warnings: list[Note]
 
 
@@ -181,6 +185,8 @@ def validate(context: Context, script: str) -> Validated:
         fingerprint=fingerprint(rule, rule.defaults),
         variants=rule.variants,
         warmup_bars=int(warmups(rule.expressions(), rule.defaults, Timeframe.parse(rule.timeframe or str(timeframe)))),
+        tier=tier(rule),
+        tier_reason=tier_reason(rule),
         warnings=lint.warnings(rule),
         next=calls,
     )

@@ -12,6 +12,8 @@ def validated(output: Output, result: Fields) -> None:
     output.headline(result["summary"])
     output.paragraph(result["readback"], reword=False)
     output.facts({"Warm-up": f"{formats.counted(result['warmup_bars'], 'bar')} before the rule can trade"})
+    if result["tier"] == "general":
+        output.paragraph(f"It runs on the general tier. {result['tier_reason']}", reword=False)
 
 
 def backtest(output: Output, result: Fields) -> None:

@@ -7,12 +7,14 @@ import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import MAX_BARS
+from arenalab.core.errors import Code, LabError
 from arenalab.engine.fast import simulate as sim
 from arenalab.engine.signals.compute import NodeResults
 from arenalab.engine.signals.plan import oriented
 from arenalab.ir.expr import Expr, Kind, Op, joined, number
 from arenalab.ir.rule import Amount, Measure, Rule, Side
 from arenalab.passes.expand import expand
+from arenalab.passes.tier import general_forms
 
 _UNITS = {Measure.PERCENT: sim.PERCENT, Measure.TICKS: sim.TICKS, Measure.PRICE: sim.PRICE}
 _SIZINGS = {Measure.PERCENT: sim.OF_EQUITY, Measure.UNITS: sim.IN_UNITS, Measure.RISK: sim.BY_RISK}
@@ -35,6 +37,9 @@ class OrderTables:
 
     @classmethod
     def of(cls, rule: Rule) -> "OrderTables":
+        if forms := general_forms(rule):
+            message = f"The fast tier cannot run a rule that uses {', '.join(forms)}."
+            raise LabError(Code.UNSUPPORTED_SECTION, message, "Remove those forms from the script.")
         orders = cls({}, {})
         for index, side in enumerate((rule.long, rule.short)):
             if side:

@@ -13,7 +13,8 @@ from arenalab.languages.arena.lines import code_lines, numbered, refuse_foreign
 from arenalab.languages.arena.tokens import NAME, Token, tokenize
 
 ROOT = ""  # the "section" of the fields that belong to the whole script
-ROOT_FIELDS = ("asset", "timeframe", "capital", "tags", "public")
+NUMBERED_ROOT_FIELDS = ("leverage", "pyramiding", "max_entries_per_day")  # these may also stand in an entry or an exit
+ROOT_FIELDS = ("asset", "timeframe", "capital", "tags", "public", *NUMBERED_ROOT_FIELDS)
 SECTIONS = ("params", "let", "entry", "short_entry", "exit", "short_exit", "regime_filter")
 UNSUPPORTED = ("regime", "invictus_protection", "arena_context", "ml", "portfolio", "custom")
 _ALERT, _REFUSED = "alert", "refused"  # sections whose fields are not read
@@ -25,7 +26,8 @@ ORIGINAL_KEYS = frozenset((
     "params", "let", "entry", "short_entry", "exit", "short_exit", "regime_filter",
 ))  # fmt: skip
 _TRADING_FIELDS = ("size", "stop_loss", "take_profit", "trailing_stop", "arm", "timeout", "signal_exit")
-_FIELDS = ("condition", "cooldown", *_TRADING_FIELDS)
+_ORDER_FIELDS = ("limit", "stop", "valid", "fill", "stop_at", "target_at", "breakeven", "scale_out", "flat_at")
+_FIELDS = ("condition", "cooldown", *_TRADING_FIELDS, *_ORDER_FIELDS)
 _CONTINUING_WORDS = ("and", "or", "crosses", "+", "*", "/", ",", "<", "<=", ">", ">=", "==", "!=")
 _BRACKETS = {"(": 1, "[": 1, ")": -1, "]": -1}
 
@@ -134,13 +136,16 @@ class _Reader:
             self.add(self.section, key, value, len(body))
         elif section := self.section_opened(body, key.lower(), value, outer):
             self.section, self.heading_column, self.last_field, self.last_condition = section, self.column, None, None
-        elif outer and key.lower() in ROOT_FIELDS:
+        elif key.lower() in (ROOT_FIELDS if outer else NUMBERED_ROOT_FIELDS if self.section in SECTIONS else ()):
             self.add(ROOT, key, value, len(body))
         elif self.section == _REFUSED:
             self.layout.unread.add(tokenize(body)[0].word)
         elif self.section == _ALERT:
             if key.lower() in _TRADING_FIELDS:
                 self.report(f"Under alert, {key.lower()} would be ignored. Move it to the section where it applies.")
+            elif key.lower() in (*_ORDER_FIELDS, *NUMBERED_ROOT_FIELDS):  # the first release ignored these too
+                message = f"Under alert, {key.lower()} is ignored. If it is meant to change trades, move it out."
+                self.layout.notes.append(Note("script.alert_ignored", message))
         elif found:
             self.add(self.section, key, value, len(body))
         else:

@@ -1,36 +1,26 @@
 """Parses a script into a rule, or raises one error that lists every problem."""
 
-import re
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
 
-from arenalab.core.errors import Code, LabError, did_you_mean, quoted
-from arenalab.core.times import Timeframe
+from arenalab.core.errors import Code, quoted
 from arenalab.indicators import TABLE
 from arenalab.ir.expr import Expr, Op
 from arenalab.ir.grid import unmet_constraints
+from arenalab.ir.position import POSITION_TERMS
 from arenalab.ir.problems import Problem, script_error
-from arenalab.ir.rule import DEFAULT_CAPITAL, Param, Rule, SourceLine
-from arenalab.languages.arena.expressions import INVALID, MAX_NUMBER, Scope, parse_expression
-from arenalab.languages.arena.layout import ROOT, ROOT_FIELDS, SECTIONS, Field, Layout, read_layout
+from arenalab.ir.rule import Param, Rule, SourceLine
+from arenalab.languages.arena.expressions import INVALID, Scope, parse_expression
+from arenalab.languages.arena.layout import ROOT, SECTIONS, Field, Layout, read_layout
 from arenalab.languages.arena.names import MAX_NAME_LENGTH, RESERVED, Names
 from arenalab.languages.arena.params import MAX_PARAMS, bind_literals, read_param
+from arenalab.languages.arena.root import read_root
 from arenalab.languages.arena.sides import read_sides
-from arenalab.languages.arena.tokens import NUMBER
 
 MAX_BYTES = 64 * 1024
 MAX_TOKENS = 15_000
 MAX_LETS = 1000
 _MAX_CYCLES = 20  # circular definitions to report; finding each one costs a sort of all the lets
-
-
-class _RootFields(NamedTuple):
-    """The fields that belong to the whole script."""
-
-    asset: str | None
-    timeframe: str | None
-    capital: float
 
 
 def parse(text: str) -> Rule:
@@ -48,53 +38,25 @@ def _parse(text: str) -> Rule:
         message = f"A rule may have {MAX_TOKENS:,} words, numbers and symbols at most. Shorten it."
         raise script_error([Problem(1, 1, Code.SCRIPT_TOO_LARGE, message)])
     scope = Scope(problems=layout.problems, unread=layout.unread)
-    root = _root(layout)
+    root = read_root(layout)
     named = _distinct_names(layout, scope)
     params = _params([field for field in named if field.section == "params"], layout, scope)
     lets = _lets({field.key: field for field in named if field.section == "let"}, scope)
-    long, short = read_sides(layout, scope)
+    long, short = read_sides(layout, scope, leveraged=root.get("leverage", 1) > 1)
     if problems := scope.problems + unmet_constraints(scope.constraints, params):
         raise script_error(problems)
     return Rule(
         name=layout.name,
         long=long,
         short=short,
-        capital=root.capital,
         params=params,
         lets=lets,
-        asset=root.asset,
-        timeframe=root.timeframe,
         text=text,
         lines=tuple(SourceLine(field.section, field.key, field.text) for field in layout.fields),
         constraints=tuple(scope.constraints),
         notes=tuple(layout.notes),
+        **root,
     )
-
-
-def _root(layout: Layout) -> _RootFields:
-    given: dict[str, str] = {}
-    for field in layout.section(ROOT):
-        key, value = field.key.lower(), field.text.strip("\"'")
-        if key not in ROOT_FIELDS:
-            advice = did_you_mean(key, ROOT_FIELDS) or " Put it under a section, such as 'entry:' or 'exit:'."
-            message = f"{quoted(field.key)} is not a field that can stand outside a section.{advice}"
-            layout.problems.append(field.problem(message, Code.UNKNOWN_NAME))
-            if key == "condition" or "=" in value:  # it may be the entry, or a param, without its section
-                layout.unread.add(key)
-        elif key in given:
-            layout.problems.append(field.problem(f"{key} is given twice. Keep one."))
-        elif key == "capital" and not _is_capital(value):
-            layout.problems.append(field.problem("capital must be a plain number above 0, such as 10000.", Code.TYPE))
-        else:
-            try:
-                given[key] = str(Timeframe.parse(value)) if key == "timeframe" else value
-            except LabError as error:
-                layout.problems.append(field.problem(f"{error.message} {error.hint}"))
-    return _RootFields(given.get("asset") or None, given.get("timeframe"), float(given.get("capital", DEFAULT_CAPITAL)))
-
-
-def _is_capital(text: str) -> bool:
-    return len(text) <= 40 and bool(re.fullmatch(NUMBER, text)) and 1e-6 <= float(text) <= MAX_NUMBER
 
 
 def _distinct_names(layout: Layout, scope: Scope) -> list[Field]:
@@ -114,6 +76,8 @@ def _distinct_names(layout: Layout, scope: Scope) -> list[Field]:
                 layout.problems.append(field.problem(f"{quoted(field.key)} is defined twice. Keep one."))
             else:
                 taken[field.key] = field
+    own = {name.lower() for name in taken}
+    scope.names |= {name: term for name, term in POSITION_TERMS.items() if name not in own}  # like lets that all have
     scope.declared = Names([*taken, *scope.names])
     return list(taken.values())
 
@@ -126,9 +90,14 @@ def _params(fields: list[Field], layout: Layout, scope: Scope) -> tuple[Param, .
         if param:
             declared.append((field, param))
     if not layout.unread:  # a line that was not read may be the one that names a param
-        using_params = [field for field in layout.fields if field.section in SECTIONS[1:]]
+        using_params = [field for field in layout.fields if field.section in SECTIONS[1:] and not _is_time(field)]
         bind_literals(declared, using_params, scope.declared, layout)
     return tuple(param for _, param in declared)
+
+
+def _is_time(field: Field) -> bool:
+    """Whether the field's numbers are a time of day, for which no param can stand."""
+    return field.section != "let" and field.key.lower() == "flat_at"
 
 
 def _lets(fields: dict[str, Field], scope: Scope) -> dict[str, Expr]:

@@ -7,8 +7,9 @@ from arenalab.core.bars import plain
 from arenalab.core.errors import quoted
 from arenalab.indicators import TABLE
 from arenalab.ir.expr import Expr, Op, column, fold
-from arenalab.ir.rule import Amount, Measure, Rule, Side
+from arenalab.ir.rule import Rule
 from arenalab.languages.arena.expressions import PRECEDENCE
+from arenalab.languages.arena.readback_orders import rule_sentences, side_sentences
 
 _COMPARISON_WORDS = {
     Op.BELOW: "is below",
@@ -22,14 +23,6 @@ _TIGHTEST = max(PRECEDENCE.values()) + 1
 _MAX_EXPRESSION_LENGTH = 600  # characters
 _MAX_LETS = 30
 _MAX_TOTAL_LENGTH = 6000  # characters
-UNIT_WORDS = {
-    Measure.PERCENT: "%",
-    Measure.RISK: "%",
-    Measure.UNITS: " units",
-    Measure.TICKS: " ticks",
-    Measure.PRICE: " in price units",
-}
-"""What follows the number of a size or a distance, for every measure."""
 
 
 class _Text(NamedTuple):
@@ -125,53 +118,12 @@ def read_back(rule: Rule, values: Mapping[str, float] | None = None) -> str:
     lines += meanings[:_MAX_LETS]
     if len(meanings) > _MAX_LETS:
         lines.append(f"The other {len(meanings) - _MAX_LETS} names mean what the script says.")
-    for direction, side in rule.sides.items():
-        lines += _side(direction, side, holds.get(direction), {**texts, **names})
-    if rule.long and rule.short:
-        lines.append("An opposite signal reverses the position. A long and a short signal on one bar cancel out.")
-    else:
-        lines.append(f"It never goes {'short' if rule.long else 'long'}.")
-    lines.append("Conditions are read at a bar's close, and their orders fill at the next bar's open.")
-    lines.append("The rule holds one position at a time.")
+    for direction in rule.sides:
+        lines += side_sentences(rule, direction, holds.get(direction), {**texts, **names})
+    lines += rule_sentences(rule)
     whole = "\n".join(lines)
     return (
         whole
         if len(whole) <= _MAX_TOTAL_LENGTH
         else f"{whole[:_MAX_TOTAL_LENGTH]}... (The rule is too long to read back whole.)"
     )
-
-
-def _side(direction: str, side: Side, hold: Expr | None, texts: Mapping[Expr, str]) -> list[str]:
-    """The sentences for one side. `hold` is the condition that must stay true, if it has `signal_exit`."""
-    text_of = texts.__getitem__
-
-    def amount(of: Amount) -> str:
-        shown = f"({text_of(of.value)})" if of.value.op in PRECEDENCE else text_of(of.value)
-        return shown + UNIT_WORDS[of.measure]
-
-    size = amount(side.size) + " of equity" * (side.size.measure is not Measure.UNITS)
-    if side.size.measure is Measure.RISK:
-        size = f"the quantity that loses {size} at the nearest stop, but no more than all equity buys,"
-    exits = [f"when {text_of(side.exit)}"] if side.exit else []
-    if hold:
-        exits.append(f"when it is no longer true that {text_of(hold)}")
-    exits += [f"at a {name.replace('_', ' ')} of {amount(distance)}" for name, distance in side.distances.items()]
-    if side.timeout:
-        exits.append(f"after {text_of(side.timeout)} bars")
-    lines = [
-        f"Go {direction} with {size} when {text_of(side.entry)}.",
-        f"Close a {direction} position {'; or '.join(exits)}."
-        if exits
-        else f"A {direction} position has no exit of its own.",
-    ]
-    if side.trailing_stop:
-        lines.append("The trailing stop moves at each close, not inside a bar.")
-    if side.distances and side.arm_next_bar:
-        lines.append("Those distances are measured from the fill price and apply from the bar after the entry.")
-    elif side.distances:
-        lines.append("Those distances are measured from the signal bar's close and already apply on the entry bar.")
-    if side.cooldown:
-        lines.append(
-            f"After a {direction} position closes, entry signals are ignored for {text_of(side.cooldown)} bars."
-        )
-    return lines

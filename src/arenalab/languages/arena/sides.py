@@ -1,45 +1,71 @@
 """Reads the entry, exit and filter sections into a rule's two sides."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 from arenalab.core.arrays import EQUAL
-from arenalab.core.bars import MAX_BARS
 from arenalab.core.errors import Code, Note, did_you_mean, quoted
 from arenalab.ir.expr import Expr, Op, number
+from arenalab.ir.position import reading_position
 from arenalab.ir.problems import Problem
 from arenalab.ir.rule import Amount, Measure, Side
-from arenalab.languages.arena.expressions import INVALID, Scope, parse_expression
-from arenalab.languages.arena.layout import Field, Layout, closest_spelling
-from arenalab.languages.arena.names import sizes_by_risk
-from arenalab.languages.arena.tokens import Token
+from arenalab.languages.arena import fields
+from arenalab.languages.arena.expressions import INVALID, Scope
+from arenalab.languages.arena.fields import Reader
+from arenalab.languages.arena.layout import NUMBERED_ROOT_FIELDS, Field, Layout, closest_spelling
 
-Reader = Callable[[Field, Scope], Any]
-"""Parses the value of one kind of field, and reports its problems in the scope."""
-_EXIT_FIELDS = {"exit", "stop_loss", "take_profit", "trailing_stop", "timeout"}
-_DISTANCE_USAGE = " A distance is like '2%', '40 ticks' or '2 * ATR(14)'."
+MAX_SCALE_OUTS = 10
+_ENTRY_READERS: dict[str, Reader] = {
+    "size": fields.size(leveraged=False),
+    "limit": fields.level,
+    "stop": fields.level,
+    "valid": fields.bars(1, "The wait in valid"),
+    "fill": fields.switch("next_open", "close"),
+}
+_EXIT_READERS: dict[str, Reader] = {
+    "stop_loss": fields.distance,
+    "take_profit": fields.distance,
+    "trailing_stop": fields.distance,
+    "arm": fields.switch("on_fill", "next_bar"),
+    "timeout": fields.bars(1, "The timeout"),
+    "cooldown": fields.bars(0, "The cooldown"),
+    "signal_exit": fields.switch("off", "on_entry_failure"),
+    "stop_at": fields.level,
+    "target_at": fields.level,
+    "breakeven": fields.distance,
+    "scale_out": fields.scale_out,
+    "flat_at": fields.time_of_day,
+    "fill": _ENTRY_READERS["fill"],
+}
+_EXITS = {
+    *("exit", "stop_loss", "take_profit", "trailing_stop", "timeout"),
+    *("stop_at", "target_at", "breakeven", "scale_outs", "flat_at"),
+}
+_IN_AN_EXIT = {  # what people write in an exit section, and the two fields that it may mean
+    "stop": " Use stop_loss for a distance from the entry, or stop_at for a price.",
+    **dict.fromkeys(("limit", "target"), " Use take_profit for a distance from the entry, or target_at for a price."),
+}
 
 
-def read_sides(layout: Layout, scope: Scope) -> tuple[Side | None, Side | None]:
+def read_sides(layout: Layout, scope: Scope, leveraged: bool = False) -> tuple[Side | None, Side | None]:
     """The long and the short side; None for one that has no entry condition."""
     filters, _ = _section(layout, scope, "regime_filter", {})
     exits = _exits(layout, scope, "exit")
     short_exits = _exits(layout, scope, "short_exit") if layout.section("short_exit") else exits
     sides: list[Side | None] = []
     for section, side_exits in (("entry", exits), ("short_entry", short_exits)):
-        conditions, settings = _section(layout, scope, section, {"size": _size})
-        size = settings.get("size", Amount(number(100), Measure.PERCENT))
-        sides.append(Side(scope.join(Op.AND, conditions + filters), size, **side_exits) if conditions else None)
-        if (
-            size.measure is Measure.RISK
-            and not {"stop_loss", "trailing_stop"} & side_exits.keys()
-            and not layout.unread
-        ):
-            field = next(each for each in layout.section(section) if each.tokens and sizes_by_risk(each.tokens))
-            message = "A size by risk needs a stop. Give this side's exit a stop_loss or a trailing_stop."
-            scope.report(field.tokens[0], Code.TYPE, message)
+        conditions, settings = _section(layout, scope, section, {**_ENTRY_READERS, "size": fields.size(leveraged)})
         if settings and not conditions and not layout.unread:
             scope.problems.append(layout.section(section)[0].problem(f"{section} needs a 'condition:' line."))
+        order = _entry_order(layout, scope, section, settings)
+        sides.append(Side(scope.join(Op.AND, conditions + filters), **order, **side_exits) if conditions else None)
+        if order["size"].measure is Measure.RISK and not _has_stop(side_exits) and not layout.unread:
+            message = (
+                "A size by risk needs a stop. Give this side's exit a stop_loss or a trailing_stop, or a stop_at "
+                "that does not read the position."
+            )
+            scope.report(_field(layout, section, "size").tokens[0], Code.TYPE, message)
     if not (layout.section("entry") or layout.section("short_entry") or layout.unread):
         scope.problems.append(Problem(1, 1, Code.SYNTAX, "A rule needs an 'entry:' section with a 'condition:' line."))
     if layout.section("short_exit") and not sides[1]:
@@ -47,100 +73,91 @@ def read_sides(layout: Layout, scope: Scope) -> tuple[Side | None, Side | None]:
     return sides[0], sides[1]
 
 
+def _field(layout: Layout, section: str, key: str) -> Field:
+    """The last field with a value that was read as `key`, which may be misspelt."""
+    given = [each for each in layout.section(section) if each.tokens]
+    exact = [each for each in given if each.key.lower() == key]
+    return (exact or [each for each in given if closest_spelling(each.key.lower(), (key,))])[-1]
+
+
+def _has_stop(exits: Mapping[str, Any]) -> bool:
+    """Whether there is a stop whose distance is known on the signal bar."""
+    known_level = "stop_at" in exits and not reading_position([exits["stop_at"]])
+    return known_level or "stop_loss" in exits or "trailing_stop" in exits
+
+
+def _entry_order(layout: Layout, scope: Scope, section: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """An entry section's fields other than its conditions, as keyword arguments of `Side`."""
+    order = {"size": Amount(number(100), Measure.PERCENT), **settings}
+    order["entry_at_close"] = order.pop("fill", False)
+    if "limit" in order or "stop" in order:
+        order.setdefault("valid", number(1))
+        if order["entry_at_close"]:
+            message = "An entry fills either at the close or at a limit or stop. Remove one of them."
+            scope.problems.append(_field(layout, section, "fill").problem(message, Code.TYPE))
+    elif "valid" in order and not layout.unread:
+        message = "valid says how long a limit or stop order waits. Add 'limit:' or 'stop:', or remove it."
+        scope.problems.append(_field(layout, section, "valid").problem(message, Code.TYPE))
+    return order
+
+
 def _exits(layout: Layout, scope: Scope, section: str) -> dict[str, Any]:
     """An exit section as keyword arguments of `Side`. With no other exit, `signal_exit` is on by default."""
     conditions, settings = _section(layout, scope, section, _EXIT_READERS)
     if conditions:
         settings["exit"] = scope.join(Op.OR, conditions)
-    settings["arm_next_bar"] = settings.pop("arm", False)
-    settings.setdefault("signal_exit", not _EXIT_FIELDS & settings.keys())
+    if parts := settings.pop("scale_out", ()):
+        settings["scale_outs"], last = parts, _field(layout, section, "scale_out")
+        if len(parts) > MAX_SCALE_OUTS:
+            scope.problems.append(last.problem(f"{section} may have {MAX_SCALE_OUTS} scale_out lines at most."))
+        elif len(parts) > 1 and all(part.share is not INVALID for part in parts):
+            total = reduce(lambda a, b: Expr(Op.ADD, (a, b)), (part.share for part in parts))
+            scope.expect_constant(total, last.tokens[0], "The sum of the scale_out shares", high=100 + EQUAL)
+    settings["arm_next_bar"], settings["exit_at_close"] = settings.pop("arm", False), settings.pop("fill", False)
+    settings.setdefault("signal_exit", not _EXITS & settings.keys())
+    if settings["exit_at_close"] and not (conditions or settings["signal_exit"] or layout.unread):
+        message = (
+            f"In {section}, 'fill: close' applies to its conditions, and it has none. To leave at a close after some "
+            "bars, write 'condition: bars_held >= 5'."
+        )
+        scope.problems.append(_field(layout, section, "fill").problem(message, Code.TYPE))
     return settings
 
 
 def _section(
     layout: Layout, scope: Scope, section: str, readers: Mapping[str, Reader]
 ) -> tuple[list[Expr], dict[str, Any]]:
-    """A section's conditions, and its other fields by name."""
+    """A section's conditions, and its other fields by name. `scale_out` has a tuple of all its lines."""
     conditions: list[Expr] = []
     settings: dict[str, Any] = {}
     for field in layout.section(section):
         key, known = field.key.lower(), ("condition", *readers)
         if key not in known:
-            right_section = "exit" if key in _EXIT_READERS else "entry" if key == "size" else None
-            advice = f" It belongs in the {right_section} section." if right_section else did_you_mean(key, known)
-            message = f"{section} has no field {quoted(field.key)}.{advice or ' Its fields: ' + ', '.join(known) + '.'}"
+            message = f"{section} has no field {quoted(field.key)}.{_advice(section, key, known)}"
             scope.problems.append(field.problem(message, Code.UNKNOWN_NAME))
-            key = closest_spelling(key, known) or ""  # its value may have faults of its own
+            belongs_elsewhere = key in (*_ENTRY_READERS, *_EXIT_READERS, *_IN_AN_EXIT)
+            key = "" if belongs_elsewhere else closest_spelling(key, known) or ""  # its value may have faults too
             if not key:
                 conditions.append(INVALID)  # it may be the condition, so do not also report that one is missing
                 continue
-        elif key in settings:
+        elif key in settings and key != "scale_out":
             scope.problems.append(field.problem(f"{key} is given twice in {section}. Keep one."))
         if not field.tokens:
             scope.problems.append(field.problem(f"{key} has no value."))
         if key == "condition":
-            conditions.append(_condition(field, scope) if field.tokens else INVALID)
+            conditions.append(fields.condition(field, scope) if field.tokens else INVALID)
         elif field.tokens:
-            settings[key] = readers[key](field, scope)
+            value = readers[key](field, scope)
+            settings[key] = (*settings.get(key, ()), value) if key == "scale_out" else value
     return conditions, settings
 
 
-def _condition(field: Field, scope: Scope) -> Expr:
-    return scope.expect(parse_expression(field.tokens, scope), field.tokens[0], "condition", True)
-
-
-def _split_unit(tokens: list[Token], *units: str) -> tuple[list[Token], str]:
-    """The tokens before a final unit such as `%`, and that unit ("" if there is none)."""
-    has_unit = len(tokens) > 1 and tokens[-1].word in units and tokens[-2].text not in "+-*/"
-    return (tokens[:-1], tokens[-1].word) if has_unit else (tokens, "")
-
-
-def _size(field: Field, scope: Scope) -> Amount:
-    tokens, unit = _split_unit(field.tokens, "%", "units", "unit")
-    at, by_risk = tokens[0], sizes_by_risk(tokens)
-    if not unit or (by_risk and unit != "%"):
-        message = "A size is a share of equity ('50%'), a quantity ('2 units') or a loss at the stop ('risk 1%')."
-        return Amount(scope.report(at, Code.SYNTAX, message), Measure.PERCENT)
-    limits = {"high": 100} if unit == "%" else {}
-    value = scope.expect_constant(parse_expression(tokens[by_risk:], scope), at, "The size", low=EQUAL, **limits)
-    return Amount(value, Measure.RISK if by_risk else Measure.PERCENT if unit == "%" else Measure.UNITS)
-
-
-def _distance(field: Field, scope: Scope) -> Amount:
-    tokens, unit = _split_unit(field.tokens, "%", "ticks", "tick")
-    value = scope.expect(parse_expression(tokens, scope, _DISTANCE_USAGE), tokens[0], field.key.lower(), False)
-    return Amount(value, Measure.PERCENT if unit == "%" else Measure.TICKS if unit else Measure.PRICE)
-
-
-def _bars(fewest: int) -> Reader:
-    """A reader for a whole number of bars, from `fewest` up."""
-
-    def read(field: Field, scope: Scope) -> Expr:
-        tokens, _ = _split_unit(field.tokens, "bars", "bar")
-        what = f"The {field.key.lower()}"
-        count = parse_expression(tokens, scope, " It counts bars, as in '12 bars'.")
-        return scope.expect_constant(count, tokens[0], what, low=fewest, high=MAX_BARS, whole=True)
-
-    return read
-
-
-def _switch(off: str, on: str) -> Reader:
-    """A reader for a field that takes one of two words."""
-
-    def read(field: Field, scope: Scope) -> bool:
-        if field.text.lower() not in (off, on):
-            scope.report(field.tokens[0], Code.SYNTAX, f"{field.key.lower()} must be '{off}' or '{on}'.")
-        return field.text.lower() == on
-
-    return read
-
-
-_EXIT_READERS: dict[str, Reader] = {
-    "stop_loss": _distance,
-    "take_profit": _distance,
-    "trailing_stop": _distance,
-    "arm": _switch("on_fill", "next_bar"),
-    "timeout": _bars(1),
-    "cooldown": _bars(0),
-    "signal_exit": _switch("off", "on_entry_failure"),
-}
+def _advice(section: str, key: str, known: tuple[str, ...]) -> str:
+    """What to do about a field that the section does not have, with a leading space."""
+    if section.endswith("exit") and key in _IN_AN_EXIT:
+        return _IN_AN_EXIT[key]
+    if key in _ENTRY_READERS or key in _EXIT_READERS:
+        return f" It belongs in the {'entry' if key in _ENTRY_READERS else 'exit'} section."
+    if meant := closest_spelling(key, NUMBERED_ROOT_FIELDS):
+        return f" Did you mean {quoted(meant)}?"
+    return did_you_mean(key, known) or f" Its fields: {', '.join(known)}."
