@@ -38,10 +38,23 @@ def random_rules(count):
         bars = random_bars(rng, rng.choice((130, 300, 520)), seed % 2, swing=rng.choice((0.006, 0.05)))
         engine, grid = Engine(rule, bars, rng.choice((0, 70)), Costs(5, seed % 3, TICK, 0.0001)), Grid.whole(rule)
         expected = gathered(grid, engine.sweep(grid))
-        found = gathered(grid, engine.sweep(grid, rng.choice((None, 1, 60_000)), "cuda"))
+        with patch("arenalab.engine.backends.cuda._FIRST_SLICE_BARS", 64 if seed % 3 else 8192):
+            found = gathered(grid, engine.sweep(grid, rng.choice((None, 1, 60_000)), "cuda"))
         np.testing.assert_array_equal(found, expected, rule.text)
         trades += expected[:, 0].sum()
     return trades
+
+
+def slices(seconds_a_bar):
+    """The slices of a million bars, on a clock by which each bar takes so long."""
+    from arenalab.engine.backends import cuda
+
+    found, clock = [], SimpleNamespace(now=0.0)
+    with patch.object(cuda, "perf_counter", lambda: clock.now):
+        for since, until in cuda.timed_slices(10, 1_000_000, 20_000):
+            found.append((since, until))
+            clock.now += (until - since) * float(seconds_a_bar)
+    return found
 
 
 def operation(home, *devices):

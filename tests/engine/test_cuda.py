@@ -60,6 +60,20 @@ def test_random_grids_give_the_sums_of_the_cpu_to_the_last_bit(check):
     assert check("random_rules", 400 if ON_GPU else 30) > 3000
 
 
+def test_launches_cover_the_bars_in_slices_that_follow_the_measured_time(check):
+    seconds_a_bar = 5e-6  # 5 seconds in one launch
+    found = check("slices", seconds_a_bar, simulated=True)
+    assert [since for since, _ in found] == [10, *(until for _, until in found[:-1])] and found[-1][1] == 1_000_000
+    assert max(until - since for since, until in found) * seconds_a_bar == pytest.approx(0.2, rel=0.01)
+
+
+def test_a_numpy_that_the_gpus_compiler_cannot_use_is_named(require, monkeypatch):
+    require("numba_cuda")
+    monkeypatch.setattr(devices, "np", SimpleNamespace(__version__="2.5.5"))
+    with pytest.raises(LabError, match=r"device_unavailable.*NumPy 2\.5\.5"):
+        devices.back_end("cuda")
+
+
 def test_the_sweep_ranks_and_counts_as_on_the_cpu(check, tmp_path):
     on_gpu, on_cpu = check("operation", tmp_path, "cuda", "cpu")
     assert (on_gpu["device"], on_cpu["device"]) == ("cuda", "cpu")

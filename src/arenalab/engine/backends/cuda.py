@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 from threading import Event, Lock
+from time import perf_counter
 from traceback import walk_tb
 from typing import Any
 
@@ -30,7 +31,9 @@ started = Event()
 
 _starting = Lock()
 _DRIVER_MODULES = ("cuda.", "numba.cuda.cudadrv.")
-_TILE_VARIANT_BARS = 1e10  # in one launch, which must be short on a GPU that also drives a display
+_TILE_VARIANT_BARS = 1e10  # in one tile, after which the sweep reports its progress
+_LAUNCH_SECONDS = 0.2  # the aim for one launch: Windows resets a GPU that drives a display and is busy for 2 seconds
+_FIRST_SLICE_VARIANT_BARS, _FIRST_SLICE_BARS, _FEWEST_SLICE_BARS = 2e8, 8192, 64
 _LAUNCH_SECONDS_A_BAR = 5e-8  # however few variants the launch has
 _BLOCK_THREADS, _LEAST_BLOCKS, _MOST_BLOCKS = 64, 128, 1 << 16  # numba warns of a launch with fewer blocks
 _SELF_CHECK_RULE = """strategy "Self-check"
@@ -118,6 +121,21 @@ def _sweep(task: SweepTask, grid: Grid, tile_bytes: int | None) -> Iterator[tupl
         yield box, signals.simulate(market, task.orders.fill(signals.compute(part.values), part.shape))
 
 
+def timed_slices(first: int, last: int, variants: int) -> Iterator[tuple[int, int]]:
+    """Cut the bars from `first` to `last` into slices for one launch each.
+
+    A launch's time depends on how often the rule trades, so each slice is sized from the time that the caller spent on
+    the one before, and is at most twice as long. A trade that begins in a slice is followed to its exit.
+    """
+    since, bars = first, min(_FIRST_SLICE_VARIANT_BARS / variants, _FIRST_SLICE_BARS)
+    while True:
+        until, began = min(since + max(int(bars), _FEWEST_SLICE_BARS), last), perf_counter()
+        yield since, until
+        if until == last:
+            return
+        since, bars = until, (until - since) * _LAUNCH_SECONDS / max(perf_counter() - began, _LAUNCH_SECONDS / 2)
+
+
 @cache
 def _compiled(kernel: Callable[..., None]) -> Any:
     return cuda.jit(cuda_kernels.SIGNATURES[kernel])(kernel)
@@ -138,6 +156,7 @@ class _GpuSignals(Signals):
 
     def __init__(self, task: SweepTask, tiling: Tiling) -> None:
         super().__init__(task.bars, tiling.plan, tiling.rows, task.progress)
+        self._progress = task.progress
         self._gpu_series = cuda.device_array(self.series.shape, np.float64)
         self._stale = np.ones(len(self.series), np.bool_)  # the rows that the GPU's copy lacks
 
@@ -148,9 +167,14 @@ class _GpuSignals(Signals):
         """
         self._send(distance_rows(variants))
         order = np.lexsort(variants.int_params[:, :, sim.ENTRY_SIGNAL].T)
-        tables = (np.moveaxis(table[order], 0, -1) for table in variants)
+        tables = [cuda.to_device(np.ascontiguousarray(np.moveaxis(table[order], 0, -1))) for table in variants]
         sums, unused = cuda.device_array((sim.SUM_COLUMNS, len(order)), np.float64), np.zeros((1, sim.LOG_COLUMNS))
-        _launch(cuda_kernels.simulate_variants, len(order), *market, self._gpu_series, self.bits, *tables, sums, unused)
+        states = cuda.device_array((cuda_kernels.STATE_ROWS, len(order)), np.float64)
+        arguments = (*market, self._gpu_series, self.bits, *tables, sums, unused, states)
+        for since, until in timed_slices(market[-1], len(market[0]) - 1, len(order)):
+            self._progress.check()
+            _launch(cuda_kernels.simulate_variants, len(order), *arguments, since, until)
+            cuda.synchronize()
         rows = np.empty((len(order), sim.SUM_COLUMNS))
         rows[order] = sums.copy_to_host().T
         return Sums(rows)

@@ -11,7 +11,7 @@ from numba import cuda
 from numba.extending import is_jitted
 
 from arenalab.engine.fast import simulate
-from arenalab.engine.fast.simulate import MarketArrays
+from arenalab.engine.fast.simulate import MarketArrays, ReturnStats, SimState
 from arenalab.engine.signals import bitwise
 
 SIMULATED = bool(cuda.config.ENABLE_CUDASIM)
@@ -54,6 +54,33 @@ _comparison_word, _combined_word = _bits.comparison_word, _bits.combined_word
 _sim = _for_device(simulate, trailing_zeros=_device(_trailing_zeros), mul=_device(_mul))
 _begin, _advance, _finish = _sim.begin, _sim.advance, _sim.finish
 uint = bitwise.uint
+STATE_ROWS = len(SimState._fields) - 1 + len(ReturnStats._fields)
+
+
+def _store_state(cells: Any, state: Any) -> None:
+    """Write a `SimState` into a column of floats, which hold its whole numbers exactly."""
+    cells[0], cells[1], cells[2], cells[3], cells[4], cells[5], cells[6], cells[7], cells[8], cells[9], stats = state
+    cells[10], cells[11], cells[12], cells[13], cells[14], cells[15], cells[16] = stats
+
+
+def _load_state(cells: Any) -> Any:
+    stats = ReturnStats(int(cells[10]), cells[11], int(cells[12]), cells[13], cells[14], cells[15], cells[16])
+    return SimState(
+        int(cells[0]),
+        cells[1],
+        cells[2],
+        cells[3],
+        int(cells[4]),
+        int(cells[5]),
+        int(cells[6]),
+        int(cells[7]),
+        int(cells[8]),
+        int(cells[9]),
+        stats,
+    )
+
+
+_store, _load = _device(_store_state), _device(_load_state)
 
 
 def compare(series: Any, left: Any, right: Any, levels: Any, tests: Any, rows: Any, bits: Any) -> None:
@@ -91,25 +118,37 @@ def simulate_variants(
     float_params: Any,
     sums: Any,
     unused: Any,
+    states: Any,
+    since: int,
+    until: int,
 ) -> None:
-    """The simulator, with a thread for each variant. `unused` stands in for the exit cache and the trade log.
+    """The simulator for the signals from bar `since` to before bar `until`, with a thread for each variant.
 
-    The variant is the last axis of `int_params`, `float_params` and `sums`, so that neighbours read adjacent memory.
+    `states` carries each variant from one slice of bars to the next. `unused` stands in for the exit cache and the
+    trade log. The variant is the last axis of `int_params`, `float_params`, `sums` and `states`, so that neighbours
+    read adjacent memory.
     """
     market = MarketArrays(bar_data, tick_ranges, best_prices, worst_closes, block_ends, costs, first)
     last_bar = len(bar_data) - 1
     for variant in range(cuda.grid(1), sums.shape[1], cuda.gridsize(1)):
-        for column in range(sums.shape[0]):
-            sums[column, variant] = 0
         own_ints, own_floats, own_sums = int_params[:, :, variant], float_params[:, :, variant], sums[:, variant]
-        state = _begin(market, bits, own_ints)
-        state = _advance(market, series, bits, own_ints, own_floats, own_sums, unused, 0, unused[:0], state, last_bar)
-        _finish(market, own_sums, state)
+        cells = states[:, variant]
+        if since == first:
+            for column in range(sums.shape[0]):
+                own_sums[column] = 0
+            _store(cells, _begin(market, bits, own_ints))
+        state = _advance(
+            market, series, bits, own_ints, own_floats, own_sums, unused, 0, unused[:0], _load(cells), until
+        )
+        if until == last_bar:
+            _finish(market, own_sums, state)
+        else:
+            _store(cells, state)
 
 
 SIGNATURES: dict[Callable[..., None], str] = {
     compare: bitwise.COMPARE_SIGNATURE,
     combine: bitwise.COMBINE_SIGNATURE,
     simulate_variants: "void(f8[:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8[::1], f8[::1], i8, f8[:,::1], u8[:,::1],"
-    " i8[:,:,::1], f8[:,:,::1], f8[:,::1], f8[:,::1])",
+    " i8[:,:,::1], f8[:,:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8, i8)",
 }

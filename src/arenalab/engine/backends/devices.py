@@ -7,6 +7,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import NamedTuple
 
+import numpy as np
+
 from arenalab.core.errors import Code, LabError
 from arenalab.engine.backends import cpu
 from arenalab.engine.fast.results import Sums
@@ -44,6 +46,11 @@ def back_end(device: str) -> BackEnd:
         import_module(extra.library)
     except Exception as error:  # a library that is half installed can raise anything
         raise LabError(Code.DEVICE_UNAVAILABLE, f"The {device} back end does not load: {cause(error)}", hint) from error
+    if device == "cuda" and not hasattr(np, "row_stack"):
+        message = f"NVIDIA's compiler for Python cannot work with NumPy {np.__version__}."
+        raise LabError(
+            Code.DEVICE_UNAVAILABLE, message, "Install arenalab[cuda] again, which brings a NumPy below 2.5."
+        )
     sweep: BackEnd = import_module(extra.module).sweep
     return sweep
 
