@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 from arenalab.api.results import Result
 from arenalab.clients.config import ConfigFile, snippet
 from arenalab.clients.known import CLIENTS, NAME, ClientName, HttpTransport, Machine, StdioTransport
+from arenalab.core.default_home import is_in_app_data
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.home import Home
 from arenalab.server import access
@@ -70,9 +71,27 @@ def connect(home: Home, machine: Machine, name: ClientName, http: bool, only_sho
         backup=str(backup) if backup else None,
         entry=new_entry,
         text=snippet(path, client.section, new_entry),
-        notes=list(_notes(name, transport, new_entry)),
+        notes=[
+            *_notes(name, transport, new_entry),
+            *(_claude_desktop_notes(home, machine) if name == "claude-desktop" else []),
+        ],
         next=[],
     )
+
+
+def _claude_desktop_notes(home: Home, machine: Machine) -> Iterator[Note]:
+    message = (
+        "Claude Desktop writes its own copy of the config back while it runs, and closing its window does not stop it. "
+        "If it was running, quit it from its icon in the tray or menu bar, and run this command again before you "
+        "start it."
+    )
+    yield Note("client.quit_first", message)
+    if machine.system == "win32" and is_in_app_data(home.root, machine.user, machine.environment):
+        message = (
+            f"The home {home.root} is in AppData, where Claude Desktop may keep its new files in a private copy. Close "
+            f"every program that uses arenalab, move the home to {machine.user / '.arenalab'}, and connect again."
+        )
+        yield Note("client.home_in_app_data", message)
 
 
 def _notes(name: ClientName, transport: StdioTransport | HttpTransport, entry: Mapping[str, Any]) -> Iterator[Note]:

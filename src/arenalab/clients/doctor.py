@@ -13,6 +13,7 @@ from arenalab.api.results import Result
 from arenalab.api.tools.guide import SAMPLE
 from arenalab.clients.config import ConfigFile
 from arenalab.clients.known import CLIENTS, ClientName, HttpTransport, Machine, StdioTransport, is_disabled
+from arenalab.core.default_home import redirected_copies
 from arenalab.core.errors import Code, LabError
 from arenalab.core.home import Home
 from arenalab.core.progress import Progress
@@ -42,7 +43,7 @@ class Examined(Result, frozen=True):
 
 def run_checks(home: Home, machine: Machine, progress: Progress) -> Examined:
     """Run every check. If any fails, raise a `LabError` that carries all of them."""
-    checks = [_check_home(home), *_check_devices(home, progress)]
+    checks = [_check_home(home), *check_for_second_home(home, machine), *_check_devices(home, progress)]
     probes: _Probes = {}
     for done, name in enumerate(CLIENTS):
         progress.step(done, len(CLIENTS), f"Checking {CLIENTS[name].title}")
@@ -66,6 +67,28 @@ def _check_home(home: Home) -> Check:
     except LabError as error:
         return Check(name="home", status="failed", message=error.message, fix=error.hint)
     return Check(name="home", status="ok", message=f"{home.root} can be written to, and its records pass the audit.")
+
+
+def check_for_second_home(home: Home, machine: Machine) -> Iterator[Check]:
+    """On Windows, look for files that a packaged client kept in its private copy of AppData in place of the home."""
+    if machine.system != "win32":
+        return
+    usual, earlier = machine.user / ".arenalab", machine.folder("LOCALAPPDATA", "AppData", "Local") / "arenalab"
+    roots = (home.root, earlier) if home.root == usual else (home.root,)
+    copies = [copy for root in roots for copy in redirected_copies(root, machine.user, machine.environment)]
+    if not copies:
+        yield Check(name="one-home", status="ok", message="No client keeps a private copy of the home.")
+        return
+    message = (
+        f"A packaged client has written to {copies[0]} in place of {home.root}. Attempts and openings that were "
+        "counted in one may be missing from the other."
+    )
+    fix = (
+        "Quit that client, and keep a copy of both folders. If both hold a ledger.sqlite, they cannot be merged: keep "
+        "the one with your proofs, and declare the other's attempts in your next proof. If not, copy the private "
+        f"folder's files into the home. Then delete the private folder, put the home at {usual}, and connect again."
+    )
+    yield Check(name="one-home", status="failed", message=message, fix=fix)
 
 
 def _check_devices(home: Home, progress: Progress) -> Iterator[Check]:

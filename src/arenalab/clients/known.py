@@ -107,16 +107,18 @@ def _as_strings(table: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _claude_desktop(machine: Machine) -> list[Path]:
-    """Claude Desktop's config. Its packaged build for Windows reads only its own copy of the roaming folder."""
+    """Claude Desktop's config. On Windows its packaged build prefers its own copy to the usual file."""
+    name = "claude_desktop_config.json"
     if machine.system == "win32":
         packages = machine.folder("LOCALAPPDATA", "AppData", "Local") / "Packages"
         packaged = sorted(packages.glob("Claude_*/LocalCache/Roaming/Claude"))
-        folder = packaged[0] if packaged else machine.folder("APPDATA", "AppData", "Roaming") / "Claude"
+        folders = [*packaged, machine.folder("APPDATA", "AppData", "Roaming") / "Claude"]
+        folder = next((each for each in folders if (each / name).exists()), folders[0])
     elif machine.system == "darwin":
         folder = machine.user / "Library" / "Application Support" / "Claude"
     else:
         folder = machine.folder("XDG_CONFIG_HOME", ".config") / "Claude"
-    return [folder / "claude_desktop_config.json"]
+    return [folder / name]
 
 
 def _lm_studio(machine: Machine) -> list[Path]:

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import sys
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,9 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from platformdirs import user_data_path
-
+from arenalab.core.default_home import default_root
 from arenalab.core.times import now
+
+_HELD_OPEN = (5, 32)  # Windows' error numbers for a file that another program has open
+_RETRY_SECONDS = (0.01, 0.03, 0.1, 0.3, 1.0)
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,8 @@ class Home:
 
     @classmethod
     def find(cls, root: str | os.PathLike[str] | None = None) -> "Home":
-        """The given folder, else `ARENALAB_HOME`, else the platform's user data folder."""
-        chosen = root or os.environ.get("ARENALAB_HOME") or user_data_path("arenalab", appauthor=False)
+        """The given folder, else `ARENALAB_HOME`, else the platform's default."""
+        chosen = root or os.environ.get("ARENALAB_HOME") or default_root(sys.platform, Path.home(), os.environ)
         return cls(Path(chosen).expanduser().absolute())
 
     @property
@@ -33,6 +37,10 @@ class Home:
     @property
     def bars(self) -> Path:
         return self.root / "bars"
+
+    @property
+    def proofs(self) -> Path:
+        return self.root / "proofs"
 
     @property
     def trades(self) -> Path:
@@ -82,9 +90,32 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Rename a file over another. On Windows a virus scanner or a reader may hold either one for a moment."""
+    for seconds in _RETRY_SECONDS:
+        try:
+            partial.replace(path)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _HELD_OPEN:
+                raise
+            time.sleep(seconds)
+    partial.replace(path)
+
+
+def flush_folder(folder: Path) -> None:
+    """Make the names of a folder's new files outlast a power cut. Windows has no call for this."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_text(path: Path, text: str) -> Path:
