@@ -1,5 +1,6 @@
 import io
 import json
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -177,6 +178,6 @@ def test_each_offered_command_runs_as_it_is_printed(tmp_path, capsys):
     while waiting:
         main(words := waiting.pop())
         ran.append(words)
-        offered = (line.split()[2:] for line in capsys.readouterr().out.splitlines() if line.startswith("Next: "))
+        offered = (shlex.split(line)[2:] for line in capsys.readouterr().out.splitlines() if line.startswith("Next: "))
         waiting += [words for words in offered if words not in ran + waiting]
     assert {words[0] for words in ran} == {"sweep", "backtest", "prove", "export", "proofs", "proof"}

@@ -124,7 +124,7 @@ def test_a_sweep_is_printed_whole_however_long_or_wide(cli, tmp_path):
         ("data import", "Or give bad_rows=drop.", "Or give --bad-rows drop."),
         ("export", "Pass proof_id or script.", "Pass PROOF_ID or --script."),
         ("export", "compare_tradingview_trades takes `utc_offset`.", "`arenalab compare` takes --utc-offset."),
-        ("prove", "Use abandon_autoresearch.", "Use the MCP tool abandon_autoresearch."),
+        ("prove", "Use abandon_autoresearch.", "Use `arenalab abandon`."),
         ("backtest", "The start of the dataset is at the end.", None),
         ("backtest", "Unknown name 'fee_bps' in /start_here/fee_bps.csv or C:\\get_proof.", None),
         ("connect", "Ask it to call start_here.", None),
@@ -137,8 +137,8 @@ def test_hints_name_commands_and_flags_and_leave_other_words_alone(command, mess
 def test_a_call_is_offered_only_as_the_command_that_makes_it():
     call = {"tool": "compare_tradingview_trades", "arguments": {"path": "a.csv", "export_id": "export_1"}}
     assert command_line(call) == "arenalab compare export_1 a.csv"
-    assert command_line({"tool": "finish_autoresearch", "arguments": {"session_id": "session_1"}}) is None
-    assert command_line({"tool": "show_chart", "arguments": {"dataset": "A", "condition": "close > 1"}}) is None
+    assert command_line({"tool": "run_autoresearch", "arguments": {"session_id": "session_1"}}) is None
+    assert command_line({"tool": "show_chart", "arguments": {"dataset": "A", "script": "a\nb"}}) is None
 
 
 @pytest.mark.parametrize("model", [Performance, Metrics, Horizon])

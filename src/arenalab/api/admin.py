@@ -120,8 +120,9 @@ class Admin(Lab):
             session_id = research.start(
                 context, DatasetRequest(dataset, datasets, fee_bps, slippage_ticks), goal
             ).session_id
-            research.search_here(context, session_id, minutes, max_attempts, seed)
-            return research.get(context, session_id) if keep_open else research.finish(context, session_id)
+            with research.explaining_interruption(context, session_id):
+                research.search_here(context, session_id, minutes, max_attempts, seed)
+                return research.get(context, session_id) if keep_open else research.finish(context, session_id)
 
     @operation()
     def write_site(self, directory: site.Directory) -> site.Published:

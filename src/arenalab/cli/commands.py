@@ -55,6 +55,7 @@ OPTION_HELP = {
     "fee_bps": "The fee for each side of a trade, in basis points (1 bp = 0.01%). Default: the dataset's.",
     "proof_id": "A proof's id, as `arenalab prove` and `arenalab proofs` print it.",
 }
+_SESSION_ID = "A research session's id, as `arenalab research` and `arenalab session` print it."
 
 _START = {
     "demo": Command(
@@ -199,7 +200,30 @@ _EXPLORE = {
         ("research DEMO_IBM:1d --max-attempts 2000", "research BTCUSDT:4h --minutes 60 --keep-open"),
         positional=("dataset",),
         option_help={"goal": "What you hope to find. It is only quoted in the report."},
-        also_does=("start_autoresearch", "run_autoresearch", "finish_autoresearch"),
+        also_does=("start_autoresearch", "run_autoresearch"),
+    ),
+    "session": Command(
+        "get_autoresearch",
+        "Show a research session and its best rule.",
+        "Without an id, it shows the latest session.",
+        ("session",),
+        positional=("session_id",),
+    ),
+    "finish": Command(
+        "finish_autoresearch",
+        "Close a research session, and prove its best rule.",
+        "The proof can spend one of the market's openings. `arenalab session` shows the id.",
+        ("finish SESSION_ID",),
+        positional=("session_id",),
+        option_help={"session_id": _SESSION_ID},
+    ),
+    "abandon": Command(
+        "abandon_autoresearch",
+        "Close a research session without a proof.",
+        "Its market can then be proved again. No opening is spent, and the session's attempts stay counted.",
+        ("abandon SESSION_ID",),
+        positional=("session_id",),
+        option_help={"session_id": _SESSION_ID},
     ),
 }
 _JUDGE = {

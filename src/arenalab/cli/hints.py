@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from arenalab.cli.commands import COMMANDS, OWNERS, Command, find_operation
+from arenalab.core.shell import can_be_pasted, shell_word
 
 _COMMAND_OF_TOOL = {
     tool: name for name, command in COMMANDS.items() for tool in (command.operation, *command.also_does) if tool
@@ -60,20 +61,22 @@ def in_command_terms(text: str, command: Command | None) -> str:
 def command_line(call: Mapping[str, Any]) -> str | None:
     """The command that makes a call from a result's `next`.
 
-    It is None if the tool has no command, or if a value would need quotes, which each shell writes differently.
+    It is None if the tool has no command, if the call holds a script's text in place of its name, or if a value cannot
+    be quoted safely.
     """
     name = _COMMAND_OF_TOOL.get(call["tool"])
     if name is None or (command := COMMANDS[name]).operation != call["tool"]:
         return None
     arguments = {argument: value for argument, value in call["arguments"].items() if value != {}}
+    if re.search(r"\s", arguments.get("script", "")):
+        return None
     words = [_as_word(arguments.pop(argument)) for argument in command.positional if argument in arguments]
     for argument, value in arguments.items():
         words += [flag(argument)] if value is True else [flag(argument), _as_word(value)]
-    needs_no_quotes = all(re.fullmatch(r"[\w.,:=/+-]+", word) for word in words)
-    return " ".join(["arenalab", name, *words]) if needs_no_quotes else None
+    return " ".join(["arenalab", name, *map(shell_word, words)]) if all(map(can_be_pasted, words)) else None
 
 
 def _as_word(value: Any) -> str:
     if isinstance(value, dict):
         return ",".join(f"{name}={each}" for name, each in value.items())
-    return ",".join(value) if isinstance(value, list) else str(value)
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)

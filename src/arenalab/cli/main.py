@@ -14,7 +14,7 @@ from arenalab.cli import options, terminal, views
 from arenalab.cli.commands import COMMANDS, GROUPS, OWNERS, Command, find_operation
 from arenalab.cli.hints import flag
 from arenalab.cli.options import Json
-from arenalab.core.errors import Code, LabError
+from arenalab.core.errors import Code, Interrupted, LabError
 from arenalab.core.home import Home
 from arenalab.server import access
 
@@ -103,6 +103,7 @@ def build_app() -> App:
         help_epilogue="New here? Run `arenalab demo`. Add --help to any command for its options and an example.",
         help_format="plaintext",
         version=lambda: version("arenalab"),
+        suppress_keyboard_interrupt=False,
     )
     data = App(
         name="data",
@@ -148,6 +149,13 @@ def _run(words: list[str]) -> None:
         raise LabError(Code.INTERNAL, f"The command hit a bug ({type(error).__name__}).", hint) from error
 
 
+def _show_error(words: list[str], error: LabError) -> None:
+    if "--json" in words:
+        terminal.print_json(error.to_json())
+    else:
+        views.show_error(COMMANDS.get(" ".join(words[: 2 if words[:1] == ["data"] else 1])), error)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command in `arguments`, or else in `sys.argv`. An error exits with status 1, and Ctrl+C with 130."""
     words = list(sys.argv[1:] if arguments is None else arguments)
@@ -159,12 +167,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         _run(words)
     except LabError as error:
-        if "--json" in words:
-            terminal.print_json(error.to_json())
-        else:
-            views.show_error(COMMANDS.get(" ".join(words[: 2 if words[:1] == ["data"] else 1])), error)
+        _show_error(words, error)
         sys.exit(1)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
+        if isinstance(stop, Interrupted):
+            _show_error(words, stop.error)
         sys.exit(130)
     except BrokenPipeError:  # as after `| head`; Python flushes once more on its way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

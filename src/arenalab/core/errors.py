@@ -73,6 +73,14 @@ class LabError(Exception):
         return {"error": {"code": str(self.code), "message": self.message, "hint": self.hint, **self.details}}
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl+C during work that leaves something behind. `error` says what, and how to go on."""
+
+    def __init__(self, error: LabError) -> None:
+        super().__init__(str(error))
+        self.error = error
+
+
 @dataclass(frozen=True)
 class Note:
     """A remark or a warning beside a result. Programs match on `code`; `message` is for people."""

@@ -4,6 +4,7 @@ from arenalab.cli.terminal import Output
 from arenalab.cli.views import formats
 from arenalab.cli.views.formats import Fields
 from arenalab.core.bars import plain
+from arenalab.core.shell import shell_word
 
 
 def listing(output: Output, result: Fields) -> None:
@@ -37,7 +38,7 @@ def dataset(output: Output, result: Fields) -> None:
             "Used": ", ".join(formats.counted(stored[f"{noun}s"], noun) for noun in ("attempt", "opening")),
         }
     )
-    output.paragraph(f"To change the costs, steps or time zone, use `arenalab data set {stored['id']}`.")
+    output.paragraph(f"To change the costs, steps or time zone, use `arenalab data set {shell_word(stored['id'])}`.")
 
 
 def written(output: Output, result: Fields) -> None:

@@ -102,4 +102,8 @@ def research_session(output: Output, result: Fields) -> None:
     if result["best"]:
         output.verbatim(f"# The best rule so far\n{result['best']['script']}")
     if result["state"] == "open":
-        output.paragraph("The same command without --keep-open searches on, and then proves the best rule.")
+        key = result["session_id"]
+        output.paragraph(
+            f"`arenalab research` on the same dataset searches on. `arenalab finish {key}` proves the best rule, and "
+            f"`arenalab abandon {key}` closes the session without a proof."
+        )

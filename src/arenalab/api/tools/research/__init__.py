@@ -1,5 +1,6 @@
 """Research sessions, in which many rules are tried on training bars and the best one gets a single proof."""
 
+from arenalab.api.tools.research.interruption import explaining_interruption
 from arenalab.api.tools.research.models import (
     Goal,
     Idea,
@@ -33,6 +34,7 @@ __all__ = [
     "check_fixed_settings",
     "check_session_open",
     "check_start",
+    "explaining_interruption",
     "finish",
     "get",
     "resume",
