@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import anyio
 import httpx2
 import pytest
+from mcp.shared.exceptions import MCPError
 
 from arenalab import Lab
 from arenalab.core.home import Home
@@ -198,8 +199,10 @@ async def test_the_catalogue_serves_two_tools_and_no_local_path(cli, home, tmp_p
             listing = await call(client, "list_proofs")
             shown = await call(client, listing["next"][0]["tool"], listing["next"][0]["arguments"])
             none = await call(client, "list_proofs", {"verdict": "mirage"})
+            with pytest.raises(MCPError) as unlisted:
+                await call(client, "run_sandbox_backtest", {"script": SMALL})
             errors = [
-                await call(client, "run_sandbox_backtest", {"script": SMALL}),
+                unlisted.value.data,
                 await call(client, "get_proof", {"proof_id": "proof_0"}),
             ]
             Home(home).ledger.write_bytes(b"damaged" * 1000)

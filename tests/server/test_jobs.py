@@ -7,6 +7,7 @@ import pytest
 from arenalab import Lab
 from arenalab.api.admin import Admin
 from tests.support import mcp_servers as servers
+from tests.support.markets import bring, market
 from tests.support.mcp_servers import HUGE, SMALL, call, collected, endings, ledger_held
 
 pytestmark = pytest.mark.anyio
@@ -67,6 +68,24 @@ async def test_a_long_import_is_a_job_too_and_a_result_on_old_terms_is_not_given
             assert (await call(client, SWEEP, sweep))["state"] == "running"
         await anyio.to_thread.run_sync(servers.until, lambda: endings(hasty.home, SWEEP)[before:])
         owner.set_data("MINE:1d", fee_bps=20)
+        assert (await collected(client, SWEEP, sweep))["costs"]["fee_bps"] == 20
+
+
+@pytest.mark.parametrize("changed_while", ["running", "finished"])
+async def test_new_costs_are_noticed_among_many_datasets_and_other_changes_are_not(hasty, changed_while):
+    owner, symbol = Admin(hasty.home), f"Z&{changed_while.upper()}"
+    for seed in range(40 * (changed_while == "running"), 40 * (changed_while == "running") + 20):
+        bring(owner, market(bars=300, seed=seed), symbol if seed % 40 == 19 else f"M{seed}")
+    sweep = {"script": SMALL.replace("DEMO_IBM", symbol)}
+    async with hasty.client() as client:
+        before = len(endings(hasty.home, SWEEP))
+        with ledger_held(hasty.home):
+            assert (await call(client, SWEEP, sweep))["state"] == "running"
+        if changed_while == "finished":
+            await anyio.to_thread.run_sync(servers.until, lambda: endings(hasty.home, SWEEP)[before:])
+            owner.set_data("M0", fee_bps=9)
+            assert (await collected(client, SWEEP, sweep))["attempts"]["new"] == 8
+        owner.set_data(symbol, fee_bps=20)
         assert (await collected(client, SWEEP, sweep))["costs"]["fee_bps"] == 20
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import anyio.to_thread
 import pytest
+from mcp.shared.exceptions import MCPError
 
 from arenalab import Lab
 from arenalab.api.lab import TOOLS
@@ -19,9 +20,6 @@ from tests.support.mcp_servers import SMALL, call
 pytestmark = pytest.mark.anyio
 
 BAD_CALLS = [
-    ("no_such_tool", {}, "request.not_found"),
-    ("unseal_data", {"dataset": "NOISE:1d"}, "request.not_found"),
-    ("token", {}, "request.not_found"),
     ("start_here", {"verbose": True}, "request.unknown_argument"),
     ("run_sandbox_sweep", {}, "request.invalid_argument"),
     ("run_sandbox_sweep", {"script": SMALL, "top": "many"}, "request.invalid_argument"),
@@ -41,6 +39,22 @@ async def test_next_alone_leads_from_start_here_to_a_pine_file(home):
         steps = await servers.walk(client)
     servers.assert_walked(steps)
     assert steps[3][1] == Lab(home).call("get_proof", {"proof_id": steps[3][1]["proof_id"]})
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_an_unknown_tool_is_the_protocols_error_and_each_tool_has_its_own_hints(home, mode):
+    async with servers.stdio(home, mode) as client:
+        for name in ("no_such_tool", "unseal_data", "token"):
+            with pytest.raises(MCPError) as caught:
+                await client.call_tool(name, {})
+            assert (caught.value.code, caught.value.data["error"]["code"]) == (-32602, "request.not_found")
+        hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
+    irreversible = {name for name, each in hints.items() if each.destructive_hint}
+    assert irreversible == {"prove_sandbox_script", "recheck_proof", "finish_autoresearch", "abandon_autoresearch"}
+    assert {name for name, each in hints.items() if not each.idempotent_hint} == {
+        "run_autoresearch",
+        "fetch_sandbox_dataset",
+    }
 
 
 async def test_the_tool_list_is_small_and_flat_and_loads_no_compiler(home):

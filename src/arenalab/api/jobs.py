@@ -16,10 +16,13 @@ import anyio.to_thread
 from anyio.abc import TaskGroup
 from pydantic import ValidationError
 
+from arenalab.api import job_inputs
 from arenalab.api.lab import TOOLS
 from arenalab.api.results import MAX_CHARACTERS
 from arenalab.core.errors import Code, LabError, quoted
+from arenalab.core.home import Home
 from arenalab.core.progress import Progress
+from arenalab.ledger.changes import Mark
 
 Body = dict[str, Any]
 RunTool = Callable[[str, Mapping[str, Any], Progress], Body]
@@ -27,6 +30,7 @@ RunTool = Callable[[str, Mapping[str, Any], Progress], Body]
 
 _SWEEP_TOOLS = ("run_sandbox_sweep", "prove_sandbox_script", "submit_autoresearch_script", "finish_autoresearch")
 _IMPORT_TOOLS = ("import_sandbox_dataset", "fetch_sandbox_dataset")  # a source can change, so no result is reused
+_NEVER_OUTDATED = (*_IMPORT_TOOLS, "finish_autoresearch")  # they make the change themselves, or can run only once
 _MAX_THREADS = 64
 _MAX_FINISHED_JOBS = 64  # finished jobs whose results are remembered
 
@@ -66,43 +70,39 @@ class Job:
         self.body: Body = {}
         self.waiting = 0  # the number of requests that are waiting for it
         self.in_background = self.delivered = False
-        self.datasets_at_start: Body = {}  # the list of datasets when it went into the background
-        self.datasets_at_end: Body = {}
+        self.started_at: Mark | None = None  # moments in the ledger
+        self.ended_at: Mark | None = None
 
     def _record_step(self, done: float, total: float, message: str) -> None:
         self.step = ProgressReport(done, total, message)
 
-    def outdated(self, datasets_now: Body) -> bool:
-        """Whether the finished job's result may differ from that of a new run.
+    def outdated(self, home: Home) -> bool:
+        """Whether the job's result may differ from that of a new run.
 
-        That is so if its datasets' bars, costs or seal have changed since it started. Once the result has been
+        That is so if its markets' bars, costs or seal have changed since it started. Once the result has been
         delivered, a change in their attempts or openings counts too.
         """
-        at_start, at_end, now = map(self._own_datasets, (self.datasets_at_start, self.datasets_at_end, datasets_now))
-        no_counts = dict.fromkeys(("attempts", "openings"))
-        if at_start and [each | no_counts for each in at_start] != [each | no_counts for each in now]:
-            return True
-        return self.delivered and (at_end or self.datasets_at_end) != (now or datasets_now)
-
-    def _own_datasets(self, listing: Body) -> list[Body]:
-        ids = [self.body.get("dataset"), *(market["id"] for market in self.body.get("markets", []))]
-        return [each for each in listing.get("datasets", []) if each["id"] in ids]
+        if self.tool in _NEVER_OUTDATED or self.started_at is None:
+            return False
+        return job_inputs.have_changed(home, self.arguments, self.started_at, self.ended_at if self.delivered else None)
 
 
 class JobManager:
     """All the jobs of one server. Only the event loop uses it, so it needs no locks."""
 
-    def __init__(self, run_tool: RunTool, tasks: TaskGroup) -> None:
-        self._run_tool, self._tasks = run_tool, tasks
+    def __init__(self, home: Home, run_tool: RunTool, tasks: TaskGroup) -> None:
+        self._home, self._run_tool, self._tasks = home, run_tool, tasks
         self._threads = anyio.CapacityLimiter(_MAX_THREADS)
         self._jobs: dict[str, Job] = {}
 
     async def find(self, tool: str, arguments: Mapping[str, Any]) -> Job:
-        """The job that answers this call: an equal one that is running or still valid, or else a new one."""
+        """The job that answers this call: an equal one that is still valid, running or not, or else a new one."""
         key = _job_key(tool, arguments)
         old = self._jobs.get(key) if key else None
-        if old and old.finished.is_set() and old.outdated(await self._datasets()):
+        if old is not None and await anyio.to_thread.run_sync(old.outdated, self._home, limiter=self._threads):
             self._forget(old)
+            if not old.waiting:
+                old.progress.cancelled.set()
         if key in self._jobs:
             return self._jobs[key]
         job = Job(tool, arguments, may_be_job=key is not None)
@@ -132,9 +132,7 @@ class JobManager:
             if "error" in job.body or job.tool in _IMPORT_TOOLS:
                 self._forget(job)
             return job.body
-        if not job.in_background:
-            job.in_background = True
-            job.datasets_at_start = await self._datasets()
+        job.in_background = True
         done, total, message = job.step or ProgressReport(0, 1, "Starting")
         return {
             "summary": f"Still running ({message}): send the same call again to get its progress or its result.",
@@ -157,11 +155,13 @@ class JobManager:
 
     async def _run(self, job: Job) -> None:
         try:
+            if job.may_be_job:
+                job.started_at = await self._mark()
             job.body = await self._call_on_thread(job.tool, job.arguments, job.progress)
         finally:
             job.progress.cancelled.set()  # when the server stops, the thread runs on until it sees this
         if job.in_background:
-            job.datasets_at_end = await self._datasets()
+            job.ended_at = await self._mark()
         else:
             self._forget(job)
         job.finished.set()
@@ -173,8 +173,10 @@ class JobManager:
             self._run_tool, tool, arguments, progress, abandon_on_cancel=True, limiter=self._threads
         )
 
-    async def _datasets(self) -> Body:
-        return await self._call_on_thread("list_sandbox_datasets", {}, Progress())
+    async def _mark(self) -> Mark | None:
+        return await anyio.to_thread.run_sync(
+            job_inputs.mark, self._home, abandon_on_cancel=True, limiter=self._threads
+        )
 
     def _forget(self, job: Job) -> None:
         self._jobs = {key: each for key, each in self._jobs.items() if each is not job}

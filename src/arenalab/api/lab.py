@@ -32,7 +32,7 @@ from arenalab.ledger.database import Ledger
 class Lab:
     """All the tools, working on one home folder.
 
-    The home is `home` if given, else `ARENALAB_HOME`, else the platform's folder for user data. A Lab keeps no file
+    The home is `home` if given, else `ARENALAB_HOME`, else the platform's default. A Lab keeps no file
     open between calls, and threads and processes may share a home. With `reports=False`, proofs write no files.
     """
 
@@ -108,7 +108,7 @@ class Lab:
         with self._context() as context:
             return datasets.import_file(context, path, symbol, options)
 
-    @operation(online=True)
+    @operation(online=True, repeatable=False)
     def fetch_sandbox_dataset(
         self,
         source: datasets.Source,
@@ -166,7 +166,7 @@ class Lab:
         with self._context() as context:
             return backtests.run_sweep(context, script, request, start, end, top, rank_by, device)
 
-    @operation()
+    @operation(irreversible=True)
     def prove_sandbox_script(
         self,
         script: arguments.Script,
@@ -263,7 +263,7 @@ class Lab:
         with self._context() as context:
             return research.submit(context, session_id, script, parent, note)
 
-    @operation(precheck=research.check_session_open)
+    @operation(precheck=research.check_session_open, repeatable=False)
     def run_autoresearch(
         self,
         session_id: research.SessionId,
@@ -283,7 +283,7 @@ class Lab:
         with self._context() as context:
             return research.get(context, session_id)
 
-    @operation(precheck=research.check_fixed_settings)
+    @operation(precheck=research.check_fixed_settings, irreversible=True)
     def finish_autoresearch(self, session_id: research.SessionId) -> proofs.Proved:
         """Close a research session and prove its best rule once, with its params fixed. This can spend one of the
         market's openings.
@@ -291,7 +291,7 @@ class Lab:
         with self._context() as context:
             return research.finish(context, session_id)
 
-    @operation(precheck=research.check_session_open)
+    @operation(precheck=research.check_session_open, irreversible=True)
     def abandon_autoresearch(self, session_id: research.SessionId) -> research.Status:
         """Close a research session without a proof. No opening is spent, and its attempts stay counted."""
         with self._context() as context:
@@ -341,7 +341,7 @@ class Lab:
         with self._context() as context:
             return proofs.get_proof(context, proof_id)
 
-    @operation()
+    @operation(irreversible=True)
     def recheck_proof(self, proof_id: proofs.ProofId) -> proofs.Recheck:
         """Replay a proof's rule, unchanged, on bars added since the proof. It spends no opening, and the verdict stays
         the same.

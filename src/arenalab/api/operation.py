@@ -33,14 +33,17 @@ class _HasHome(Protocol):
 class Operation:
     """A method with what is needed to describe it, validate its arguments and run it.
 
-    `reads_only` (it changes nothing) and `online` (it uses the internet) are hints for MCP clients. No tool destroys
-    anything, and each is safe to repeat.
+    Four fields are hints for MCP clients, which may ask the user before a call: `reads_only` (it changes nothing),
+    `online` (it uses the internet), `irreversible` (it can use up sealed bars or close a session for good) and
+    `repeatable` (the same call again changes nothing more).
     """
 
     method: Callable[..., Result]
     reads_only: bool
     online: bool
     precheck: Precheck | None
+    irreversible: bool = False
+    repeatable: bool = True
 
     @property
     def name(self) -> str:
@@ -122,12 +125,16 @@ def _internal_error(home: Home, name: str, error: Exception) -> LabError:
 
 
 def operation(
-    reads_only: bool = False, online: bool = False, precheck: Precheck | None = None
+    reads_only: bool = False,
+    online: bool = False,
+    precheck: Precheck | None = None,
+    irreversible: bool = False,
+    repeatable: bool = True,
 ) -> Callable[[Method], Method]:
     """Make a method an operation. It keeps its signature, and its arguments are validated on every call."""
 
     def decorate(method: Method) -> Method:
-        definition = Operation(method, reads_only, online, precheck)
+        definition = Operation(method, reads_only, online, precheck, irreversible, repeatable)
 
         @functools.wraps(method)
         def checked(lab: _HasHome, /, *args: Any, **named: Any) -> Result:

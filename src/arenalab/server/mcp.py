@@ -15,10 +15,11 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.shared.exceptions import MCPError
 
 from arenalab.api.jobs import Body, Job, JobManager, job_seconds
 from arenalab.api.lab import TOOLS
-from arenalab.core.errors import Code, LabError
+from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.home import Home
 from arenalab.server.cancellation import Cancellations
 from arenalab.server.schema import input_schema
@@ -33,7 +34,10 @@ def tool_definition(name: str) -> types.Tool:
     """A tool as MCP lists it. It has no output schema: some clients check errors against one, and then hide them."""
     tool = TOOLS[name]
     hints = types.ToolAnnotations(
-        read_only_hint=tool.reads_only, destructive_hint=False, idempotent_hint=True, open_world_hint=tool.online
+        read_only_hint=tool.reads_only,
+        destructive_hint=tool.irreversible,
+        idempotent_hint=tool.repeatable,
+        open_world_hint=tool.online,
     )
     return types.Tool(name=name, description=tool.description, input_schema=input_schema(tool), annotations=hints)
 
@@ -53,6 +57,13 @@ def _tool_result(body: Body) -> types.CallToolResult:
         message = f"The picture {body['image_file']} could not be read: {error.strerror}."
         return _tool_result(LabError(Code.HOME_UNWRITABLE, message, "Send the call again.").to_json())
     return types.CallToolResult(content=[types.ImageContent(data=picture, mime_type="image/png"), text])
+
+
+def _unknown_tool(name: str, toolset: Toolset) -> MCPError:
+    """The protocol's error for a tool that is not listed. Its `data` is the Lab's own error."""
+    message = f"There is no tool {quoted(name)}.{did_you_mean(name, toolset.tools)}"
+    error = LabError(Code.NOT_FOUND, message, f"The tools are: {', '.join(toolset.tools)}.")
+    return MCPError(types.INVALID_PARAMS, str(error), error.to_json())
 
 
 async def _report_progress(job: Job, context: ServerRequestContext[JobManager]) -> None:
@@ -82,7 +93,7 @@ def build_server(toolset: Toolset, cancellations: Cancellations) -> Server[JobMa
     async def lifespan(server: Server[JobManager]) -> AsyncIterator[JobManager]:
         toolset.start()
         async with anyio.create_task_group() as tasks:
-            yield JobManager(toolset.call, tasks)
+            yield JobManager(toolset.home, toolset.call, tasks)
             tasks.cancel_scope.cancel()
 
     async def list_tools(context: ServerRequestContext[JobManager], params: Any) -> types.ListToolsResult:
@@ -91,6 +102,8 @@ def build_server(toolset: Toolset, cancellations: Cancellations) -> Server[JobMa
     async def call_tool(
         context: ServerRequestContext[JobManager], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        if params.name not in toolset.tools:
+            raise _unknown_tool(params.name, toolset)
         jobs = context.lifespan_context
         with cancellations.cancellable(context.request, context.request_id):
             job = await jobs.find(params.name, params.arguments or {})

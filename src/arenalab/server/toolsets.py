@@ -14,8 +14,9 @@ from arenalab.core.progress import Progress
 
 
 class Toolset(Protocol):
-    """A server's name, its instructions for the AI, the names of its tools, and how to run them."""
+    """A server's home and name, its instructions for the AI, the names of its tools, and how to run them."""
 
+    home: Home
     name: str
     instructions: str
     tools: tuple[str, ...]
@@ -41,17 +42,17 @@ class FullToolset:
     tools = tuple(TOOLS)
 
     def __init__(self, home: Home) -> None:
-        self._home, self._first_call = home, threading.Lock()
+        self.home, self._first_call = home, threading.Lock()
 
     def start(self) -> None:
         """Resume, in the background, a research session that was interrupted."""
-        if self._home.ledger.exists():
+        if self.home.ledger.exists():
             self._in_background(Lab.resume_research)
 
     def call(self, tool: str, arguments: Mapping[str, Any], progress: Progress) -> dict[str, Any]:
         """Run a tool. After the first call, the engine is loaded in the background."""
         try:
-            return Lab(self._home.root, progress=progress).call(tool, arguments)
+            return Lab(self.home.root, progress=progress).call(tool, arguments)
         except LabError as error:
             return error.to_json()
         finally:
@@ -61,7 +62,7 @@ class FullToolset:
     def _in_background(self, task: Callable[[Lab], None]) -> None:
         def run() -> None:
             with suppress(Exception):  # the first call that needs the same will report what is wrong
-                task(Lab(self._home.root))
+                task(Lab(self.home.root))
 
         threading.Thread(target=run, name=f"arenalab-{task.__name__}", daemon=True).start()
 
@@ -77,7 +78,7 @@ class CatalogueToolset:
     tools: tuple[str, ...] = PUBLIC_TOOLS
 
     def __init__(self, home: Home) -> None:
-        self._home = home
+        self.home = home
 
     def start(self) -> None:
         """Do nothing: a catalogue starts no work of any kind."""
@@ -88,7 +89,7 @@ class CatalogueToolset:
             if tool not in self.tools:
                 message = f"The catalogue has no tool {quoted(tool)}."
                 raise LabError(Code.NOT_FOUND, message, f"Its tools are {', '.join(self.tools)}.")
-            return without_paths(Lab(self._home.root, progress=progress, reports=False).call(tool, arguments))
+            return without_paths(Lab(self.home.root, progress=progress, reports=False).call(tool, arguments))
         except LabError as error:
             if error.code.startswith("request."):
                 return without_paths(error.to_json())
