@@ -16,6 +16,7 @@ from arenalab.core.progress import Progress
 from arenalab.data.loaders import ReadOptions, read_bars
 
 FORMATS = Path(__file__).parent / "formats"
+FIELD = Path(__file__).parent / "field"
 
 
 def read(path, symbol="TEST", **options):
@@ -33,9 +34,9 @@ def codes(reading):
     return {note.code for note in reading.notes}
 
 
-def sample(name):
+def sample(name, folder=FORMATS):
     """A clean file's rows as (datetime, open, high, low, close, volume), read without the code under test."""
-    with (FORMATS / name).open(encoding="utf-8", newline="") as file:
+    with (folder / name).open(encoding="utf-8", newline="") as file:
         return [(datetime.fromisoformat(time), *map(float, rest)) for time, *rest in list(csv.reader(file))[1:]]
 
 

@@ -64,7 +64,7 @@ def test_the_numbers_name_the_prices_in_every_order(save, names, bars, step):
         (DAYS[:3], (), "which of columns 2 and 5 is the open"),
         ([(bar[0], bar[4], *bar[2:]) for bar in DAYS], (), "which of columns 2 and 5 is the open"),
         ([(*bar, (bar[2] + bar[3]) / 2) for bar in DAYS], ("Keski",), "which four columns"),
-        ([(*bar, bar[5] * bar[4]) for bar in DAYS], ("Arvo",), "columns 6 and 7"),
+        ([(*bar, bar[5] // 7) for bar in DAYS], ("Arvo",), "columns 6 and 7"),
     ],
     ids=["too few rows", "open equals close", "five prices", "two volumes"],
 )

@@ -6,14 +6,18 @@ import numpy as np
 import pytest
 
 from arenalab.core.bars import COLUMNS
-from tests.data.loaders.support import FORMATS, codes, read, refusal, sample
+from tests.data.loaders.support import FIELD, FORMATS, codes, read, refusal, sample
 
-CASES = json.loads((FORMATS / "expected.json").read_text(encoding="utf-8"))["cases"]
+CASES = [
+    case | {"folder": folder}
+    for folder in (FORMATS, FIELD)
+    for case in json.loads((folder / "expected.json").read_text(encoding="utf-8"))["cases"]
+]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
 def test_each_vendor_file_gives_its_expected_result(case):
-    path, options = FORMATS / case["file"], case.get("options", {})
+    path, options = case["folder"] / case["file"], case.get("options", {})
     if "error" in case:
         error = refusal(path, **options)
         assert error.code == case["error"]
@@ -26,7 +30,7 @@ def test_each_vendor_file_gives_its_expected_result(case):
         assert len(reading.bars) == case["bars"]
         return
     absent = set(map(datetime.fromisoformat, case.get("without", [])))
-    expected = [bar for bar in sample(case["equals"])[: case.get("first")] if bar[0] not in absent]
+    expected = [bar for bar in sample(case["equals"], case["folder"])[: case.get("first")] if bar[0] not in absent]
     assert reading.bars.time.tolist() == [bar[0].timestamp() for bar in expected]
     for place, name in enumerate(COLUMNS[1 : 5 if case.get("volume") == "none" else 6], 1):
         tolerance = case.get("volume_rel" if name == "volume" else "price_rel", 0)

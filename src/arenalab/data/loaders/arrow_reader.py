@@ -19,6 +19,7 @@ from arenalab.data.loaders import dates
 from arenalab.data.loaders.cell_reader import AMOUNTS, parse_cells, text, time_parts
 from arenalab.data.loaders.errors import too_many_rows
 from arenalab.data.loaders.layout import TableLayout, find_layout
+from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Rows, Table
 from arenalab.data.loaders.unpacking import InputFile
 
@@ -47,7 +48,7 @@ def parse_block(data: bytes, line: int, count: int, separator: str, layout: Tabl
     return _rows({int(name): table[name].chunk(0) for name in types}, line, layout)
 
 
-def columnar_table(member: InputFile, parquet: bool, symbol: str) -> Table:
+def columnar_table(member: InputFile, parquet: bool, options: ReadOptions) -> Table:
     """The table in a parquet file, or in a feather file if `parquet` is false."""
     content = None if member.path else member.whole()
 
@@ -57,7 +58,7 @@ def columnar_table(member: InputFile, parquet: bool, symbol: str) -> Table:
 
     first = next((batch for batch in batches() if batch.num_rows), None)
     head = [] if first is None else [first.schema.names, *_cells(first.slice(0, 200))]
-    layout = find_layout(head, symbol)
+    layout = find_layout(head, options)
 
     def blocks(progress: Progress) -> Iterator[Rows]:
         line = 1

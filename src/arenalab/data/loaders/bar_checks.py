@@ -89,23 +89,37 @@ def valid_rows(rows: Rows, drop: bool) -> CheckedRows:
     return CheckedRows(rows, keep, notes)
 
 
-def in_order(rows: Rows, times: Ints) -> OrderedRows:
-    """The rows sorted by time, without exact repeats. Two different bars with one time raise an error."""
+def in_order(rows: Rows, times: Ints, drop: bool) -> OrderedRows:
+    """The rows sorted by time, without exact repeats. Two different bars with one time raise an error.
+
+    With `drop` both are left out, since nothing shows which is right, unless most times have several bars.
+    """
     if (times[1:] > times[:-1]).all():
         return OrderedRows(rows, times, [])
     order = np.argsort(times, kind="stable")
     again = np.flatnonzero(np.diff(times[order]) == 0) + 1
     first, second = order[again - 1], order[again]
     differs = np.any([rows[name][first] != rows[name][second] for name in (*PRICES, "volume")], axis=0)
-    if differs.any():
+    disputed = np.isin(times[order], times[second[differs]])
+    if differs.any() and (not drop or disputed.mean() > 0.5):
         at = int(np.argmin(second[differs]))
         row, earlier = int(second[differs][at]), int(first[differs][at])
         hint = (
             "If the times are local and the clock went back there, set `timezone` (for MetaTrader, often "
-            "Europe/Athens). Otherwise delete one of the two rows, or export one market with full times."
+            "Europe/Athens). Otherwise delete one of the two rows, set bad_rows=drop to leave both out, "
+            "or export one market with full times."
         )
         problem = f"has the same time as {rows.place(earlier)}, {iso(times[row])}, but different prices or volume."
         raise rows.error(row, Code.CONFLICT, problem, hint)
-    order = np.delete(order, again)
-    note = Note("data.duplicates_dropped", f"The import left out {count(len(again), 'repeated row')}.")
-    return OrderedRows(rows.take(order), times[order], [note] if len(again) else [])
+    notes = []
+    if repeats := np.count_nonzero(~disputed[again]):
+        notes.append(Note("data.duplicates_dropped", f"The import left out {count(repeats, 'repeated row')}."))
+    if disputed.any():
+        message = (
+            f"The import left out {count(np.count_nonzero(disputed), 'row')} that give different bars for the same "
+            f"time. The first is on {rows.place(int(order[disputed].min()))}."
+        )
+        notes.append(Note("data.bad_rows_dropped", message))
+    disputed[again] = True
+    order = order[~disputed]
+    return OrderedRows(rows.take(order), times[order], notes)

@@ -22,6 +22,8 @@ def bar_notes(bars: Bars) -> list[Note]:
     found = [_gaps(bars, breaks[~closed]), _short_bars(bars, steps), _jump(bars), _swapped_columns(bars)]
     if closed.any() and bars.timeframe.seconds <= DAY:
         found.append(_stale_opens(bars, breaks[closed] if bars.timeframe.intraday else np.arange(len(steps))))
+    if not bars.timeframe.intraday:
+        found.append(_false_closes(bars))
     if not bars.volume.any():
         found.append(Note("data.no_volume", "There is no volume, so rules that use volume cannot run on these bars."))
     return [note for note in found if note]
@@ -108,6 +110,21 @@ def _swapped_columns(bars: Bars) -> Note | None:
         return None
     message = "Most bars close where the bar before opened, so the open and close columns may be swapped."
     return Note("data.columns_suspect", message)
+
+
+def _false_closes(bars: Bars) -> Note | None:
+    """Whether, for a year or for the whole file, the price moves between the bars and hardly within them."""
+    bodies, gaps = np.abs(bars.close - bars.open)[:-1], np.abs(bars.open[1:] - bars.close[:-1])
+    early = np.r_[0, np.cumsum((bodies < gaps / 5) & (bodies < (bars.high - bars.low)[:-1] / 5))]
+    window = min(len(gaps), 250)
+    if window < 20 or (early[window:] - early[:-window]).max() < 0.6 * window:
+        return None
+    message = (
+        "For long stretches each close is nearly the same bar's open, and the price moves between the bars. These "
+        "closes were probably taken at the start of the day, as Yahoo's are for currencies, so signals that read the "
+        "close come one bar late. Use another source, or import hourly bars and derive the days from them."
+    )
+    return Note("data.false_closes", message)
 
 
 def _stale_opens(bars: Bars, breaks: Ints) -> Note | None:

@@ -10,6 +10,7 @@ from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.times import Timeframe, zone_name
 from arenalab.data.loaders.bar_checks import count, in_order, valid_rows
 from arenalab.data.loaders.bar_notes import bar_notes
+from arenalab.data.loaders.closed_hours import without_filler
 from arenalab.data.loaders.column_names import PRICES
 from arenalab.data.loaders.errors import no_rows
 from arenalab.data.loaders.open_times import open_times
@@ -25,6 +26,8 @@ def build_bars(rows: Rows, options: ReadOptions) -> LoadedBars:
     rows, notes = _rows_with_prices(rows, options.bad_rows == "drop")
     rows = _of_symbol(rows, options.symbol)
     stamps = read_timestamps(rows, options)
+    if stamps.zone and options.timezone is None:
+        options = replace(options, timezone=stamps.zone)
     dated = ~np.isnan(stamps.clock)
     if not dated.all():
         message = f"The import left out {count(np.count_nonzero(~dated), 'row')} whose time cannot be read."
@@ -40,10 +43,11 @@ def build_bars(rows: Rows, options: ReadOptions) -> LoadedBars:
     times, timing = open_times(rows, stamps, times, timeframe, options)
     rows, volumes = _with_volume(rows)
     rows, keep, repairs = valid_rows(rows, options.bad_rows == "drop")
-    rows, times, repeats = in_order(rows.take(keep), times if keep.all() else times[keep])
+    rows, times, repeats = in_order(rows.take(keep), times if keep.all() else times[keep], options.bad_rows == "drop")
     opens, high, low, close, volume = (np.ascontiguousarray(rows[name]) for name in (*PRICES, "volume"))
     bars = Bars(times, opens, high, low, close, volume, timeframe, zone_name(options.timezone or "UTC"))
-    return LoadedBars(bars, (*notes, *timing, *volumes, *repairs, *repeats, *bar_notes(bars)))
+    bars, filler = without_filler(bars)
+    return LoadedBars(bars, (*notes, *timing, *volumes, *repairs, *repeats, *filler, *bar_notes(bars)))
 
 
 def _of_symbol(rows: Rows, symbol: str) -> Rows:
@@ -89,6 +93,10 @@ def _timeframe(rows: Rows, times: Ints, given: Timeframe | None) -> Timeframe:
 def _with_volume(rows: Rows) -> tuple[Rows, list[Note]]:
     """The rows with only their prices and one volume, in which an empty cell is 0."""
     volume, notes = rows["volume"], []
+    if "more_volume" in rows:
+        volume = volume + rows["more_volume"]
+    if volume[0] < 0 and (volume == volume[0]).all():  # one negative number throughout stands for no volume
+        volume = np.zeros(len(rows))
     if "ticks" in rows and not (np.abs(volume) > 0).any():
         volume = rows["ticks"]
         notes.append(

@@ -17,9 +17,10 @@ from arenalab.data.loaders.column_names import PRICES, role_and_qualifier
 from arenalab.data.loaders.header_columns import price_roles
 from arenalab.data.loaders.layout import HEAD_ROWS, TableLayout, find_layout
 from arenalab.data.loaders.numbers import EMPTY, StoredNumber, numbers
+from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Rows, Table
 
-AMOUNTS = (*PRICES, "volume", "ticks")
+AMOUNTS = (*PRICES, "volume", "more_volume", "ticks")
 _BLOCK_ROWS = 50_000
 _TOTAL = re.compile(r"(?i)\W*(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt|average|mean|count|min|max)\W*")
 
@@ -35,9 +36,9 @@ def text(value: object) -> str:
     return value.isoformat() if isinstance(value, date | time) else "" if value is None else "?"
 
 
-def typed_table(name: str, records: Sequence[Sequence[Any]], symbol: str, first_line: int = 1) -> Table:
+def typed_table(name: str, records: Sequence[Sequence[Any]], options: ReadOptions, first_line: int = 1) -> Table:
     """A table whose values are already in memory. `first_line` is the number that messages give its first record."""
-    layout = find_layout([list(map(text, record)) for record in records[:HEAD_ROWS]], symbol)
+    layout = find_layout([list(map(text, record)) for record in records[:HEAD_ROWS]], options)
 
     def blocks(progress: Progress) -> Iterator[Rows]:
         for start in range(layout.first_row, len(records), _BLOCK_ROWS):
@@ -54,7 +55,7 @@ def time_parts(layout: TableLayout, read: Callable[[int], dict[str, Floats]]) ->
     if "time" in layout.columns:
         clock = read(layout.columns["time"])
         count = len(next(iter((found | clock).values()), ()))
-        found |= {name: clock[name] for name in clock.keys() & {"offset"}}
+        found |= {name: clock[name] for name in clock.keys() & {"offset", "zone"}}
         found["time"] = clock.get("time", np.full(count, np.nan))
         found["clock"] = clock.get("number", np.full(count, np.nan))
         found["clock"][np.isnan(found["time"]) & np.isnan(found["clock"])] = -1  # neither kind of time: unreadable

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from zoneinfo import available_timezones
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,11 +49,12 @@ _ZONES = {
 }
 _NAME = f"(?P<name>{'|'.join(_MONTHS)})"
 _ZONE = (
-    rf"(?: *(?:(?:utc|gmt)? ?(?P<sign>[-+])(?P<zh>99?)(?::?(?P<zm>99))?(?: utc)?|(?P<zone>{'|'.join(_ZONES)}))"
+    rf"(?: *(?:(?:utc|gmt)? ?(?P<sign>[-+])(?P<zh>99?)(?::?(?P<zm>99))?(?: utc)?|(?P<zone>{'|'.join(_ZONES)})"
+    r"|(?<=[ ])(?P<region>[a-z][a-z_/-]{2,40}))"
     r"(?: ?[(\[][^()]*[)\]])?)?"
 )
 _CLOCK = r"(?P<H>99?)[:h](?P<M>99)(?::(?P<S>99)(?:[.,:](?P<tenths>9)9*)?)?(?: ?(?P<half>[ap])\.?m\.?)?"
-_CLOCKS = (_CLOCK, r"(?P<H>99)[-.]?(?P<M>99)(?:[-.]?(?P<S>99))?")
+_CLOCKS = (_CLOCK, r"(?P<H>99)[-.]?(?P<M>99)(?:[-.]?(?P<S>99))?", r"(?P<H>99?)[- ]?(?P<half>[ap])m")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _DATES = (
     r"(?P<y>9999)[-/. ]+(?P<m>99?)[-/. ]+(?P<d>99?)\.?",
@@ -101,7 +103,8 @@ def read_letters(cells: Letters) -> dict[str, Floats]:
     """What each cell says, in seconds, with NaN where it does not say it. A part that no cell has is left out.
 
     `date` reads 01/02/2024 day first and `swapped` month first. `time` is the time of day and `offset` its distance
-    from UTC. `either` is 1 for a date in such a form, and `short_year` where the year has two digits.
+    from UTC, unless `zone` names one of `zone_names`. `either` is 1 for a date that reads both ways, and `short_year`
+    where the year has two digits.
     """
     found: dict[str, Floats] = {}
     for shape, rows in _shapes(cells):
@@ -123,7 +126,7 @@ def kind(cell: str) -> str:
     parts = {name for name, text in match.groupdict().items() if text}
     if "y" not in parts:
         return "time"
-    return "zoned" if parts & {"sign", "zone"} else "moment" if "H" in parts else "date"
+    return "zoned" if parts & {"sign", "zone", "region"} else "moment" if "H" in parts else "date"
 
 
 def _shapes(cells: Letters) -> Iterator[tuple[str, slice | Ints]]:
@@ -144,6 +147,7 @@ def _all_patterns() -> Iterator[str]:
     for date in _DATES:
         yield rf"{_WEEKDAY}{date}(?:[t_, ]+{_CLOCK})?{_ZONE}"
         yield rf"{date}[t_ ]+{_CLOCKS[1]}{_ZONE}"
+        yield rf"{date}[t_ ]+{_CLOCKS[2]}{_ZONE}"
     yield _CLOCK + _ZONE
 
 
@@ -151,7 +155,14 @@ def _all_patterns() -> Iterator[str]:
 def _match(shape: str) -> re.Match[str] | None:
     if "9" not in shape or re.fullmatch(r" *-?9*[.,]?9*(?:e[-+]?9+)? *", shape, re.IGNORECASE):
         return None
-    return next(filter(None, (re.fullmatch(rf"\s*{each}\s*", shape.lower()) for each in _all_patterns())), None)
+    matches = filter(None, (re.fullmatch(rf"\s*{each}\s*", shape.lower()) for each in _all_patterns()))
+    return next((each for each in matches if not each["region"] or each["region"] in zone_names()), None)
+
+
+@cache
+def zone_names() -> list[str]:
+    """The IANA zones in lower case. `read_letters` gives a zone as its position here."""
+    return sorted(name.lower() for name in available_timezones())
 
 
 def _read(match: re.Match[str], cells: Letters) -> dict[str, Floats | float]:
@@ -171,6 +182,8 @@ def _read(match: re.Match[str], cells: Letters) -> dict[str, Floats | float]:
         found["offset"] = (field("zh") * 60 + field("zm")) * (-60.0 if parts["sign"] == "-" else 60.0)
     elif "zone" in parts:
         found["offset"] = _ZONES[parts["zone"]] * 3600.0
+    elif "region" in parts:
+        found["zone"] = float(zone_names().index(parts["region"]))
     if "H" in parts:
         hour, minute, second = field("H"), field("M"), field("S")
         if "half" in parts:

@@ -21,6 +21,7 @@ from arenalab.core.threads import thread_count
 from arenalab.data.loaders.cell_reader import parse_cells
 from arenalab.data.loaders.errors import not_market_data, too_many_rows, with_encoding_hint
 from arenalab.data.loaders.layout import HEAD_ROWS, TableLayout, find_layout
+from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Rows, Table
 from arenalab.data.loaders.text_files import TextFile, count_lines
 from arenalab.data.loaders.truncation import is_truncated
@@ -39,7 +40,7 @@ class _Records(NamedTuple):
     lines: list[int]
 
 
-def delimited_table(file: TextFile, symbol: str) -> Table:
+def delimited_table(file: TextFile, options: ReadOptions) -> Table:
     """The file's table of bars, split by the first separator under which it shows one."""
     text, errors = file.head, []
     # Commas count for less, since they may be decimal marks.
@@ -47,8 +48,10 @@ def delimited_table(file: TextFile, symbol: str) -> Table:
     for separator in [each for each in (*common, " ") if each in text] or ",":
         try:
             records = _records(text, 1, separator, HEAD_ROWS)
-            layout = find_layout(records.cells, symbol, separator, file.guessed_encoding is not None)
+            layout = find_layout(records.cells, options, separator, file.guessed_encoding is not None)
         except LabError as error:
+            if error.code == Code.INVALID_ARGUMENT:
+                raise
             errors.append(error)
         else:
             reader = _Reader(file, separator, layout, records.lines[layout.first_row])

@@ -1,9 +1,12 @@
-"""The errors that several readers raise. None of them quotes the file, which may be any file of the user's."""
+"""The errors that several readers raise. They quote no more of a file than the names above a table of numbers."""
 
 from arenalab.core.bars import MAX_BARS
-from arenalab.core.errors import Code, LabError
+from arenalab.core.errors import Code, LabError, quoted
+from arenalab.data.loaders.numbers import is_number
 
-HEADER_HINT = "Give the file a first row that names its columns, such as time,open,high,low,close,volume."
+COLUMNS_HINT = "Set `columns` to each column's name or number, such as time=1,open=2,high=3,low=4,close=Last,volume=6."
+HEADER_HINT = f"{COLUMNS_HINT} Or give the file a first row with the names time, open, high, low, close and volume."
+_MAX_NAMES_SHOWN = 30
 _MAY_COME_FROM_ENCODING = (Code.UNREADABLE, Code.MISSING_COLUMN, Code.BAD_BAR, Code.CONFLICT)
 
 
@@ -42,7 +45,19 @@ def with_encoding_hint(error: LabError, guessed_encoding: str | None) -> LabErro
     return LabError(error.code, error.message, hint, **error.details)
 
 
+def with_header_shown(error: LabError, header: list[str]) -> LabError:
+    """The same error with the header's numbered names, from which to choose `columns`. No number in it is shown."""
+    if not header or "header" in error.details:
+        return error
+    names = ["?" if is_number(name) else quoted(name.strip(), 30)[1:-1] for name in header[:_MAX_NAMES_SHOWN]]
+    listed = ", ".join(f"{at} '{name}'" for at, name in enumerate(names, 1))
+    return LabError(error.code, f"{error.message} Its columns are {listed}.", error.hint, **error.details, header=names)
+
+
 def missing_columns(names: list[str]) -> LabError:
     """The error for a table that lacks some of the four prices."""
-    hint = "Export whole bars, with open, high, low and close. If the columns are there, give them those names."
+    hint = (
+        f"Export whole bars, with open, high, low and close. If the columns are there: {COLUMNS_HINT} "
+        "Set `closes_only` to store closes alone, as a series that rules can read but not trade."
+    )
     return LabError(Code.MISSING_COLUMN, f"The file has no column for: {', '.join(names)}.", hint, missing=names)

@@ -31,7 +31,7 @@ def find_tables(path: Path, options: ReadOptions, stack: ExitStack, progress: Pr
         return _one_market(_tables(member, options), symbol)
     archive = stack.enter_context(zipfile.ZipFile(path))
     if is_workbook(archive):
-        return _one_market(workbook_tables(member.whole(), symbol), symbol)
+        return _one_market(workbook_tables(member.whole(), options), symbol)
     tables: list[Table] = []
     refusals: dict[str, LabError] = {}
     for each in unpacking.members(archive, symbol):
@@ -68,11 +68,11 @@ def _one_market(tables: list[Table], symbol: str) -> list[Table]:
 
 def _tables(member: InputFile, options: ReadOptions) -> list[Table]:
     """The tables in one file that is not a zip archive."""
-    head, symbol = member.head(HEAD_BYTES), options.symbol
+    head = member.head(HEAD_BYTES)
     if head.startswith((b"PAR1", b"ARROW1")):
-        return [_columnar(member, head.startswith(b"PAR1"), symbol)]
+        return [_columnar(member, head.startswith(b"PAR1"), options)]
     if head.startswith(_OLD_EXCEL) or (head.startswith(b"PK") and b"xl/" in head):
-        return workbook_tables(member.whole(), symbol)
+        return workbook_tables(member.whole(), options)
     if head.startswith(_ARCHIVES) or head[257:262] == b"ustar":
         message = "The file is an archive that is not a zip, or is one archive inside another."
         raise LabError(Code.UNREADABLE, message, "Unpack it, and import the file inside.")
@@ -82,14 +82,14 @@ def _tables(member: InputFile, options: ReadOptions) -> list[Table]:
         hint = "The site sent a page in place of the data. Download the file in a browser, and check that it opens."
         raise LabError(Code.UNREADABLE, "The file is a web page, not a table of price bars.", hint)
     if re.match(r'(?://.*\s*)?(?:\[\s*[\[{\]]|\{\s*["}]|\[\s*"?\d[^\]]*,)', start):
-        return json_tables(text, symbol)
-    return [delimited_table(text, symbol)]
+        return json_tables(text, options)
+    return [delimited_table(text, options)]
 
 
-def _columnar(member: InputFile, parquet: bool, symbol: str) -> Table:
+def _columnar(member: InputFile, parquet: bool, options: ReadOptions) -> Table:
     try:
         from arenalab.data.loaders.arrow_reader import columnar_table
     except ImportError:
         message = "Parquet and feather files need pyarrow, which is missing from this installation."
         raise LabError(Code.UNREADABLE, message, "Run `pip install pyarrow`, or save the bars as CSV.") from None
-    return columnar_table(member, parquet, symbol)
+    return columnar_table(member, parquet, options)

@@ -23,8 +23,8 @@ def named_columns(header: list[str], beside: list[list[str]], symbol: str) -> tu
         part, qualifier = names[column]
         groups.setdefault(qualifier, {}).setdefault(part, column)
     for group in groups.values():
-        if "last" in group:
-            group.setdefault("close", group["last"])
+        if "last" in group and ("close" not in group or _close_is_a_study(group, names)):
+            group["close"] = group["last"]
     whole = [name for name, group in groups.items() if group.keys() >= set(PRICES)]
     notes, chosen = [], ""
     if whole and "" not in whole:
@@ -42,7 +42,14 @@ def named_columns(header: list[str], beside: list[list[str]], symbol: str) -> tu
     if "adjusted" in found:
         message = "The Close column was read, not Adj Close, so the returns do not include dividends."
         notes.append(Note("data.adj_close_ignored", message))
-    return {part: found[part] for part in (*PRICES, "volume", "ticks", "symbol") if part in found}, notes
+    return {part: found[part] for part in (*PRICES, "volume", "ticks", "symbol", "last") if part in found}, notes
+
+
+def _close_is_a_study(group: dict[str, int], names: list[NameParts]) -> bool:
+    """Whether `Last` stands with the other prices, and `Close` only after the volume or in a second set of prices."""
+    beside = group["last"] - 1 in (group.get(name) for name in PRICES[:3])
+    between = {name.role for name in names[group["last"] + 1 : group["close"]] if not name.qualifier}
+    return beside and bool(between & {"volume", *PRICES[:3]})
 
 
 def _with_tickers(header: list[str], beside: list[list[str]]) -> list[NameParts]:

@@ -12,6 +12,7 @@ from arenalab.data.loaders.column_names import PRICES, role, role_and_qualifier
 from arenalab.data.loaders.errors import HEADER_HINT, missing_columns
 from arenalab.data.loaders.numbers import numbers, proven_decimal_mark
 from arenalab.data.loaders.time_columns import find_time_columns, time_order
+from arenalab.data.loaders.volume_column import is_like_volume, volume_by_name, volume_by_turnover
 
 SAMPLE_ROWS = 250
 _MAX_CANDIDATES = 12
@@ -27,7 +28,7 @@ class PriceColumns(NamedTuple):
 
 
 def fill_from_numbers(
-    header: list[str], rows: list[list[str]], named: dict[str, int], guessed_encoding: bool
+    header: list[str], rows: list[list[str]], named: dict[str, int], guessed_encoding: bool, find_volume: bool
 ) -> tuple[dict[str, int], list[Note]]:
     """The `named` columns, and those prices and that volume which only the numbers show.
 
@@ -38,7 +39,9 @@ def fill_from_numbers(
     unknown = [
         column
         for column, name in enumerate(header)
-        if not role_and_qualifier(name).role and (len(prices) < 2 or not name.isascii())
+        if column not in named.values()
+        and not role_and_qualifier(name).role
+        and (len(prices) < 2 or not name.isascii())
     ]
     values = numeric_columns(rows, [*prices.values(), *unknown])
     columns = dict(named)
@@ -46,22 +49,52 @@ def fill_from_numbers(
         if len(values) < len(PRICES):
             raise missing_columns(missing)
         columns |= _prices_from_numbers(header, rows, values, prices)
-    misread = guessed_encoding and not any(role(name) for name in header if not name.isascii())
-    if (missing or misread) and columns["close"] in values and not columns.keys() & {"volume", "ticks"}:
-        taken = {*columns.values(), *find_time_columns(header, rows[:20], set(columns.values())).values()}
-        others = {column: each for column, each in values.items() if column not in taken and header[column].strip()}
-        volumes = _volume_candidates(others, values[columns["close"]])
-        if len(volumes) == 1:
-            columns["volume"] = volumes[0]
-        elif volumes:
-            positions = " and ".join(str(column + 1) for column in volumes)
-            message = f"The names of columns {positions} are not understood, and each of them could be the volume."
-            raise LabError(
-                Code.MISSING_COLUMN, message, "Name the right one `volume` in the header.", missing=["volume"]
-            )
-    inferred = ", ".join(f"the {name} is column {at + 1}" for name, at in columns.items() if name not in named)
+    if find_volume and not columns.keys() & {"volume", "ticks"} and {columns[name] for name in PRICES} <= set(values):
+        misread = guessed_encoding and not any(role(name) for name in header if not name.isascii())
+        columns |= _volume_from_numbers(header, rows, columns, unknown if missing or misread else [])
+    inferred = ", ".join(
+        f"the {name} is column {at + 1}" if name != "more_volume" else f"to which column {at + 1} is added"
+        for name, at in columns.items()
+        if name not in named
+    )
     message = f"Some names in the header are not understood, so the numbers were used to tell that {inferred}."
     return columns, [Note("data.columns_assumed", message)] if inferred else []
+
+
+def _volume_from_numbers(
+    header: list[str], rows: list[list[str]], columns: dict[str, int], unknown: list[int]
+) -> dict[str, int]:
+    """The volume's column, if its name or a turnover shows it, or if only one of the `unknown` columns can be it."""
+    free = [column for column in range(len(header)) if column not in columns.values() and header[column].strip()]
+    if not (values := numeric_columns(rows, free)):
+        return {}
+    times = (
+        [columns["when"]] if "when" in columns else find_time_columns(header, rows[:20], {*columns.values()}).values()
+    )
+    prices = numeric_columns(rows, [columns[name] for name in PRICES])
+    _, high, low, close = (prices[columns[name]] for name in PRICES)
+    values = {column: each for column, each in values.items() if column not in times and is_like_volume(each, close)}
+    if named := volume_by_name(header, values):
+        return named
+    if (paired := volume_by_turnover(values, low, high)) is not None:
+        return {"volume": paired}
+    volumes = [column for column in values if column in unknown]
+    if len(volumes) > 1:
+        positions = " and ".join(str(column + 1) for column in volumes)
+        message = f"The names of columns {positions} are not understood, and each of them could be the volume."
+        hint = f"Set `columns` to the right one, such as volume={volumes[0] + 1}, or to volume=none."
+        raise LabError(Code.MISSING_COLUMN, message, hint, missing=["volume"])
+    return {"volume": volumes[0]} if volumes else {}
+
+
+def close_or_last(rows: list[list[str]], columns: dict[str, int], last: int) -> int:
+    """The close's column, or else `last` if only that one lies inside the bars: `Close` may be the previous day's."""
+    values = numeric_columns(rows, [columns["high"], columns["low"], columns["close"], last])
+    if len(values) < 4:
+        return columns["close"]
+    high, low, *ends = values.values()
+    close_fits, last_fits = (np.mean((low <= each) & (each <= high)) for each in ends)
+    return last if close_fits < _MOST_ROWS and last_fits > 0.99 else columns["close"]
 
 
 def _prices_from_numbers(
@@ -136,19 +169,3 @@ def name_prices(values: dict[int, Floats], prices: PriceColumns, time_order: Int
         if known.sum() >= 4 and gaps[known].sum() * margin < reversed_gaps[known].sum():
             return {"open": opens, "high": prices.high, "low": prices.low, "close": closes}
     return None
-
-
-def _volume_candidates(values: dict[int, Floats], closes: Floats) -> list[int]:
-    """The columns that behave like a volume: never negative, not near the price, and changing from bar to bar.
-
-    Fractions must change by a tenth on a typical bar, which a smooth indicator does not.
-    """
-
-    def is_like_volume(column: Floats) -> bool:
-        traded = column[column > 0]
-        if len(traded) < 2 or (column < 0).any() or np.mean(np.abs(column - closes) < closes / 4) > _MOST_ROWS:
-            return False
-        usual_change = np.median(np.abs(np.diff(np.log(traded))))
-        return bool(usual_change > (0 if (traded % 1 == 0).all() else 0.1))
-
-    return [position for position, column in values.items() if is_like_volume(column)]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from arenalab.core.bars import MAX_BARS
 from arenalab.core.errors import Code, LabError
 from arenalab.data.loaders.cell_reader import typed_table
 from arenalab.data.loaders.errors import not_market_data, too_many_rows
+from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Table
 from arenalab.data.loaders.text_files import TextFile
 
@@ -25,16 +27,16 @@ class _Candidate(NamedTuple):
     has_header: bool  # whether the first record was made of keys, and so is no row of the file
 
 
-def json_tables(file: TextFile, symbol: str) -> list[Table]:
+def json_tables(file: TextFile, options: ReadOptions) -> list[Table]:
     """Every table of bars in the document, each named by its key."""
     content = file.source.whole()
     if max(content.count(b"["), content.count(b"{")) > MAX_BARS + 1:
         raise too_many_rows()
     document = _load(content.decode(file.encoding, "replace").lstrip("\ufeff"))
     tables, refusals = [], []
-    for name, records, has_header in _candidates(document, file.source.name, 0):
+    for name, records, has_header in _candidates(document, file.source.name, 0, 2 if options.closes_only else 4):
         try:
-            tables.append(typed_table(name, records, symbol, first_line=0 if has_header else 1))
+            tables.append(typed_table(name, records, options, first_line=0 if has_header else 1))
         except LabError as refusal:
             refusals.append(refusal)
     if not tables:
@@ -56,7 +58,7 @@ def _load(text: str) -> Any:
         raise not_market_data() from None
 
 
-def _candidates(node: Any, name: str, depth: int) -> Iterator[_Candidate]:
+def _candidates(node: Any, name: str, depth: int, fewest: int) -> Iterator[_Candidate]:
     """Every table in `node`, which is `depth` levels inside the document."""
     if depth > _MAX_DEPTH:
         return
@@ -66,13 +68,13 @@ def _candidates(node: Any, name: str, depth: int) -> Iterator[_Candidate]:
         elif all(isinstance(item, dict) for item in node):
             yield _Candidate(name, _from_records(node), True)
             if len(node) == 1:
-                yield from _candidates(node[0], name, depth + 1)
+                yield from _candidates(node[0], name, depth + 1, fewest)
     elif isinstance(node, dict):
-        if table := _from_columns(node):
+        if table := _from_columns(node, fewest):
             yield _Candidate(name, table, True)
             return
         for key, child in list(node.items())[: _MAX_KEYS * 25]:
-            yield from _candidates(child, key, depth + 1)
+            yield from _candidates(child, key, depth + 1, fewest)
 
 
 def _from_records(records: list[dict[str, Any]]) -> list[Any]:
@@ -91,16 +93,18 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def _from_columns(node: dict[str, Any]) -> list[Any]:
-    """The rows of an object that holds a table by columns, by time, or as names beside data."""
+def _from_columns(node: dict[str, Any], fewest: int) -> list[Any]:
+    """The rows of an object that holds a table by columns, by time, or as names beside data.
+
+    `fewest` is the number of lists that it takes to make a table.
+    """
     names, data = node.get("columns"), node.get("data")
     if isinstance(names, list) and isinstance(data, list) and all(isinstance(row, list) for row in data):
         index = node.get("index")
         if isinstance(index, list) and len(index) == len(data):
             return [["", *names], *([label, *row] for label, row in zip(index, data, strict=True))]
         return [names, *data]
-    lists = {key: each for key, each in node.items() if isinstance(each, list) and each and _is_value(each[0])}
-    if len(lists) >= 4 and len(set(map(len, lists.values()))) == 1:
+    if len(lists := _columns_within(node)) >= fewest:
         return [list(lists), *zip(*lists.values(), strict=True)]
     if not node or not all(isinstance(each, dict) and all(map(_is_value, each.values())) for each in node.values()):
         return []
@@ -109,6 +113,31 @@ def _from_columns(node: dict[str, Any]) -> list[Any]:
     labels = next(iter(node.values()))
     columns = dict(list(node.items())[:_MAX_KEYS])
     return [["", *columns], *([label, *(each.get(label) for each in columns.values())] for label in labels)]
+
+
+def _columns_within(node: dict[str, Any]) -> dict[str, list[Any]]:
+    """The object's longest lists of values, and those of the same length in the objects inside it.
+
+    The times may lie beside an object that holds the prices. A key that occurs twice is prefixed with its object's.
+    """
+    length = max((len(each) for each in node.values() if _is_column(each)), default=0)
+    found = [each for each in _lists(node, "", 0) if len(each[2]) == length] if length else []
+    keys = Counter(key for _, key, _ in found)
+    return {key if keys[key] == 1 else f"{owner} {key}": values for owner, key, values in found}
+
+
+def _lists(node: dict[str, Any], owner: str, depth: int) -> Iterator[tuple[str, str, list[Any]]]:
+    """Each list of values at any depth, with its object's key and its own."""
+    for key, child in list(node.items())[:_MAX_KEYS]:
+        inner = child[0] if isinstance(child, list) and len(child) == 1 else child
+        if _is_column(child):
+            yield owner, key, child
+        elif isinstance(inner, dict) and depth < _MAX_DEPTH:
+            yield from _lists(inner, key, depth + 1)
+
+
+def _is_column(node: Any) -> bool:
+    return isinstance(node, list) and bool(node) and _is_value(node[0])
 
 
 def _is_value(node: Any) -> bool:

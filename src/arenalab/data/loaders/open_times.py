@@ -1,10 +1,12 @@
 """Gives each bar its open time: UTC for intraday bars, and the trading date for bars of a day or more."""
 
+from datetime import timedelta, timezone
+
 import numpy as np
 
-from arenalab.core.arrays import Bools, Ints
+from arenalab.core.arrays import Bools, Floats, Ints
 from arenalab.core.errors import Note
-from arenalab.core.times import DAY, Timeframe, day_of_week, zone_name
+from arenalab.core.times import DAY, WEEK, Timeframe, day_of_week, zone_name
 from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Rows
 from arenalab.data.loaders.time_zones import to_local, to_utc
@@ -12,6 +14,11 @@ from arenalab.data.loaders.timestamps import Timestamps
 
 _SUNDAY, _FRIDAY = 1, 6
 _HOUR = 3600
+_MARKET_ZONES = (
+    *("America/New_York", "America/Chicago", "America/Los_Angeles", "America/Sao_Paulo", "Europe/London"),
+    *("Europe/Berlin", "Europe/Athens", "Europe/Moscow", "Asia/Kolkata", "Asia/Shanghai", "Asia/Tokyo"),
+    "Australia/Sydney",
+)
 
 
 def open_times(
@@ -32,10 +39,25 @@ def open_times(
     elif naive.any() and options.timezone and zone_name(options.timezone) != "UTC":
         times = times.copy()
         times[naive] = to_utc(times[naive], options.timezone, rows["open"][naive], rows["close"][naive])
+    if options.timezone is None and not naive.any() and stamps.offset.any():
+        notes.append(_clock_note(times, stamps.offset))
     if options.stamp == "close":
         last_second = timeframe.seconds >= 60 and bool((times % 60 == 59).all())
         times = _before_ends(times + last_second, timeframe.seconds)
     return times, notes
+
+
+def _clock_note(times: Ints, offsets: Floats) -> Note:
+    """The note for times with offsets, which fix each bar's moment but do not name the market's zone."""
+    some = slice(None, None, max(len(times) // 500, 1))
+    fitting = (zone for zone in _MARKET_ZONES if (to_local(times[some], zone) - times[some] == offsets[some]).all())
+    shown = str(timezone(timedelta(seconds=offsets[np.argmax(offsets != 0)])))
+    message = (
+        f"The times are written in {shown}, but the dataset's clock is UTC. A rule's `hour`, `dayofweek` and days "
+        "follow that clock, not the file's. For the market's own clock, import the file again with `timezone`, "
+        f"such as {next(fitting, shown)}."
+    )
+    return Note("data.clock_assumed", message)
 
 
 def _before_ends(ends: Ints, length: int) -> Ints:
@@ -63,6 +85,21 @@ def _trading_dates(
         if not _sunday_to_thursday(days - DAY, midnight):
             days = days - DAY * midnight
         return _first_days(days, timeframe), notes
+    if options.stamp is None and _are_last_days(days, time, timeframe):
+        message = (
+            "The bars are dated by their last day, so each was moved back to the first day of its "
+            f"{'month' if timeframe.months else 'week'}. If they do begin on those dates, set stamp=open."
+        )
+        return _first_days(days, timeframe), [Note("data.stamp_assumed", message)]
+    if (
+        options.stamp is None
+        and timeframe.seconds == WEEK
+        and np.mean((day_of_week(days) == _SUNDAY) & (time == 0)) > 0.9
+    ):
+        message = (
+            "The weeks are dated on Sundays, which were read as their first days. If they end then, set stamp=close."
+        )
+        notes.append(Note("data.dates_assumed", message))
     late = time >= np.where(in_utc, 11 * _HOUR, 16 * _HOUR)
     if _sunday_to_thursday(days, late):
         days = days + DAY * late
@@ -75,6 +112,16 @@ def _trading_dates(
         )
         notes.append(Note("data.dates_assumed", message))
     return days, notes
+
+
+def _are_last_days(days: Ints, time: Ints, timeframe: Timeframe) -> bool:
+    """Whether weeks are mostly dated on Fridays, or months in their last week."""
+    if timeframe.months:
+        dates = days.astype("datetime64[s]").astype("datetime64[D]")
+        left = ((dates.astype("datetime64[M]") + 1).astype("datetime64[D]") - dates).astype(np.int64)
+        opens_on_the_eve = np.mean((left == 1) & (time > 0) & (time < DAY - 60)) > 0.9  # the 1st, in another zone
+        return bool(np.mean(left <= 7) > 0.8 and not opens_on_the_eve)
+    return timeframe.seconds == WEEK and bool(np.mean(day_of_week(days) == _FRIDAY) > 0.6)
 
 
 def _sunday_to_thursday(days: Ints, chosen: Bools) -> bool:

@@ -1,6 +1,7 @@
 """The options for reading a file of bars, and the result."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from arenalab.core.bars import Bars
@@ -16,9 +17,11 @@ class ReadOptions:
     timeframe: Timeframe | None = None
     timezone: str | None = None  # the market's clock, and the zone of times that name none
     date_order: Literal["dmy", "mdy"] | None = None  # day first or month first
-    stamp: Literal["open", "close"] = "open"  # which end of its bar each time marks
+    stamp: Literal["open", "close"] | None = None  # which end of its bar each time marks; usually the open
     bad_rows: Literal["refuse", "drop"] = "refuse"
     encoding: str | None = None  # of a text file; guessed if not given
+    columns: Mapping[str, str] = field(default_factory=dict)  # a name or a number from 1, by `given_columns.ROLES`
+    closes_only: bool = False  # read the close alone, and use it for all four prices
 
 
 @dataclass(frozen=True)

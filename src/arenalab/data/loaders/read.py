@@ -19,6 +19,7 @@ from arenalab.core.times import zone_name
 from arenalab.data.loaders.build_bars import build_bars
 from arenalab.data.loaders.errors import damaged_file, with_encoding_hint
 from arenalab.data.loaders.find_tables import find_tables
+from arenalab.data.loaders.given_columns import check_roles
 from arenalab.data.loaders.options import LoadedBars, ReadOptions
 from arenalab.data.loaders.rows import LINES_PER_FILE, Rows, Table, join_rows
 
@@ -38,6 +39,7 @@ _DAMAGE_ERRORS = (
 def read_bars(path: Path, options: ReadOptions, progress: Progress) -> LoadedBars:
     """The bars in a file of any supported layout, or a `LabError` that says what to do about it."""
     zone_name(options.timezone or "UTC")  # a wrong zone is refused before a long read
+    check_roles(options.columns)
     _check_regular(path)
     guessed_encoding = None
     try:

@@ -75,6 +75,24 @@ def find_time_columns(header: list[str], sample: list[list[str]], taken: set[int
     raise LabError(Code.MISSING_COLUMN, "The file has no column of dates or times.", HEADER_HINT, missing=["time"])
 
 
+def find_clock_column(header: list[str], sample: list[list[str]], columns: dict[str, int]) -> dict[str, int]:
+    """The position of `time`, if the column `when` holds bare dates and a free column holds times of day."""
+    if time_kind(column_cells(sample, columns["when"])) != "date":
+        return {}
+    free = [column for column in range(len(header)) if column not in columns.values()]
+    return next(({"time": column} for column in free if _is_time_of_day(header[column], sample, column)), {})
+
+
+def is_evenly_spaced(cells: list[str]) -> bool:
+    """Whether the cells are numbers that go one way, mostly by the same step, as unix times do."""
+    steps = np.diff(dates.read_cells(cells, ".").get("number", np.zeros(0)))
+    return (
+        bool(len(steps))
+        and not _rises_and_falls(cells)
+        and bool(np.mean(steps == np.median(steps)) >= 0.5 and steps.any())
+    )
+
+
 def holds_day_numbers(cells: list[str]) -> bool:
     """Whether the cells are a spreadsheet's day numbers, from 1927 to 2119."""
     return bool(cells) and all(re.fullmatch(r"\s*[1-7]\d{4}(?:[.,]\d+)?\s*", cell) for cell in cells)

@@ -6,13 +6,15 @@ import numpy as np
 
 from arenalab.core.arrays import Floats
 from arenalab.core.errors import Code, LabError
-from arenalab.core.times import DAY
-from arenalab.data.loaders.dates import midnight
+from arenalab.core.times import DAY, zone_name
+from arenalab.data.loaders.dates import midnight, zone_names
 from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Rows
+from arenalab.data.loaders.time_zones import to_utc
 
 DAY_NUMBER_1970 = 25_569  # a spreadsheet's number for 1 January 1970
-_FORMS = "Write dates as 2025-04-01 or 2025-04-01T00:15:00Z, or as unix time."
+_YEAR_2500 = 16_725_225_600
+_FORMS = "Write dates as 2025-04-01 or 2025-04-01T00:15:00Z, or as unix time. A time of day alone is not enough."
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Timestamps:
     offset: Floats  # seconds ahead of UTC, or NaN if the time names no zone
     timed: bool  # whether the file has times of day
     unix: bool  # whether they are written as unix times
+    zone: str | None = None  # the zone that the times name, if they all name the same
 
 
 def read_timestamps(rows: Rows, options: ReadOptions) -> Timestamps:
@@ -43,7 +46,15 @@ def read_timestamps(rows: Rows, options: ReadOptions) -> Timestamps:
         raise rows.error(int(unread.argmax()), Code.UNREADABLE, "has a date or time that cannot be read.", _FORMS)
     if "short_year" in rows or ("swapped" in rows and np.isnan(rows["swapped"]).any()):
         _check_order(rows, clock[~unread])
-    return Timestamps(clock, offset, timed, unix)
+    if "zone" not in rows:
+        return Timestamps(clock, offset, timed, unix)
+    offset, zones = offset.copy(), []
+    for code in np.unique(rows["zone"][~np.isnan(rows["zone"] + clock)]):
+        zones.append(zone_name(zone_names()[int(code)]))
+        named = (rows["zone"] == code) & ~unread
+        local = clock[named].astype(np.int64)
+        offset[named] = local - to_utc(local, zones[-1], rows["open"][named], rows["close"][named])
+    return Timestamps(clock, offset, timed, unix, zones[0] if len(zones) == 1 else None)
 
 
 def _dates(rows: Rows, options: ReadOptions) -> Floats:
@@ -95,7 +106,8 @@ def _times_from_numbers(numbers: Floats) -> tuple[Floats, bool]:
         seconds = (serials - DAY_NUMBER_1970) * DAY
         minutes = np.rint(seconds / 60) * 60  # five decimals of a day miss the minute by up to half a second
         return (minutes if np.nanmax(np.abs(seconds - minutes)) < 0.9 else np.rint(seconds)), False
-    if np.abs(known).max() < 1e8 and not whole_minutes:
+    daily = np.mean((known - known[0]) % DAY == 0) > 0.4  # summer time moves the others by an hour
+    if np.abs(known).max() < 1e8 and not (whole_minutes and daily):  # such as milliseconds since midnight
         return np.full(len(numbers), np.nan), False
     return _unix(numbers), True
 
@@ -122,6 +134,8 @@ def _unix(numbers: Floats) -> Floats:
     if least < 1e8 and not ((np.abs(seconds) >= 1e8) & (np.abs(seconds) < 2e8)).any() and np.nanmedian(seconds) > 2e8:
         seconds[np.abs(seconds) < 1e8] = np.nan  # a stray small number, decades from all the others
     seconds[seconds < -1e10] = np.nan
+    if seconds[0] > _YEAR_2500:  # a count of something else, such as microseconds since midnight
+        seconds[seconds > _YEAR_2500] = np.nan
     return seconds
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from arenalab.core.errors import Code, LabError
 from arenalab.data.loaders.cell_reader import typed_table
 from arenalab.data.loaders.errors import not_market_data
+from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Table
 from arenalab.data.loaders.unpacking import MAX_LOADED
 
@@ -36,12 +37,12 @@ def read_sheets(content: bytes, max_bytes: int = MAX_LOADED) -> dict[str, list[l
         raise LabError(Code.UNREADABLE, message, _SAVE_AS_CSV) from None
 
 
-def workbook_tables(content: bytes, symbol: str) -> list[Table]:
+def workbook_tables(content: bytes, options: ReadOptions) -> list[Table]:
     """Every sheet that holds bars."""
     tables, refusals = [], []
     for name, records in read_sheets(content).items():
         try:
-            tables.append(typed_table(name, records, symbol))
+            tables.append(typed_table(name, records, options))
         except LabError as refusal:
             refusals.append(refusal)
     if not tables:

@@ -81,7 +81,7 @@ def _checked(answer: SourceBars, request: FetchRequest) -> LoadedBars:
     }
     amounts = dict(zip((*PRICES, "volume"), answer.candles.T[1:], strict=True))
     rows = Rows({name: values.astype(np.float64) for name, values in (columns | amounts).items()}, unit="candle")
-    options = ReadOptions(request.symbol, request.timeframe, answer.timezone, bad_rows="drop")
+    options = ReadOptions(request.symbol, request.timeframe, answer.timezone, stamp="open", bad_rows="drop")
     try:
         return build_bars(rows.take(finished), options)
     except LabError as error:
