@@ -24,7 +24,7 @@ def names_given_column(row: list[str], given: Mapping[str, str]) -> bool:
 
 def given_columns(header: list[str], width: int, given: Mapping[str, str]) -> dict[str, int]:
     """The position of each given column, under the keys of `TableLayout.columns`. `volume=none` is left out."""
-    columns = {}
+    columns: dict[str, int] = {}
     for role, name in given.items():
         if role == "volume" and name.lower() == "none":
             continue
