@@ -70,4 +70,10 @@ STEPS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE datasets ADD COLUMN closes_at INTEGER",
         "ALTER TABLE datasets ADD COLUMN dividends TEXT",
     ),
+    (
+        "ALTER TABLE datasets ADD COLUMN seams TEXT",
+        "ALTER TABLE datasets ADD COLUMN swapped_until INTEGER",
+        "ALTER TABLE twins ADD COLUMN parted_at_seal INTEGER",
+        "ALTER TABLE twins ADD COLUMN parted_at_opening INTEGER",
+    ),
 )

@@ -26,6 +26,9 @@ class Version(Record):
 
     `first` and `last` are the opens of its first and last bars, in seconds since 1970. The settings after `origin`
     are those of `Costs` and `Bars`, and are None where they have their default. `dividends` names a file of dividends.
+
+    `seams` are the opens of the bars at which two files were joined with no overlap, with spaces between.
+    `swapped_until` is the end of a file that replaced explored bars and does not follow their prices.
     """
 
     table = "datasets"
@@ -51,6 +54,8 @@ class Version(Record):
     day_starts: int | None = None
     closes_at: int | None = None
     dividends: str | None = None
+    seams: str | None = None
+    swapped_until: int | None = None
 
     @classmethod
     def of(cls, symbol: str, change: Change, bars: Bars, costs: Costs, origin: str) -> "Version":
@@ -93,11 +98,17 @@ class Version(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Twin(Record):
-    """Two symbols that are one market."""
+    """Two symbols that are one market, or that the user has parted.
+
+    A parting has the ids of the home's last seal and last opening at that time. Each symbol keeps the other's up to
+    those.
+    """
 
     table = "twins"
     symbol: str
     twin: str
+    parted_at_seal: int | None = None
+    parted_at_opening: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
