@@ -41,6 +41,13 @@ class Closes:
         rows = slice(*np.searchsorted(self.ends, [since, until + 1]))
         return Closes(self.ends[rows], self.levels[rows], self.timeframe)
 
+    def split(self, seal: int | None) -> list["Closes"]:
+        """The bars that are over by the seal, and those after it. A part with no bars is left out."""
+        if seal is None:
+            return [self]
+        parts = (self.between(int(self.ends[0]), seal), self.between(seal + 1, int(self.ends[-1])))
+        return [part for part in parts if len(part)]
+
     @cached_property
     def moves(self) -> Floats:
         """The return of each bar after the first, `standardised`."""
@@ -48,9 +55,8 @@ class Closes:
 
 
 class Paired(NamedTuple):
-    """The log returns of two series over the same stretches of time, which end at `ends`."""
+    """The log returns of two series over the same stretches of time."""
 
-    ends: Ints
     coarse: Floats
     fine: Floats
 
@@ -67,7 +73,7 @@ def paired(coarse: Closes, fine: Closes, lag: int = 0) -> Paired:
     coarse = coarse.between(int(fine.ends[0]) - lag, int(fine.ends[-1]) - lag)
     at = np.searchsorted(fine.ends, coarse.ends + lag, side="right") - 1
     fresh = (coarse.ends + lag - fine.ends[at] < coarse.timeframe.seconds) & (np.diff(at, prepend=-1) > 0)
-    return Paired(coarse.ends[fresh][1:], np.diff(coarse.levels[fresh]), np.diff(fine.levels[at[fresh]]))
+    return Paired(np.diff(coarse.levels[fresh]), np.diff(fine.levels[at[fresh]]))
 
 
 def typical_move(returns: Floats) -> float:

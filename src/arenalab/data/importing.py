@@ -9,10 +9,14 @@ from arenalab.core.bars import MAX_BARS, Bars, Costs
 from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.times import DAY, iso
 from arenalab.data import builtin, files
+from arenalab.data.comovement import Closes
 from arenalab.data.datasets import Dataset, current
 from arenalab.data.inheritance import inherited
 from arenalab.data.markets import Market
-from arenalab.data.seal import place_seal
+from arenalab.data.related import closes_of, histories
+from arenalab.data.related_notes import import_notes
+from arenalab.data.seal import place_seal, shared_seal
+from arenalab.data.seams import with_seams
 from arenalab.data.settings import Settings, inferred_costs
 from arenalab.data.twins import twin_lag
 from arenalab.data.updates import extended
@@ -60,8 +64,9 @@ def store(ledger: Ledger, new: NewBars) -> tuple[Dataset, list[Note]]:
         stored = earlier if earlier and earlier.change != "remove" else None
         bars, notes = _whole_history(ledger, new, stored)
         twins = _twins(ledger, new, bars, stored)
+        shared = shared_seal(ledger, symbol, bars, twins) if new.holdout is None else None
         with ledger.transaction():
-            seal = place_seal(ledger, symbol, bars, twins, new.holdout)
+            seal = place_seal(ledger, symbol, bars, twins, new.holdout, shared[0] if shared else None)
             market = Market.of(ledger, symbol, *twins)
             training = _training(name, bars, seal.sealed_from if seal else market.sealed_from)
             if stored and not new.replace:
@@ -70,7 +75,7 @@ def store(ledger: Ledger, new: NewBars) -> tuple[Dataset, list[Note]]:
                 version = new.suggested.applied_to(_version(new, stored, bars, inferred_costs(training)))
                 version = inherited(ledger, market, version, training)
                 version = replace(version, qty_step=stored.qty_step) if stored else version
-            version = new.chosen.applied_to(version)
+            version = with_seams(ledger, new.chosen.applied_to(version), earlier, new.bars)
             files.write(ledger.home, bars)
             if stored and replace(version, id=stored.id, created=stored.created, change=stored.change) == stored:
                 version = stored
@@ -80,7 +85,14 @@ def store(ledger: Ledger, new: NewBars) -> tuple[Dataset, list[Note]]:
                 ledger.append(Twin(symbol=symbol, twin=twin))
             if seal:
                 ledger.append(seal)
-    return Dataset.of(ledger, version), notes + _market_notes(new, twins, market, seal)
+    dataset = Dataset.of(ledger, version)
+    if shared:
+        message = (
+            f"These bars move with {shared[1]}, so they take its seal, {iso(shared[0])}. With another seal, exploring "
+            "one of the two would shorten the other's sealed period."
+        )
+        notes.append(Note("data.seal_shared", message))
+    return dataset, notes + _market_notes(new, twins, market, seal) + import_notes(ledger, dataset)
 
 
 def change_settings(ledger: Ledger, dataset: Dataset, settings: Settings, timezone: str | None) -> Dataset:
@@ -119,17 +131,15 @@ def _whole_history(ledger: Ledger, new: NewBars, stored: Version | None) -> tupl
 
 def _twins(ledger: Ledger, new: NewBars, bars: Bars, stored: Version | None) -> list[str]:
     """Other symbols whose bars these track, even bars that were replaced or removed since."""
-    own, latest = Market.of(ledger, new.symbol).symbols, current(ledger)
-    histories: dict[tuple[str, int], Version] = {}
-    begun: dict[str, int] = {}
-    for version in ledger.rows(Version):
-        if version.change in ("import", "replace"):
-            begun[version.dataset] = version.id
-        if version.symbol not in builtin.SYMBOLS and not (stored and version.symbol in own):
-            histories[version.dataset, begun[version.dataset]] = version
-    twins = []
-    for version in histories.values():
-        lag = twin_lag(files.read(ledger.home, version), bars)
+    market, latest, closes = Market.of(ledger, new.symbol), current(ledger), Closes.of(bars)
+    own, twins = market.symbols, []
+    skipped = (
+        builtin.SYMBOLS | (own if stored else set()) | (market.former_twins if stored and not new.replace else set())
+    )
+    for version in histories(ledger):
+        if version.symbol in skipped:
+            continue
+        lag = twin_lag(closes_of(ledger, version), Market.of(ledger, version.symbol).sealed_from, closes)
         if lag and not new.replace and version == latest[version.dataset]:
             raise _shifted(version, lag)
         if lag is not None and version.symbol not in own:
@@ -173,6 +183,7 @@ def _market_notes(new: NewBars, twins: list[str], before: Market, seal: Seal | N
     if twins:
         names = ", ".join(twins[:10])
         message = f"These bars move like {names}, so they count as the same market, with one seal and one count."
+        message += " If they are different markets, the user can part them with `arenalab data part`."
         notes.append(Note("data.twin", message))
     if new.holdout is not None and before.sealed_from is not None:
         notes.append(Note("data.seal_kept", "The market already has a seal, so the holdout that you gave was ignored."))

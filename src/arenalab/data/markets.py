@@ -11,16 +11,31 @@ from arenalab.ledger.records import Opening, RecheckView, Seal, Session, Twin
 
 @dataclass(frozen=True)
 class Market:
-    """A market as the ledger shows it now. `seals` is its seal's whole history, which is empty for a new one."""
+    """A market as the ledger shows it now. `seals` is its seal's whole history, which is empty for a new one.
+
+    `partings` are the rows that parted it from former twins, whose earlier seals and openings stay its own.
+    """
 
     symbols: frozenset[str]
     seals: tuple[Seal, ...]
+    partings: tuple[Twin, ...] = ()
 
     @classmethod
     def of(cls, ledger: Ledger, *symbols: str) -> "Market":
         """The market that these symbols form, with all their twins."""
-        joined = _connected(symbols, ledger.rows(Twin))
-        return cls(joined, tuple(ledger.rows(Seal, symbol=joined)))
+        pairs = {frozenset((row.symbol, row.twin)): row for row in ledger.rows(Twin)}
+        joined = _connected(symbols, [row for row in pairs.values() if row.parted_at_seal is None])
+        partings = tuple(row for pair, row in pairs.items() if row.parted_at_seal is not None and pair & joined)
+        seals = ledger.rows(Seal, symbol=joined)
+        for row in partings:
+            former = ledger.rows(Seal, symbol={row.symbol, row.twin} - joined)
+            seals += [seal for seal in former if seal.id <= (row.parted_at_seal or 0)]
+        return cls(joined, tuple(sorted(set(seals), key=lambda seal: seal.id)), partings)
+
+    @property
+    def former_twins(self) -> set[str]:
+        """The symbols that the user has parted from it."""
+        return {symbol for row in self.partings for symbol in (row.symbol, row.twin)} - self.symbols
 
     @property
     def sealed_from(self) -> int | None:
@@ -32,8 +47,15 @@ class Market:
 
     def openings(self, ledger: Ledger) -> int:
         """How many openings have seen a bar that is sealed now. Moving the seal past them resets this to 0."""
-        opened = ledger.rows(Opening, symbol=self.symbols)
-        return sum(self.sealed_from is None or opening.until > self.sealed_from for opening in opened)
+        return sum(self.sealed_from is None or opening.until > self.sealed_from for opening in self.opened(ledger))
+
+    def opened(self, ledger: Ledger) -> list[Opening]:
+        """All its openings, oldest first, with those of former twins from before they were parted."""
+        rows = ledger.rows(Opening, symbol=self.symbols)
+        for parting in self.partings:
+            former = ledger.rows(Opening, symbol={parting.symbol, parting.twin} - self.symbols)
+            rows += [row for row in former if row.id <= (parting.parted_at_opening or 0)]
+        return sorted(set(rows), key=lambda row: row.id)
 
     def session(self, ledger: Ledger) -> Session | None:
         """The research session that is open or running on it."""
@@ -58,7 +80,7 @@ class Market:
     def seen_until(self, ledger: Ledger) -> int | None:
         """The end of the last bar that any attempt, opening or recheck has seen."""
         explored = attempts.explored(ledger, self.symbols)
-        ends = [row.until for row in ledger.rows(Opening, symbol=self.symbols)]
+        ends = [row.until for row in self.opened(ledger)]
         ends += [row.until for row in ledger.rows(RecheckView, symbol=self.symbols)]
         return max([*ends, explored[1]] if explored else ends, default=None)
 

@@ -115,7 +115,7 @@ def relatedness(a: Closes, b: Closes, seal: int, until: int) -> float:
         if min(len(ours), len(theirs)) > _FEWEST:
             shift = shift_in_time(ours, theirs, _CLOCK_OFFSET)
             for lag in {0, shift.amount if shift.clarity > _BEYOND_CHANCE / 2 else 0}:
-                found = max(found, *_correlations(*paired(ours, theirs, lag)[1:], parts))
+                found = max(found, *_correlations(*paired(ours, theirs, lag), parts))
     return found
 
 

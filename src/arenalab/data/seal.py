@@ -11,6 +11,7 @@ from arenalab.core.times import iso
 from arenalab.data import files
 from arenalab.data.datasets import Dataset
 from arenalab.data.markets import Market
+from arenalab.data.related_notes import relatives_seal
 from arenalab.ledger import attempts
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Seal, Version
@@ -24,11 +25,21 @@ def _seal_time(bars: Bars, share: float) -> int:
     return int(bars.time[min(max(len(bars) - round(len(bars) * share), 0), len(bars) - 1)])
 
 
-def place_seal(ledger: Ledger, symbol: str, bars: Bars, twins: Sequence[str], share: float | None) -> Seal | None:
+def shared_seal(ledger: Ledger, symbol: str, bars: Bars, twins: Sequence[str]) -> tuple[int, str] | None:
+    """For a new market, the seal of a related one that it should take, with that one's dataset id."""
+    if Market.of(ledger, symbol, *twins).seals:
+        return None
+    return relatives_seal(ledger, bars, _seal_time(bars, DEFAULT_SHARE))
+
+
+def place_seal(
+    ledger: Ledger, symbol: str, bars: Bars, twins: Sequence[str], share: float | None, shared: int | None = None
+) -> Seal | None:
     """The seal of the market that these bars and their twins form together, or None if the seal stays as it is.
 
     If several of them have a seal, the earliest wins. `share` is the fraction of the bars that the user wants sealed,
-    with 0 for no seal; it applies only to a market that has none. An import never moves a seal later.
+    with 0 for no seal; it applies only to a market that has none, as does `shared`, the seal of a related market.
+    An import never moves a seal later.
     """
     parts = {part.symbols: part for name in (symbol, *twins) if (part := Market.of(ledger, name)).seals}
     whole = Market.of(ledger, symbol, *twins)
@@ -38,6 +49,9 @@ def place_seal(ledger: Ledger, symbol: str, bars: Bars, twins: Sequence[str], sh
         if not attempts.explored(ledger, whole.symbols):
             time = min(time, _for_longer_history(ledger, whole, bars, share) or time)
         seal = Seal(symbol=symbol, cause="import", sealed_from=time, share=share)
+    elif shared is not None:
+        share = min(1 - bars.count_before(shared) / len(bars), DEFAULT_SHARE)
+        seal = Seal(symbol=symbol, cause="import", sealed_from=shared, share=share)
     else:
         known = any(symbol in symbols for symbols in parts)  # the user chose no seal for this very symbol
         share = share if share is not None else 0.0 if known else DEFAULT_SHARE

@@ -1,79 +1,135 @@
-"""Recognises one market under two names: rescaled, inverted, in another timeframe, cut, extended or shifted."""
+"""Recognises one market under two names: rescaled, inverted, in another timeframe, cut, extended, noisy or shifted."""
 
 import numpy as np
 
-from arenalab.core.arrays import Floats, Ints
-from arenalab.core.bars import Bars
+from arenalab.core.arrays import Floats
 from arenalab.core.times import DAY
+from arenalab.data.comovement import (
+    FEWEST_SHIFTED,
+    Closes,
+    at_least,
+    correlation,
+    paired,
+    search_step,
+    shift_in_bars,
+    shift_in_time,
+    standardised,
+    typical_move,
+)
 
 TWIN_CORRELATION = 0.98
-_ENOUGH, _FEWEST, _SAME = 30, 6, 0.9999  # under 30 shared returns, only a copy counts
-_SAMPLE, _PROBE = 4000, 64
+FEWEST_RETURNS = 6
+_ENOUGH, _SAME = 30, 0.9999  # under 30 shared returns, only a copy counts
+_STRETCH, _STRETCH_CORRELATION = 300, 0.995
+_HORIZONS = (4, 16, 64, 256, 1024)
+_FEWEST_SPANS = 8
+_SURELY_ABOVE, _ERRORS = 0.96, 3  # a longer horizon has fewer returns, so its correlation must be this sure too
+_WILD = 15  # typical moves
+_WORTH_CHECKING = 4.5  # standard errors
 _ZONE_LAGS = sorted(range(-14 * 3600, 14 * 3600 + 1, 1800), key=abs)
 
 
-def twin_lag(a: Bars, b: Bars) -> int | None:
-    """None for two markets. For one, the seconds by which b's times are later than a's; under one bar is 0."""
-    if a.timeframe < b.timeframe:
-        lag = twin_lag(b, a)
-        return lag and -lag
-    ends, fine_ends = a.timeframe.ends(a.time), b.timeframe.ends(b.time)
-    if _tracks(a, ends, b, fine_ends):
-        return 0
-    if a.timeframe == b.timeframe:
-        lags = _matching_runs(a, b) + [-lag for lag in _matching_runs(b, a)]
-    elif a.timeframe.seconds > DAY:  # a week or a month may be named by any of its days
-        lags = [days * DAY for days in range(-min(a.timeframe.seconds // DAY, 31), 8)]
-    else:  # another zone, or a day that ends at another hour
-        lags = _ZONE_LAGS[1:]
-    for lag in lags:
-        if _tracks(a, ends + lag, b, fine_ends):
-            return lag if abs(lag) >= a.timeframe.seconds else 0
+def twin_lag(stored: Closes, sealed_from: int | None, arrived: Closes) -> int | None:
+    """None for two markets. For one, the seconds by which the arrived times are later; under one bar is 0.
+
+    Training bars and sealed bars are compared apart. Otherwise a file could be made to lie just at the limit on known
+    prices, so that the answer would depend on a single sealed one.
+    """
+    for part in stored.split(sealed_from):
+        if min(len(part), len(arrived)) > FEWEST_RETURNS and (lag := _lag(part, arrived)) is not None:
+            return lag if abs(lag) >= max(stored.timeframe, arrived.timeframe).seconds else 0
     return None
 
 
-def _tracks(coarse: Bars, ends: Ints, fine: Bars, fine_ends: Ints) -> bool:
-    """Whether the coarse bars' returns follow the fine closes taken at `ends`, overall or in the latest stretch."""
-    first, last = np.searchsorted(ends, [fine_ends[0], fine_ends[-1] + 1])
-    bars = np.arange(first + 1, last, max(1, (last - first) // _SAMPLE))
-    now, before = (np.searchsorted(fine_ends, ends[at], side="right") - 1 for at in (bars, bars - 1))
-    fresh = (now > before) & (ends[bars - 1] - fine_ends[before] < coarse.timeframe.seconds)
-    ours = np.log(coarse.close[bars] / coarse.close[bars - 1])[fresh]
-    theirs = np.log(fine.close[now] / fine.close[before])[fresh]
-    half = len(ours) // 2
-    parts = [slice(None), slice(half), slice(half, None)] if half >= 10 * _ENOUGH else [slice(None)]
-    return any(_correlated(ours[part], theirs[part]) for part in parts)
+def tracks(x: Floats, y: Floats) -> bool:
+    """Whether two series of returns are those of one market, bar by bar or over a longer horizon."""
+    return _bar_by_bar(x, y) or _over_longer_horizons(x, y)
 
 
-def _correlated(x: Floats, y: Floats) -> bool:
-    """Pearson's correlation, as it is and with outliers clipped: an unadjusted split must not hide a twin."""
-    moving = min(np.count_nonzero(x), np.count_nonzero(y))
-    if moving < _FEWEST:
-        return False
-    needed = TWIN_CORRELATION if moving >= _ENOUGH else _SAME
-    return _correlation(x, y) >= needed or _correlation(_clipped(x), _clipped(y)) >= needed
+def _lag(a: Closes, b: Closes) -> int | None:
+    if a.timeframe < b.timeframe:
+        lag = _lag(b, a)
+        return lag and -lag
+    unshifted = paired(a, b)
+    if _bar_by_bar(*unshifted):
+        return 0
+    if a.timeframe == b.timeframe and (lag := _lag_of_same_run(a, b)) is not None:
+        return lag
+    shifted = [(lag, paired(a, b, lag)) for lag in _likely_lags(a, b, len(unshifted.coarse))]
+    shifted.sort(key=lambda each: -correlation(*each[1]))
+    exact = (lag for lag, returns in shifted if _bar_by_bar(*returns))
+    rough = (lag for lag, returns in [*shifted[:1], (0, unshifted)] if _over_longer_horizons(*returns))
+    return next(exact, next(rough, None))
 
 
-def _correlation(x: Floats, y: Floats) -> float:
-    x, y = x - x.mean(), y - y.mean()
-    scale = float(np.sqrt(np.sum(x * x) * np.sum(y * y)))
-    return abs(float(np.sum(x * y))) / scale if scale > 1e-20 else 0.0
+def _lag_of_same_run(a: Closes, b: Closes) -> int | None:
+    """The usual lag if b has a's run of returns under any times, such as those of another calendar."""
+    shift = shift_in_bars(a, b)
+    if shift.clarity < _WORTH_CHECKING:
+        return None
+    ours = slice(max(-shift.amount, 0), min(len(a), len(b) - shift.amount))
+    theirs = slice(ours.start + shift.amount, ours.stop + shift.amount)
+    if not tracks(np.diff(a.levels[ours]), np.diff(b.levels[theirs])):
+        return None
+    lags = np.sort(b.ends[theirs] - a.ends[ours])
+    return int(lags[len(lags) // 2])
 
 
-def _clipped(returns: Floats) -> Floats:
-    limit = 4 * np.median(np.abs(returns[returns != 0])) if returns.any() else 0.0
-    return np.clip(returns, -limit, limit)
-
-
-def _matching_runs(a: Bars, b: Bars) -> list[int]:
-    """The lags at which a's first or last run of returns occurs in b. Two histories that overlap share such a run."""
-    if min(len(a), len(b)) <= _PROBE:
+def _likely_lags(coarse: Closes, fine: Closes, shared: int) -> list[int]:
+    """The lags around the one that fits best. Too few bars cannot show it, and get the lags that honest files have."""
+    shift, seconds = shift_in_time(coarse, fine), coarse.timeframe.seconds
+    if shift.clarity >= _WORTH_CHECKING:
+        step = search_step(coarse, fine)
+        finer = max(fine.timeframe.seconds, step // 6)
+        reach = step // finer + (seconds > DAY)
+        return [shift.amount + finer * away for away in sorted(range(-reach, reach + 1), key=abs)]
+    if coarse.timeframe == fine.timeframe or not FEWEST_RETURNS - 2 <= shared <= 3 * FEWEST_SHIFTED:
         return []
-    theirs = np.sign(np.diff(b.close)).astype(np.float32)
-    lags = []
-    for start in (0, len(a) - 1 - _PROBE):
-        probe = np.sign(np.diff(a.close[start : start + _PROBE + 1])).astype(np.float32)
-        agreement = np.abs(np.correlate(theirs, probe))
-        if agreement[at := int(agreement.argmax())] >= 0.75 * np.count_nonzero(probe) > 0:
-            lags.append(int(b.time[at] - a.time[start]))
-    return lags
+    if seconds > DAY:  # a week or a month may be named by any of its days
+        return [days * DAY for days in range(-min(seconds // DAY, 31), 8)]
+    return _ZONE_LAGS[1:]  # another zone, or a day that ends at another hour
+
+
+def _bar_by_bar(x: Floats, y: Floats) -> bool:
+    """Whether the returns agree overall, in either half, or very closely in any one stretch."""
+    if len(x) < 2 * _STRETCH:
+        return _correlated(x, y, TWIN_CORRELATION)
+    count = len(x) // _STRETCH
+    ours, theirs = (standardised(each)[-count * _STRETCH :].reshape(count, -1) for each in (x, y))
+    alike = (ours * theirs).sum(1) ** 2 / ((ours * ours).sum(1) * (theirs * theirs).sum(1) + 1e-12)
+    if alike.max() < 0.5:
+        return False
+    start, half = len(x) - (count - int(alike.argmax())) * _STRETCH, len(x) // 2
+    best = slice(start, start + _STRETCH)
+    return _correlated(x[best], y[best], _STRETCH_CORRELATION) or any(
+        _correlated(x[part], y[part], TWIN_CORRELATION) for part in (slice(None), slice(half), slice(half, None))
+    )
+
+
+def _correlated(x: Floats, y: Floats, needed: float) -> bool:
+    moving = min(np.count_nonzero(x), np.count_nonzero(y))
+    if moving < FEWEST_RETURNS:
+        return False
+    return correlation(*_without_wild_bars(x, y)) >= (needed if moving >= _ENOUGH else _SAME)
+
+
+def _over_longer_horizons(x: Floats, y: Floats) -> bool:
+    """Noise on the prices, and times that are a few bars out, matter less the more bars a return spans."""
+    if len(x) < _HORIZONS[0] * _FEWEST_SPANS or correlation(x, y) * np.sqrt(len(x)) < 2:
+        return False
+    ours, theirs = (np.cumsum(each) for each in _without_wild_bars(x, y))
+    moving = min(int(np.count_nonzero(x)), int(np.count_nonzero(y)), len(ours))
+    for horizon in _HORIZONS:
+        if (spans := moving / horizon) < _FEWEST_SPANS:
+            break
+        measured = correlation(ours[horizon:] - ours[:-horizon], theirs[horizon:] - theirs[:-horizon])
+        independent = 1.5 * spans  # overlapping returns tell half as much again as those that do not overlap
+        if measured >= TWIN_CORRELATION and at_least(measured, independent, _ERRORS) >= _SURELY_ABOVE:
+            return True
+    return False
+
+
+def _without_wild_bars(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Leave out splits and bad prices. One of them can make unrelated markets look alike, or hide a twin."""
+    tame = (np.abs(x) <= _WILD * typical_move(x)) & (np.abs(y) <= _WILD * typical_move(y))
+    return (x[tame], y[tame]) if np.count_nonzero(x[tame] * y[tame]) >= FEWEST_RETURNS else (x[:0], y[:0])

@@ -9,6 +9,7 @@ from arenalab.core.arrays import Floats
 from arenalab.core.bars import COLUMNS, Bars
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.times import iso
+from arenalab.data.comovement import Closes
 from arenalab.data.twins import twin_lag
 
 _PRICE_TOLERANCE = 1e-6  # relative: wide enough for prices that passed through float32
@@ -36,6 +37,12 @@ def extended(name: str, stored: Bars, arrived: Bars, sealed_from: int | None) ->
         notes.append(
             Note("data.price_jump", "The price jumps where the new bars meet the stored ones: perhaps a split.")
         )
+    if (before and stored.time[0] not in arrived.time) or (after and stored.time[-1] not in arrived.time):
+        message = (
+            "The file does not overlap the stored bars where it joins them, so nothing shows that it is the same "
+            "market. A proof that rests on that will say so. To tie them, import a file with bars on both sides."
+        )
+        notes.append(Note("data.no_overlap", message))
     return bars, notes
 
 
@@ -46,14 +53,20 @@ def _check_overlap(name: str, stored: Bars, arrived: Bars, sealed_from: int | No
     differs = (np.abs(ratios - 1) > _PRICE_TOLERANCE).any(axis=0)
     if not differs.any() and (len(times) or not inside):
         return
-    if not len(times) or twin_lag(stored, arrived):
+    # A cause or a time that depended on sealed prices would let a series of imports close in on them.
+    shown = differs if sealed_from is None else differs & (stored.timeframe.ends(times) <= sealed_from)
+    if not len(times) or twin_lag(Closes.of(stored), sealed_from, Closes.of(arrived)):
         cause = "The times are shifted: the file is in another time zone, or stamps each bar's end"
     elif np.count_nonzero(differs) == 1 and ours[differs][0] == len(stored) - 1:
         cause = "Only the last stored bar differs, so it was probably unfinished when it was saved"
+    elif shown.any():
+        cause = _cause(ratios[:, shown])
     else:
-        cause = _cause(ratios[:, differs])
-    first = int(times[differs][0]) if differs.any() else None
-    where = f", first at {iso(first)}" if first is not None and (sealed_from is None or first < sealed_from) else ""
+        cause = (
+            "Only sealed bars differ, so the cause is not looked for: it may be a split, a dividend adjustment or "
+            "another feed"
+        )
+    where = f", first at {iso(int(times[shown][0]))}" if shown.any() else ""
     raise LabError(
         Code.CONFLICT,
         f"These bars disagree with those stored as {name}{where}. {cause}.",
