@@ -21,9 +21,9 @@ TWIN_CORRELATION = 0.98
 FEWEST_RETURNS = 6
 _ENOUGH, _SAME = 30, 0.9999  # under 30 shared returns, only a copy counts
 _STRETCH, _STRETCH_CORRELATION = 300, 0.995
-_HORIZONS = (4, 16, 64, 256, 1024)
-_FEWEST_SPANS = 8
-_SURELY_ABOVE, _ERRORS = 0.96, 3  # a longer horizon has fewer returns, so its correlation must be this sure too
+_HORIZONS = (4, 8, 16, 32, 64, 128, 256, 512, 1024)
+_FEWEST_BLOCKS = 12
+_SURELY_ABOVE, _ERRORS = 0.97, 3.5  # a longer horizon has fewer returns, so its correlation must be this sure too
 _WILD = 15  # typical moves
 _WORTH_CHECKING = 4.5  # standard errors
 _ZONE_LAGS = sorted(range(-14 * 3600, 14 * 3600 + 1, 1800), key=abs)
@@ -114,18 +114,23 @@ def _correlated(x: Floats, y: Floats, needed: float) -> bool:
 
 
 def _over_longer_horizons(x: Floats, y: Floats) -> bool:
-    """Noise on the prices, and times that are a few bars out, matter less the more bars a return spans."""
-    if len(x) < _HORIZONS[0] * _FEWEST_SPANS or correlation(x, y) * np.sqrt(len(x)) < 2:
+    """Whether the mean prices of blocks of bars move alike, overall or in either half.
+
+    Noise on the prices, and times that are a few bars out, matter less the longer a block is.
+    """
+    if len(x) < _HORIZONS[0] * _FEWEST_BLOCKS or correlation(x, y) * np.sqrt(len(x)) < 2:
         return False
-    ours, theirs = (np.cumsum(each) for each in _without_wild_bars(x, y))
-    moving = min(int(np.count_nonzero(x)), int(np.count_nonzero(y)), len(ours))
-    for horizon in _HORIZONS:
-        if (spans := moving / horizon) < _FEWEST_SPANS:
-            break
-        measured = correlation(ours[horizon:] - ours[:-horizon], theirs[horizon:] - theirs[:-horizon])
-        independent = 1.5 * spans  # overlapping returns tell half as much again as those that do not overlap
-        if measured >= TWIN_CORRELATION and at_least(measured, independent, _ERRORS) >= _SURELY_ABOVE:
-            return True
+    moving = min(int(np.count_nonzero(x)), int(np.count_nonzero(y))) / len(x)
+    levels = np.cumsum(_without_wild_bars(x, y), axis=1)
+    for part in (levels, *np.array_split(levels, 2, axis=1)):
+        for horizon in _HORIZONS:
+            blocks = part.shape[1] // horizon
+            if blocks * min(moving * horizon, 1) < _FEWEST_BLOCKS:
+                continue
+            measured = correlation(*np.diff(part[:, -blocks * horizon :].reshape(2, blocks, horizon).mean(axis=2)))
+            independent = min(blocks - 1, moving * part.shape[1] / 4)
+            if measured >= TWIN_CORRELATION and at_least(measured, independent, _ERRORS) >= _SURELY_ABOVE:
+                return True
     return False
 
 

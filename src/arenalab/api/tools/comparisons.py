@@ -1,6 +1,6 @@
 """The tool that compares TradingView's List of Trades with the Lab's trades for the same export."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -49,7 +49,7 @@ def compare(
     context: Context, export_id: str, trades: str | None, path: str | None, utc_offset: str | None, encoding: str | None
 ) -> Compared:
     """Replay the run behind an export, and compare its trades with a pasted list or a file."""
-    from arenalab.judge import holdout
+    from arenalab.judge import holdout, proof_replay
     from arenalab.tradingview.compare.comparison import compare as compare_trades
     from arenalab.tradingview.trade_list import read
 
@@ -58,10 +58,19 @@ def compare(
         raise LabError(Code.INVALID_ARGUMENT, "Exactly one of trades and path is needed.", hint)
     trade_list = read.read_file(user_path(path), encoding) if path else read.read_pasted(trades or "")
     record = ExportRecord.model_validate_json(documents.fetch(context.ledger, "export", export_id))
-    run = holdout.replay(context.ledger, record.frozen, context.progress)
-    proof = store.find(context.ledger, record.proof_id).proof if record.proof_id else None
-    export = export_spec(holdout.dataset_of(context.ledger, record.frozen), run, proof)
-    comparison = compare_trades(export, run.bars, run.trades, trade_list, utc_offset)
+    dataset = holdout.dataset_of(context.ledger, record.frozen)
+    proof = store.find(context.ledger, record.proof_id) if record.proof_id else None
+    proved = next(leg.frozen for leg in proof.legs if leg.dataset == dataset.id) if proof else None
+    run, bars, shown = proof_replay.for_comparison(context.ledger, record.frozen, proved, context.progress)
+    export = export_spec(dataset, run, proof.proof if proof else None)
+    comparison = compare_trades(export, bars, run.trades, trade_list, utc_offset)
+    if not comparison.match and len(shown) < len(run.trades):  # an earlier release exported from any start
+        comparison = compare_trades(export, bars, shown, trade_list, utc_offset)
+        left_out = (
+            "This export has trades on sealed bars that its proof did not make. They were left out, as they would "
+            "show sealed prices. Export the proof again for a whole comparison."
+        )
+        comparison = replace(comparison, match=False, diagnosis=f"{left_out} {comparison.diagnosis}")
     outcome = "match" if comparison.match else "differ from"
     return Compared(
         summary=f"TradingView's trades {outcome} the Lab's, with agreement on {comparison.matched:,} of "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, NamedTuple
@@ -178,19 +179,26 @@ def _check_fingerprints(request: ExportRequest, proof: Proof, dataset: Dataset) 
 
 
 def _export_proof(context: Context, proof_id: str, request: ExportRequest, dates: DateRange) -> Export:
-    from arenalab.judge import holdout
+    from arenalab.judge import holdout, proof_replay
 
     record = store.find(context.ledger, proof_id)
     leg, *later_legs = record.legs[_market_index(record, request.dataset) :]
     dataset = holdout.dataset_of(context.ledger, leg.frozen)
     _check_fingerprints(request, record.proof, dataset)
-    run = holdout.replay(context.ledger, leg.frozen, context.progress, dates)
-    attempts = Attempts(new=0, total=dataset.market.attempts(context.ledger))
+    run, new_attempts = proof_replay.for_export(context.ledger, leg.frozen, dates, context.progress)
+    attempts = Attempts(new=new_attempts, total=dataset.market.attempts(context.ledger))
     export_call = partial(Call.to, "export_sandbox_pine", proof_id=record.proof.proof_id)
     this_call = export_call(dataset=leg.dataset if len(record.legs) > 1 else None)
-    result = _write_export(context, dataset, run, attempts, this_call, record.proof, leg.frozen.opening)
+    result = _write_export(context, dataset, run, attempts, this_call, record.proof, leg.frozen)
     next_market = [export_call(dataset=later_legs[0].dataset)] if later_legs else []
-    return result.model_copy(update={"next": [*next_market, *result.next]})
+    moved = []
+    if run.first and run.bars.time[run.first - 1] >= (leg.frozen.start if dates.start is None else dates.start):
+        message = (
+            f"The export starts on {run.period.start}, which is later than asked. From there the rule repeats the "
+            "proof's own trades, and other trades would show sealed prices."
+        )
+        moved.append(Note("export.start_moved", message))
+    return result.model_copy(update={"next": [*next_market, *result.next], "warnings": [*moved, *result.warnings]})
 
 
 def _export_script(context: Context, script: str, request: ExportRequest, dates: DateRange) -> Export:
@@ -215,22 +223,32 @@ def _write_export(
     attempts: Attempts,
     this_call: Call,
     proof: Proof | None = None,
-    opening: int | None = None,
+    proved: FrozenRun | None = None,
 ) -> Export:
-    """Store the run under an export_id and write its Pine. `this_call` is the base of a suggested shorter export."""
-    from arenalab.judge import holdout
+    """Store the run under an export_id and write its Pine. `this_call` is the base of a suggested shorter export.
+
+    `proved` is the run that the proof judged on this market.
+    """
+    from arenalab.judge import holdout, proof_replay
+
+    def usable_start(first: int, start: int) -> int | None:
+        if proved is None or proved.opening is None:
+            return start
+        own, dates = holdout.replay(context.ledger, proved, context.progress), DateRange(start, None, first)
+        shorter = proof_replay.repeating(context.ledger, proved, own, dates, context.progress)
+        return int(shorter.times[0]) if shorter else None
 
     position = _ChartPosition.of(context, dataset, run)
     if not dataset.builtin:
         run = holdout.on_less_history(run, position.bars_on_free_plan, context.progress)
-    frozen = holdout.freeze(context.script_id(run.rule), run, dataset.version, opening)
+    frozen = holdout.freeze(context.script_id(run.rule), run, dataset.version, proved.opening if proved else None)
     record = ExportRecord(frozen=frozen, proof_id=proof.proof_id if proof else None)
     # Defaults are left out, so that a field added to the record later does not change the id.
     export_id = documents.keep(context.ledger, "export", record.model_dump_json(exclude_defaults=True))
     exported = export_spec(dataset, run, proof)
     pine = pine_source(exported)
 
-    notes, calls = _Advice([], []) if dataset.builtin else _free_plan_advice(run, position, this_call)
+    notes, calls = _Advice([], []) if dataset.builtin else _free_plan_advice(run, position, this_call, usable_start)
     if proof and not proof.seal_opened:
         message = "The proof did not open the sealed period, so this export covers only training bars."
         notes.append(Note("export.training_window", message))
@@ -258,8 +276,13 @@ def _write_export(
     )
 
 
-def _free_plan_advice(run: MarketRun, position: _ChartPosition, this_call: Call) -> _Advice:
-    """What to do if the run needs more history than TradingView's free plan loads, and a shorter export that fits."""
+def _free_plan_advice(
+    run: MarketRun, position: _ChartPosition, this_call: Call, usable_start: Callable[[int, int], int | None]
+) -> _Advice:
+    """What to do if the run needs more history than TradingView's free plan loads, and a shorter export that fits.
+
+    `usable_start` takes the times of a first bar and a start, and gives the start that an export would have, or None.
+    """
     notes, available = [], position.bars_on_free_plan
     if position.stale:
         message = (
@@ -281,7 +304,14 @@ def _free_plan_advice(run: MarketRun, position: _ChartPosition, this_call: Call)
     first = len(run.bars) - available
     settling_bars = min(25 * warmup, available // 4)  # an exponential average forgets its start in about 25 lengths
     start = max(run.first, first + warmup, first + settling_bars)
-    first_bar, start_time = iso(run.bars.time[first]), iso(run.bars.time[start])
+    usable = usable_start(int(run.bars.time[first]), int(run.bars.time[start]))
+    if usable is None:
+        message = (
+            f"TradingView's free plan loads only the last {instructions.FREE_PLAN_BARS:,} bars, and on those alone the "
+            "rule does not repeat the proof's trades. Use a longer timeframe, or a plan with more history."
+        )
+        return _Advice([*notes, Note("export.beyond_free_chart", message)], [])
+    first_bar, start_time = iso(run.bars.time[first]), iso(usable)
     message = (
         "On TradingView's free plan, use the shorter export that is suggested in `next` instead. It needs only the "
         f"bars from {first_bar} on."

@@ -1,6 +1,7 @@
 """Guesses why two lists of trades differ, from the pattern of their differences.
 
-Each check returns its explanation, or None if its pattern does not fit. All of them are heuristics.
+Each check returns its explanation, or None if its pattern does not fit. All of them are heuristics. A price
+is NaN where it is sealed.
 """
 
 from dataclasses import dataclass
@@ -119,10 +120,8 @@ def _shorter_timeframe(failed: FailedComparison) -> str | None:
     else:
         hours = {each.trade.entry.time.clock % DAY for each in failed.alignment.listed}
         between = len(hours) > 3 or np.mean(times != bars.time[at]) > 0.2
-    if (
-        not between
-        or np.median(np.maximum(bars.low[at] - prices, prices - bars.high[at]) - slip - _FEED_TOLERANCE * prices) > 0
-    ):
+    outside = np.maximum(bars.low[at] - prices, prices - bars.high[at]) - slip - _FEED_TOLERANCE * prices
+    if not between or np.mean(outside > 0) > 0.5:
         return None
     return (
         "Likely cause: another timeframe or other trading hours. TradingView enters at times when none of the"
@@ -134,6 +133,8 @@ def _other_prices(failed: FailedComparison) -> str | None:
     """TradingView's entry prices are not the Lab's opens plus slippage. An entry always fills at a bar's open."""
     spec, prices, signs = failed.spec, failed.entries.prices, failed.entries.signs
     opens = failed.bars.open[failed.entries.bar_indices]
+    known = np.isfinite(opens)
+    opens, prices, signs = opens[known], prices[known], signs[known]
     slipped = np.rint(signs * (prices - opens) / spec.costs.tick)
     if len(prices) < 2 or np.mean(slipped == spec.costs.slippage_ticks) >= 0.5:
         return None
@@ -204,8 +205,12 @@ def _short_history(failed: FailedComparison) -> str | None:
 def _prices_between_ticks(failed: FailedComparison) -> str | None:
     """Most of the data's closes are not whole multiples of the tick."""
     tick = failed.spec.costs.tick
-    ticks = failed.bars.close / tick
-    if np.mean(np.abs(ticks - np.rint(ticks)) > 0.01) < 0.5 or implied_fee(failed.spec, failed.alignment) is not None:
+    ticks = failed.bars.close[np.isfinite(failed.bars.close)] / tick
+    if (
+        not len(ticks)
+        or np.mean(np.abs(ticks - np.rint(ticks)) > 0.01) < 0.5
+        or implied_fee(failed.spec, failed.alignment) is not None
+    ):
         return None
     return (
         f"Likely cause: your data has adjusted prices that lie between ticks of {plain(tick)}. TradingView may round"

@@ -138,7 +138,9 @@ class TimeConverter:
 
         def ratio_variation(zone: str) -> float:
             at = np.searchsorted(self.bars.time, 2 * clocks - _local_times(clocks, zone), side="right") - 1
-            return float(np.mean(np.abs(np.diff(prices / self.bars.open[at]))))
+            ratios = prices / self.bars.open[at]
+            ratios = ratios[np.isfinite(ratios)]  # a sealed open is NaN
+            return float(np.mean(np.abs(np.diff(ratios)))) if len(ratios) >= 3 else np.inf
 
         return min(zones, key=ratio_variation)
 
