@@ -11,13 +11,14 @@ from arenalab.core.bars import Bars
 from arenalab.core.times import Timeframe
 from arenalab.engine.run import evaluate
 from arenalab.indicators import TABLE, Role
+from arenalab.indicators.formulas import REMEMBERING
 from arenalab.languages.arena.parser import parse
 from arenalab.passes.warmup import warmups
 from tests.support import twin
 from tests.support.random_rules import random_bars
 
 PUBLIC = [name for name, entry in TABLE.items() if entry.public]
-NUMBERS = {"mult": 1.5, "factor": 2, "start": 0.02, "step": 0.03, "most": 0.2}
+NUMBERS = {"mult": 1.5, "factor": 2, "start": 0.02, "step": 0.03, "most": 0.2, "condition": "close > open"}
 
 
 def expression(text):
@@ -27,11 +28,11 @@ def expression(text):
 def calls(name, sources):
     """The function at its shortest, a short and a longer length, on each source if it takes one."""
     entry = TABLE[name]
-    for source in sources if entry.takes_source else sources[:1]:
+    for source in sources if any(each.role is Role.SERIES for each in entry.arguments) else sources[:1]:
         for n in (entry.lengths[0], 5, 22):
             lengths = iter((n, n + 4, n))
             args = [
-                source
+                ("high" if each.name == "b" else source)
                 if each.role is Role.SERIES
                 else next(lengths)
                 if each.role is Role.LENGTH
@@ -57,6 +58,9 @@ def test_the_first_value_lands_on_the_warm_up(name):
     bars = Bars(np.arange(90) * 3600, close + 0.1, close + 1, close - 1, close, close * 3, Timeframe(3600))
     roots = list(calls(name, ("close", "EMA(4)[2]")))
     for root, values in zip(roots, evaluate(roots, {}, bars), strict=True):
+        if name in (*REMEMBERING, "PIVOT_HIGH", "PIVOT_LOW"):  # these also wait for their condition or pivot
+            assert np.isnan(values[: int(warmups([root], {}))]).all()
+            continue
         never_defined = name in ("ZSCORE", "CCI") and root.args[1].value == 1  # one value has no spread
         first = len(bars) if never_defined else int(warmups([root], {}))
         np.testing.assert_array_equal(np.isnan(values), np.arange(len(bars)) < first)

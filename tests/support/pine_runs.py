@@ -47,7 +47,9 @@ def lab_run(script, chart, costs=COSTS, first=0, start=None, stop=None, values=N
     times = (int(bars.time[at]) for at in (0, lead, -1))
     prints = (fingerprint(rule, values), bars.fingerprint)
     market = ("TEST", bars.timeframe, bars.timezone)
-    spec = ExportSpec(rule, values, costs, *market, *times, len(bars), *prints, None, None, False)
+    spec = ExportSpec(
+        rule, values, costs, *market, *times, len(bars), *prints, None, None, False, day_starts=bars.day_starts
+    )
     return Run(spec, chart, bars, replay.trades())
 
 

@@ -4,6 +4,7 @@ It takes a parsed rule and shares nothing else with the engine: no formula, loop
 Series are lists, with NaN where a value is undefined.
 """
 
+import calendar
 import math
 import statistics
 from dataclasses import dataclass, field
@@ -114,7 +115,40 @@ def rsi(series, n):
     return each(lambda up, down: strength(0 if at_most(up, 0) else up, down), ups, downs)
 
 
+def correlation(a, b):
+    centre_a, centre_b = mean(a), mean(b)
+    covariance = mean([(x - centre_a) * (y - centre_b) for x, y in zip(a, b, strict=True)])
+    return statistics.correlation(a, b) if abs(covariance) > TINY else 0.0
+
+
+def since(held, series, function):
+    """`function` of the values from the last bar on which the condition held."""
+    out, last = [], None
+    for i, truth in enumerate(held):
+        last = i if truth else last
+        out.append(NAN if last is None or undefined(series[last]) else function(series[last : i + 1]))
+    return out
+
+
+def pivots(series, left, right, best):
+    """Of equal extremes in a window, the latest counts."""
+    return filled(rolling(series, left + right + 1, lambda w: w[left] if w[::-1].index(best(w)) == right else NAN))
+
+
+def weekdays_left(moment):
+    days = range(moment.day + 1, calendar.monthrange(moment.year, moment.month)[1] + 1)
+    return sum(calendar.weekday(moment.year, moment.month, day) < 5 for day in days)
+
+
+OF_CONDITION = {
+    "COUNT": lambda held, n: rolling(list(map(float, held)), round(n[0]), sum),
+    "BARSSINCE": lambda held: since(held, [0] * len(held), lambda values: len(values) - 1),
+    "VALUEWHEN": lambda held, x: since(held, filled(x), lambda values: values[0]),
+    "HIGHEST_SINCE": lambda held, x: since(held, filled(x), max),
+    "LOWEST_SINCE": lambda held, x: since(held, filled(x), min),
+}
 OF_SOURCE = {
+    "stoch_of": lambda x, n: rolling(x, n, lambda w: divide(100 * (w[-1] - min(w)), max(w) - min(w))),
     "SMA": lambda x, n: rolling(x, n, mean),
     "SUM": lambda x, n: rolling(x, n, math.fsum),
     "WMA": lambda x, n: rolling(x, n, weighted),
@@ -167,7 +201,7 @@ def period_start(moment, name):
 class Market:
     """Bars as lists, and the functions that read more than one column."""
 
-    def __init__(self, bars):
+    def __init__(self, bars, tick=0.01):
         self.open, self.high, self.low = bars.open.tolist(), bars.high.tolist(), bars.low.tolist()
         self.close, self.volume = bars.close.tolist(), bars.volume.tolist()
         self.hl2 = each(lambda high, low: (high + low) / 2, self.high, self.low)
@@ -178,11 +212,26 @@ class Market:
         self.hour = [moment.hour for moment in self.moments]
         self.minute = [moment.minute for moment in self.moments]
         self.dayofweek = [moment.isoweekday() % 7 + 1 for moment in self.moments]
+        self.month = [moment.month for moment in self.moments]
+        self.dayofmonth = [moment.day for moment in self.moments]
+        self.weekdays_left = list(map(weekdays_left, self.moments))
+        self.tick = [tick] * len(self.close)
+        self.day_starts = bars.day_starts if bars.timeframe.intraday else 0
+        began = (moment.replace(tzinfo=UTC) - timedelta(seconds=self.day_starts) for moment in self.moments)
+        self.trading = [moment + timedelta(days=self.day_starts >= 12 * 3600) for moment in began]
+
+    def clock_test(self, name):
+        if name == "new_day":
+            return [i > 0 and now.date() != self.trading[i - 1].date() for i, now in enumerate(self.trading)]
+        start, end = name.split("-")
+        times = [f"{moment:%H:%M}" for moment in self.moments]
+        return [start <= time < end if start < end else not end <= time < start for time in times]
 
     def longer(self, name):
         """The market of longer bars, and which of them each bar is part of."""
         periods, numbers = [], []
-        for i, moment in enumerate(self.moments):
+        intraday = name[-1] in "mh"
+        for i, moment in enumerate(self.moments if intraday else self.trading):
             start = period_start(moment.replace(tzinfo=UTC), name)
             if not periods or periods[-1][0] != start:
                 periods.append((start, []))
@@ -199,11 +248,22 @@ class Market:
             )
             for start, own in periods
         ]
-        return Market(Bars(*map(np.array, zip(*columns, strict=True)), Timeframe(86_400))), numbers
+        frame = Timeframe(60 if intraday else 86_400)
+        bars = Bars(*map(np.array, zip(*columns, strict=True)), frame, day_starts=self.day_starts)
+        return Market(bars, self.tick[0]), numbers
 
     def call(self, name, args):
         if name in OF_SOURCE:
             return OF_SOURCE[name](filled(args[0]), round(args[1][0]))
+        if name in OF_CONDITION:
+            return OF_CONDITION[name](*args)
+        if name == "CORREL":
+            a, b, n = filled(args[0]), filled(args[1]), round(args[2][0])
+            ready = each(max, rolling(a, n, max), rolling(b, n, max))
+            return [
+                NAN if undefined(x) else correlation(a[i + 1 - n : i + 1], b[i + 1 - n : i + 1])
+                for i, x in enumerate(ready)
+            ]
         if name == "VWMA":
             return self.vwma(filled(args[0]), round(args[1][0]))
         return getattr(self, name.lower())(*(round(arg[0]) if arg[0] % 1 == 0 else arg[0] for arg in args))
@@ -211,6 +271,12 @@ class Market:
     def vwma(self, source, n):
         traded = each(lambda x, volume: x * volume, source, self.volume)
         return each(divide, rolling(traded, n, mean), rolling(self.volume, n, mean))
+
+    def pivot_high(self, left, right):
+        return pivots(self.high, left, right, max)
+
+    def pivot_low(self, left, right):
+        return pivots(self.low, left, right, min)
 
     def tr(self):
         return each(lambda high, low, last: max(high, last) - min(low, last), self.high, self.low, back(self.close, 1))
@@ -327,8 +393,8 @@ class Market:
 
     def vwap(self):
         out, today = [], []
-        for i, moment in enumerate(self.moments):
-            today = [*today, i] if i and moment.date() == self.moments[i - 1].date() else [i]
+        for i, moment in enumerate(self.trading):
+            today = [*today, i] if i and moment.date() == self.trading[i - 1].date() else [i]
             out.append(divide(sum(self.hlc3[k] * self.volume[k] for k in today), sum(self.volume[k] for k in today)))
         return out
 
@@ -357,6 +423,10 @@ def evaluate(expr, values, market, crosses=True):
         return market.call(expr.name, args)
     if op == "regime":
         return market.regime(expr.name)
+    if op == "clock test":
+        return market.clock_test(expr.name)
+    if op == "IF":
+        return [a if truth else b for truth, a, b in zip(*args, strict=True)]
     if op == "[]":
         return back(args[0], round(args[1][0]), False if isinstance(args[0][0], bool) else NAN)
     if op in ARITHMETIC:
@@ -414,7 +484,7 @@ class Broker:
     """Steps through the window: the open, the gap, the path, then the close."""
 
     def __init__(self, rule, values, bars, costs):
-        self.market, self.times, self.costs = Market(bars), bars.time.tolist(), costs
+        self.market, self.times, self.costs = Market(bars, costs.tick), bars.time.tolist(), costs
         sides = ((rule.long, 1), (rule.short, -1))
         self.books = [Book(side, sign, values, self.market) for side, sign in sides if side]
         self.banked, self.held, self.run = rule.capital, None, Run()

@@ -16,7 +16,8 @@ from tests.support.pine_runs import COSTS, fills, lab_rows, lab_run, random_run
 from tests.support.random_rules import random_bars
 
 ARGUMENTS = {"n": "7", "fast": "4", "slow": "9", "signal": "3", "mult": "1.5", "factor": "1.5"}
-ARGUMENTS |= {"start": "0.03", "step": "0.02", "most": "0.2"}
+ARGUMENTS |= {"start": "0.03", "step": "0.02", "most": "0.2", "left": "2", "right": "1"}
+ARGUMENTS |= {"condition": "not close > open", "a": "close", "b": "sqrt(high - open - 0.1)"}
 PUBLIC = [entry for entry in TABLE.values() if entry.public]
 CROSS = "entry:\n condition: close crosses above SMA(8)\nshort_entry:\n condition: close crosses below SMA(8)\n"
 

@@ -1,7 +1,7 @@
 """Price bars, and the costs of trading them."""
 
 import hashlib
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
 from functools import cached_property
 
@@ -31,6 +31,7 @@ class Bars:
     close: Floats
     volume: Floats
     timeframe: Timeframe
+    tick: float | None = field(default=None, kw_only=True)  # what `1 ticks` stands for; a run takes it from its costs
     timezone: str = "UTC"
     day_starts: int = 0
     closes_at: int | None = None

@@ -1,6 +1,6 @@
 """Groups a dataset's bars into the bars of a higher timeframe, such as days or weeks, on its market's clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,11 +24,30 @@ def period_starts(times: Ints, timeframe: Timeframe) -> Ints:
     return (months - months % timeframe.months).astype("datetime64[M]").astype("datetime64[s]").astype(np.int64)
 
 
+def day_shift(day_starts: int) -> int:
+    """The seconds to add to a time on the market's clock, so that each trading day falls on its own date.
+
+    A day that starts at noon or later takes the next date: Sunday 17:00 begins Monday.
+    """
+    return DAY - day_starts if day_starts >= DAY // 2 else -day_starts
+
+
+def trading_clock(bars: Bars) -> Ints:
+    """Each bar's open on a clock whose midnight is the start of the market's trading day."""
+    return bars.clock + day_shift(bars.day_starts) if bars.day_starts and bars.timeframe.intraday else bars.clock
+
+
+def trading_days(bars: Bars) -> Ints:
+    """The trading day in which each bar opens, in days since 1970."""
+    return trading_clock(bars) // DAY
+
+
 @dataclass(frozen=True, eq=False)
 class Periods:
     """A dataset's bars grouped into periods, each of which is one bar of a higher timeframe.
 
-    A bar belongs to the period in which it opens, and a period with no bars does not exist.
+    A bar belongs to the period in which it opens, and a period with no bars does not exist. Days, weeks and
+    months are made of trading days. Shorter periods are counted from midnight.
     """
 
     bars: Bars
@@ -39,7 +58,7 @@ class Periods:
     @classmethod
     def of(cls, bars: Bars, timeframe: Timeframe) -> "Periods":
         """Group `bars` into periods of the higher `timeframe`."""
-        starts = period_starts(bars.clock, timeframe)
+        starts = period_starts(bars.clock if timeframe.intraday else trading_clock(bars), timeframe)
         firsts = np.flatnonzero(np.append(True, starts[1:] != starts[:-1]))
         return cls(bars, timeframe, starts[firsts], firsts)
 
@@ -53,4 +72,5 @@ class Periods:
         bars, firsts = self.bars, self.firsts
         high, low = np.maximum.reduceat(bars.high, firsts), np.minimum.reduceat(bars.low, firsts)
         close, volume = bars.close[firsts + self.lengths - 1], np.add.reduceat(bars.volume, firsts)
-        return Bars(self.starts, bars.open[firsts], high, low, close, volume, self.timeframe)
+        longer = Bars(self.starts, bars.open[firsts], high, low, close, volume, self.timeframe)
+        return replace(longer, day_starts=bars.day_starts, tick=bars.tick)

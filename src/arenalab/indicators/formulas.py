@@ -115,9 +115,17 @@ formula("channel(n)", "HIGHEST(high, n) - LOWEST(low, n)", "Height of the last n
 formula(
     "STOCH(n)",
     "100 * (close - LOWEST(low, n)) / channel(n)",
-    "Raw stochastic %K, 0 to 100.",
+    "Raw stochastic %K, 0 to 100. `STOCH(source, n)` places a source within its own range of n bars.",
     unit=OutputUnit.RATIO,
     bounds=_0_TO_100,
+)
+formula(
+    "stoch_of(series, n)",
+    "100 * (series - LOWEST(series, n)) / (HIGHEST(series, n) - LOWEST(series, n))",
+    "Where a series stands within its own range, 0 to 100.",
+    unit=OutputUnit.RATIO,
+    bounds=_0_TO_100,
+    written_as="STOCH",
 )
 formula(
     "WPR(n)",
@@ -198,6 +206,57 @@ formula(
 formula(
     "VWAP",
     "daily_sum(hlc3 * volume, date) / daily_sum(volume, date)",
-    "Volume-weighted hlc3 since the day began.",
+    "Volume-weighted hlc3 since the trading day began.",
     unit=OutputUnit.PRICE,
 )
+
+# Memory of a condition
+formula(
+    "COUNT(condition, n)",
+    "SUM(IF(condition, 1, 0), n)",
+    "On how many of the last n bars the condition held, with this one.",
+    unit=OutputUnit.RATIO,
+    bounds=_NOT_NEGATIVE,
+)
+formula(
+    "BARSSINCE(condition)",
+    "bars_since(IF(condition, 1, 0))",
+    "Bars since the condition last held: 0 where it holds, and undefined until it first does.",
+    unit=OutputUnit.RATIO,
+    bounds=_NOT_NEGATIVE,
+)
+formula(
+    "VALUEWHEN(condition, source)",
+    "hold(IF(condition, source, 0 / 0))",
+    "The source on the latest bar where the condition held.",
+    unit=OutputUnit.SOURCE,
+)
+formula(
+    "HIGHEST_SINCE(condition, source)",
+    "extreme_since(IF(condition, 1, 0), source, 1)",
+    "Highest value since the condition last held, with that bar.",
+    unit=OutputUnit.SOURCE,
+)
+formula(
+    "LOWEST_SINCE(condition, source)",
+    "extreme_since(IF(condition, 1, 0), source, -1)",
+    "Lowest value since the condition last held, with that bar.",
+    unit=OutputUnit.SOURCE,
+)
+formula(
+    "PIVOT_HIGH(left, right)",
+    "pivot(high, left, right, 1)",
+    "The latest high that none of the `left` bars before it passed and none of the `right` bars after it reached.",
+    unit=OutputUnit.PRICE,
+    lengths=(0, SHORT_LENGTHS[1]),
+)
+formula(
+    "PIVOT_LOW(left, right)",
+    "pivot(low, left, right, -1)",
+    "The same for lows. A pivot is known `right` bars after it, and is held until the next.",
+    unit=OutputUnit.PRICE,
+    lengths=(0, SHORT_LENGTHS[1]),
+)
+
+REMEMBERING = ("BARSSINCE", "VALUEWHEN", "HIGHEST_SINCE", "LOWEST_SINCE")
+"""The functions that look back to the last bar on which their condition held, however long ago that is."""

@@ -253,3 +253,63 @@ def parabolic(out: Series, high: Series, low: Series, close: Series, start: Numb
         older = max(i - 2, 0)
         level = min(level, low[i - 1], low[older]) if rising else max(level, high[i - 1], high[older])
         out[i] = level
+
+
+@loop("bars_since", pine="barsSince({turn}, {flag})")
+def bars_since(out: Series, flag: Series) -> None:
+    """The bars since the flag was last 1, undefined until it first is."""
+    count = math.nan
+    for i in range(len(flag)):
+        out[i] = count = 0.0 if flag[i] else count + 1
+
+
+@loop("extreme_since", pine="extremeSince({turn}, {flag}, {source}, {sign})")
+def extreme_since(out: Series, flag: Series, source: Series, sign: Number) -> None:
+    """The highest value since the flag was last 1 for a sign of 1, the lowest for -1. Undefined until it first is."""
+    best = math.nan
+    for i in range(len(flag)):
+        if flag[i] or sign * source[i] > sign * best:
+            best = source[i]
+        out[i] = best
+
+
+@loop(
+    "pivot", warmup=lambda left, right, sign: left + right, pine="lastPivot({turn}, {source}, {left}, {right}, {sign})"
+)
+def pivot(out: Series, source: Series, left: Length, right: Length, sign: Number) -> None:
+    """The latest peak for a sign of 1, or trough for -1. An equal value may stand before it, but not after it."""
+    last = math.nan
+    for i in range(left + right, len(source)):
+        at = i - right
+        peak, after, before = sign * source[at], 0, 0
+        while after < right and sign * source[at + after + 1] < peak:
+            after += 1
+        while after == right and before < left and sign * source[at - before - 1] <= peak:
+            before += 1
+        if after == right and before == left:
+            last = source[at]
+        out[i] = last
+
+
+@loop(
+    "CORREL",
+    unit=OutputUnit.RATIO,
+    warmup=lambda n: n - 1,
+    bounds=(-1, 1),
+    lengths=SHORT_LENGTHS,
+    pine="correlate({turn}, {a}, {b}, {n})",
+)
+def correl(out: Series, a: Series, b: Series, n: Length) -> None:
+    """Correlation of the last n values of a and b, -1 to 1; 0 where either is flat."""
+    for i in range(n - 1, len(a)):
+        sum_a = sum_b = squares_a = squares_b = products = 0.0
+        for k in range(i - n + 1, i + 1):
+            gap_a, gap_b = a[k] - a[i], b[k] - b[i]
+            sum_a += gap_a
+            sum_b += gap_b
+            squares_a += gap_a * gap_a
+            squares_b += gap_b * gap_b
+            products += gap_a * gap_b
+        together = products - sum_a * sum_b / n
+        spreads = (squares_a - sum_a * sum_a / n) * (squares_b - sum_b * sum_b / n)
+        out[i] = together / math.sqrt(spreads) if abs(together / n) > EQUAL else 0.0

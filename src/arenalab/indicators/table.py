@@ -21,6 +21,7 @@ class Role(Enum):
     """What an argument takes."""
 
     SERIES = auto()  # a number on each bar
+    CONDITION = auto()  # true or false on each bar; formulas only
     LENGTH = auto()  # a whole number of bars, the same on every bar
     NUMBER = auto()  # the same on every bar
 
@@ -64,6 +65,7 @@ class Indicator:
     stepped: str | None = None  # Pine for a loop inside HTF; `{turn}` is true when a higher-timeframe bar closes
     bounds: tuple[float, float] = (float("-inf"), float("inf"))  # its lowest and highest possible values
     lengths: tuple[int, int] = (1, MAX_LENGTH)  # the shortest and longest length it accepts, in bars
+    written_as: str | None = None  # the public entry whose name it shares; the number of arguments tells them apart
     bare: tuple[float, ...] = ()  # the arguments that the name alone stands for
 
     @property
@@ -80,7 +82,7 @@ class Indicator:
     def usage(self) -> str:
         """How to call it, such as `SMA([source,] n)`."""
         names = ", ".join(argument.name for argument in self.arguments).replace("source, ", "[source,] ")
-        return f"{self.name}({names})" if names else self.name
+        return f"{self.written_as or self.name}({names})" if names else self.name
 
 
 TABLE: dict[str, Indicator] = {}
@@ -110,9 +112,10 @@ def loop(name: str, **settings: Any) -> Callable[[Loop], Loop]:
     return register
 
 
-_ROLES = {
-    "source": Role.SERIES,
-    **dict.fromkeys(("n", "fast", "slow", "signal"), Role.LENGTH),
+ROLES = {
+    **dict.fromkeys(("source", "series"), Role.SERIES),
+    "condition": Role.CONDITION,
+    **dict.fromkeys(("n", "fast", "slow", "signal", "left", "right"), Role.LENGTH),
     **dict.fromkeys(("mult", "factor", "start", "step", "most"), Role.NUMBER),
 }
 """The role of every argument name that a formula may use."""
@@ -125,5 +128,5 @@ def formula(usage: str, text: str, doc: str, **settings: Any) -> None:
     """
     name, _, rest = usage.partition("(")
     names = rest.rstrip(")").replace(",", " ").split()
-    arguments = tuple(Argument(each, _ROLES[each]) for each in names)
+    arguments = tuple(Argument(each, ROLES[each]) for each in names)
     _register(name, arguments, doc, formula=text, **settings)

@@ -19,9 +19,13 @@ BLENDS = {
     "ohlc4": "(open + high + low + close) / 4",
 }
 """The columns that are averages of a bar's prices, each with its formula."""
-CLOCK = ("hour", "minute", "dayofweek")
+CALENDAR = ("month", "dayofmonth", "weekdays_left")
+CLOCK = ("hour", "minute", "dayofweek", *CALENDAR)
 COLUMNS = (*PRICES, "volume", *BLENDS, *CLOCK)
 """Every value of a bar that a script can read by name."""
+TICK = "tick"
+"""The column that holds the market's tick on every bar. A script reads it as `N ticks`."""
+NEW_DAY = "new_day"
 REGIMES = {
     "BULL": "close > SMA(200) and SMA(50) > SMA(200)",
     "BEAR": "close < SMA(200) and SMA(50) < SMA(200)",
@@ -35,7 +39,7 @@ class Op(StrEnum):
 
     NUMBER = "number"
     PARAM = "param"
-    COLUMN = "column"  # one of COLUMNS, or `date` (days since 1970 on the market's clock) in a formula
+    COLUMN = "column"  # one of COLUMNS, TICK, or `date` (the trading day, in days since 1970) in a formula
     CALL = "call"  # an entry of the indicator table, with every argument given
     HISTORY = "[]"  # (series, n): the series as it was n bars ago
     HTF = "HTF"  # its argument on bars of the timeframe `name`, as of the last one that has closed
@@ -53,6 +57,7 @@ class Op(StrEnum):
     LOG = "log"
     FLOOR = "floor"  # formulas only
     CHOOSE = "choose"  # formulas only: (condition, if true, if false)
+    IF = "IF"  # the same, but its warm-up is that of all three arguments
     BELOW = "<"
     AT_MOST = "<="
     ABOVE = ">"
@@ -65,6 +70,7 @@ class Op(StrEnum):
     OR = "or"
     NOT = "not"
     REGIME = "regime"  # the regime is `name`
+    CLOCK_TEST = "clock test"  # `name` is NEW_DAY, or the hours of a SESSION such as 09:30-16:00
     RECORD = "record"  # a named group of nodes, for hashing or visiting them together; never part of a rule
     INVALID = "invalid"  # stands for a part whose error is already reported
 
@@ -104,8 +110,8 @@ def _constant_if_all_are(args: Sequence["Expr"]) -> Kind:
 
 RESULT_KINDS: dict[Op, Kind | Callable[[Sequence["Expr"]], Kind]] = {
     **dict.fromkeys((Op.NUMBER, Op.PARAM, Op.INVALID), Kind.CONSTANT),
-    **dict.fromkeys((Op.COLUMN, Op.CALL, Op.RECORD), Kind.SERIES),
-    **dict.fromkeys((*MIRRORED, Op.AND, Op.OR, Op.NOT, Op.REGIME), Kind.CONDITION),
+    **dict.fromkeys((Op.COLUMN, Op.CALL, Op.IF, Op.RECORD), Kind.SERIES),
+    **dict.fromkeys((*MIRRORED, Op.AND, Op.OR, Op.NOT, Op.REGIME, Op.CLOCK_TEST), Kind.CONDITION),
     **dict.fromkeys((Op.HISTORY, Op.HTF), _like_first),
     **dict.fromkeys((Op.NEGATE, Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE), _constant_if_all_are),
     **dict.fromkeys((Op.ABS, Op.MIN, Op.MAX, Op.SQRT, Op.LOG, Op.FLOOR), _constant_if_all_are),
@@ -125,7 +131,7 @@ class Expr:
     key: bytes = field(init=False)  # a SHA-256 of the node and all below it, so that comparing never walks the graph
     kind: Kind = field(init=False)
     depth: int = field(init=False)  # 0 for a node with no arguments
-    has_holes: bool = field(init=False)  # it can be undefined after its warm-up: it has a division, sqrt or log
+    has_holes: bool = field(init=False)  # it can be undefined after its warm-up: it has a division, sqrt, log or IF
     reads_longer: bool = field(init=False)  # it is an HTF, or has one inside
 
     def __post_init__(self) -> None:
@@ -136,7 +142,7 @@ class Expr:
         kind = RESULT_KINDS[self.op]
         object.__setattr__(self, "kind", kind if isinstance(kind, Kind) else kind(self.args))
         object.__setattr__(self, "depth", max((arg.depth + 1 for arg in self.args), default=0))
-        can_be_undefined = self.op in (Op.DIVIDE, Op.SQRT, Op.LOG) and self.kind is Kind.SERIES
+        can_be_undefined = self.op in (Op.DIVIDE, Op.SQRT, Op.LOG, Op.IF) and self.kind is Kind.SERIES
         object.__setattr__(self, "has_holes", can_be_undefined or any(arg.has_holes for arg in self.args))
         object.__setattr__(self, "reads_longer", self.op is Op.HTF or any(arg.reads_longer for arg in self.args))
 

@@ -4,16 +4,23 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 
 from arenalab.indicators import TABLE, Role
-from arenalab.ir.expr import BLENDS, REGIMES, Expr, Kind, Op, column, fold, number, record, rewrite, walk
+from arenalab.indicators.table import ROLES
+from arenalab.ir.expr import BLENDS, NEW_DAY, REGIMES, Expr, Kind, Op, column, fold, number, record, rewrite, walk
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.expressions import Scope, parse_expression
+from arenalab.languages.arena.sessions import session_formula
 from arenalab.languages.arena.tokens import tokenize
+
+_PLACEHOLDERS = {Role.SERIES: Op.COLUMN, Role.CONDITION: Op.REGIME}
+"""The leaf that stands for a formula's argument, and has its kind. A param stands for any other."""
 
 
 @cache
 def formula_body(text: str, arguments: tuple[str, ...] = ()) -> Expr:
-    """The parsed text of a formula. An argument named `source` becomes a column, and any other becomes a param."""
-    placeholders = {name: Expr(Op.COLUMN if name == "source" else Op.PARAM, name=name) for name in arguments}
+    """The parsed text of a formula. Each argument becomes a leaf with its name: a param, unless it varies by bar."""
+    placeholders = {
+        name: Expr(_PLACEHOLDERS.get(ROLES.get(name, Role.NUMBER), Op.PARAM), name=name) for name in arguments
+    }
     scope = Scope(placeholders, formula=True)
     body = parse_expression(tokenize(text), scope)
     if scope.problems:
@@ -33,11 +40,13 @@ def _without_gaps(source: Expr) -> Expr:
     if source.name == "hold" and source.op is Op.CALL:
         return source
     source = as_series(source)
+    if source.op is Op.IF and all(arg.op is Op.NUMBER for arg in source.args[1:]):
+        return source
     return Expr(Op.CALL, (source,), "hold") if source.has_holes else source
 
 
 def definition(node: Expr) -> Expr | None:
-    """What a formula call, a blend of prices or a regime stands for, one level down. None for any other node."""
+    """What a formula call, a blend of prices, a regime or a clock test stands for, one level down. Else None."""
     return _substituted(node, lambda part: part)
 
 
@@ -49,6 +58,8 @@ def _substituted(node: Expr, change: Callable[[Expr], Expr]) -> Expr | None:
     names: tuple[str, ...] = ()
     if node.op is Op.CALL:
         text, names = TABLE[node.name].formula, tuple(argument.name for argument in TABLE[node.name].arguments)
+    elif node.op is Op.CLOCK_TEST:
+        text = "date != date[1]" if node.name == NEW_DAY else session_formula(node.name)
     else:
         text = {Op.COLUMN: BLENDS, Op.REGIME: REGIMES}.get(node.op, {}).get(node.name)
     if not text:
@@ -56,7 +67,7 @@ def _substituted(node: Expr, change: Callable[[Expr], Expr]) -> Expr | None:
     body, given = formula_body(text, names), dict(zip(names, node.args, strict=True))
 
     def substitute(part: Expr, args: list[Expr]) -> Expr:
-        is_placeholder = part.op in (Op.PARAM, Op.COLUMN) and part.name in given
+        is_placeholder = part.op in (Op.PARAM, *_PLACEHOLDERS.values()) and part.name in given
         return given[part.name] if is_placeholder else change(part.with_args(args))
 
     return fold([body], substitute)[body]
@@ -70,7 +81,7 @@ def _on_higher_timeframe(inner: Expr, timeframe: str) -> Expr:
     higher = rewrite(inner, lambda node: Expr(Op.LONGER, (node,), timeframe) if node.op is Op.COLUMN else node)
     if inner.kind is not Kind.CONDITION:
         return Expr(Op.CLOSED, (higher,), timeframe)
-    one_or_zero = Expr(Op.CHOOSE, (higher, number(1), number(0)))
+    one_or_zero = Expr(Op.IF, (higher, number(1), number(0)))
     return Expr(Op.ABOVE, (Expr(Op.CLOSED, (one_or_zero,), timeframe), number(0)))
 
 

@@ -15,7 +15,7 @@ from arenalab.ir.fingerprint import bind
 from arenalab.ir.grid import MAX_VARIANTS
 from arenalab.ir.rule import Measure, Rule
 from arenalab.languages.arena.readback import describe
-from arenalab.passes.scale import absolute_comparisons, share_of_price
+from arenalab.passes.scale import absolute_comparisons, is_in_price_units, share_of_price
 
 
 class _Range(NamedTuple):
@@ -33,6 +33,9 @@ COLUMN_RANGES = {
     "hour": _Range(0, 23),
     "minute": _Range(0, 59),
     "dayofweek": _Range(1, 7),
+    "month": _Range(1, 12),
+    "dayofmonth": _Range(1, 31),
+    "weekdays_left": _Range(0, 22),
 }
 """The range of every column that a script can read. A price is above 0 by more than the tolerance."""
 
@@ -72,6 +75,7 @@ def warnings(rule: Rule) -> list[Note]:
         _suspect_levels(rule),
         _unused_params(rule),
         _absolute_levels(rule),
+        _single_dates(rule),
     )
     return list(dict.fromkeys(note for kind in kinds for note in islice(kind, _MAX_PER_KIND)))
 
@@ -98,6 +102,16 @@ def _absolute_levels(rule: Rule) -> Iterator[Note]:
             "market did later. Compare with a relative level instead, such as a moving average."
         )
         yield Note("script.absolute_level", message)
+
+
+def _single_dates(rule: Rule) -> Iterator[Note]:
+    read = {node.name for node in walk(rule.expressions()) if node.op is Op.COLUMN}
+    if "month" in read and len(read & {"dayofmonth", "weekdays_left", "dayofweek"}) > 1:
+        message = (
+            "The month, the day of the month and the weekday together pick out single dates. Such dates may have "
+            "been chosen with knowledge of what the market did on them. Use fewer calendar values."
+        )
+        yield Note("script.names_dates", message)
 
 
 def _unused_params(rule: Rule) -> Iterator[Note]:
@@ -136,6 +150,13 @@ def _suspect_distances(rule: Rule) -> Iterator[Note]:
                 yield Note(
                     "script.never_true", f"{name} is not above 0, so every entry signal that needs it is ignored."
                 )
+            elif (
+                distance.measure is Measure.TICKS
+                and distance.value.op in (Op.ADD, Op.SUBTRACT)
+                and (is_in_price_units(distance.value.args[0], rule.defaults))
+            ):
+                message = f"In {name}, the last word makes all of {_shown(distance.value)} a number of ticks."
+                yield Note("script.ticks", f"{message} To add ticks to a price, use brackets: 'ATR(14) + (2 ticks)'.")
             elif distance.measure is Measure.PRICE and share_of_price(distance.value, rule.defaults) > 0.5:
                 message = f"{name} is a distance from the entry price, but {_shown(distance.value)} looks like a price."
                 yield Note("script.price_as_distance", f"{message} Write it like '2%' or '2 * ATR(14)'.")
@@ -162,13 +183,13 @@ def _range(node: Expr) -> _Range:
             return COLUMN_RANGES[node.name]
         case Op.ABS | Op.SQRT:
             return _Range(low=0)
-        case Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE | Op.MIN | Op.MAX | Op.LOG:
+        case Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE | Op.MIN | Op.MAX | Op.LOG | Op.IF:
             return _Range()
         case Op.PARAM | Op.FLOOR | Op.CHOOSE | Op.LONGER | Op.CLOSED | Op.RECORD | Op.INVALID:
             return _Range()  # not in a script whose params have their values
         case Op.BELOW | Op.AT_MOST | Op.ABOVE | Op.AT_LEAST | Op.EQUALS | Op.DIFFERS:
             return _Range()  # a condition is never one side of a comparison
-        case Op.CROSSES_ABOVE | Op.CROSSES_BELOW | Op.AND | Op.OR | Op.NOT | Op.REGIME:
+        case Op.CROSSES_ABOVE | Op.CROSSES_BELOW | Op.AND | Op.OR | Op.NOT | Op.REGIME | Op.CLOCK_TEST:
             return _Range()
         case _:
             assert_never(node.op)

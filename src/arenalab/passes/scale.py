@@ -14,13 +14,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, assert_never
 
 from arenalab.core.arrays import EQUAL
-from arenalab.indicators import TABLE, OutputUnit
+from arenalab.indicators import TABLE, OutputUnit, Role
 from arenalab.ir.arithmetic import Values, constants
-from arenalab.ir.expr import MIRRORED, Expr, Kind, Op, column, fold, number
+from arenalab.ir.expr import CLOCK, MIRRORED, TICK, Expr, Kind, Op, column, fold, number
 from arenalab.ir.rule import Measure, Rule, Side
 
 _USUAL_PRICES = (0.1, 1e6)
 _USUAL_VOLUMES = (1.0, 1e6)
+_FEW_TICKS = 5
 _ROUNDING_ERROR = 4e-16  # a relative difference this small is floating-point noise
 _TINY = 1e-8  # a relative difference this small is comparable with the tolerance of comparisons, 1e-10
 
@@ -53,6 +54,7 @@ class _Scale:
     magnitude: float = 1  # about how large its terms are in the flat market, before any of them cancel
     is_level: bool = False  # it says where the market is, like `close`, and not how far it moved, like `ATR(14)`
     is_absolute: bool = False  # no powers and shifts describe it, as when a price is added to a plain number
+    has_ticks: bool = False  # a number of ticks is added to it, which does not grow with prices
 
     @property
     def has_unit(self) -> bool:
@@ -74,7 +76,7 @@ COLUMN_SCALES = {
     "volume": _VOLUME,
     "entry_price": _PRICE,
     "bars_held": _UNITLESS,
-    **dict.fromkeys(("hour", "minute", "dayofweek"), _UNITLESS),
+    **dict.fromkeys(CLOCK, _UNITLESS),
 }
 """The scale of every column that a script can read."""
 
@@ -104,9 +106,15 @@ def _implied_comparisons(side: Side) -> Iterator[Expr]:
     A level is compared with the price. A size that changes is compared with 0, and a share of equity with its cap too.
     """
     yield from (Expr(Op.ABOVE, (amount.value, number(0))) for _, amount in side.every_distance)
-    yield from (Expr(Op.ABOVE, (column("close"), level)) for level in side.levels.values())
+    yield from (Expr(Op.ABOVE, (column("close"), _without_few_ticks(level))) for level in side.levels.values())
     if side.size.value.kind is not Kind.CONSTANT:
         yield Expr(Op.ABOVE, (side.size.value, number(0 if side.size.measure is Measure.UNITS else 100)))
+
+
+def _without_few_ticks(level: Expr) -> Expr:
+    """An order's level without the tick or two by which it stands off a price, as in `high + 1 ticks`."""
+    few = [Expr(Op.MULTIPLY, (number(count), column(TICK))) for count in range(1, _FEW_TICKS + 1)]
+    return level.args[0] if level.op in (Op.ADD, Op.SUBTRACT) and level.args[1] in few else level
 
 
 def share_of_price(expr: Expr, values: Values) -> float:
@@ -116,6 +124,11 @@ def share_of_price(expr: Expr, values: Values) -> float:
     """
     scale = _scales([expr], values)[expr]
     return scale.flat_value if scale.powers == _PRICE.powers else 0
+
+
+def is_in_price_units(expr: Expr, values: Values) -> bool:
+    """Whether a value is a price or a difference between prices."""
+    return _scales([expr], values)[expr].powers == _PRICE.powers
 
 
 def _sample_variants(rule: Rule) -> list[dict[str, float]]:
@@ -134,16 +147,31 @@ def _scales(roots: Iterable[Expr], values: Values) -> dict[Expr, _Scale]:
             return _UNITLESS  # the comparisons inside it are judged on their own
         if any(arg.is_absolute for arg in args):
             return _absolute(*args)
-        return _operation(node, args)
+        return _with_ticks(node, args) if any(arg.has_ticks for arg in args) else _operation(node, args)
 
     return fold(roots, scale)
+
+
+def _with_ticks(node: Expr, args: list[_Scale]) -> _Scale:
+    """The scale of a node that reads a number of ticks, which is a fixed amount of price.
+
+    `close > high[1] + 2 ticks` compares a move with that amount, and `close > 30000 ticks` a level.
+    """
+    result = _operation(node, args)
+    if node.op in MIRRORED:
+        return _absolute(result)
+    if node.op in (Op.MULTIPLY, Op.DIVIDE) and result.powers != _PRICE.powers:  # as in `close / (1 ticks)`
+        return _absolute(*args)
+    return replace(result, has_ticks=True) if result.has_unit else _absolute(*args)
 
 
 def _operation(node: Expr, args: list[_Scale]) -> _Scale:
     """The scale of a series or a comparison, none of whose arguments is absolute."""
     match node.op:
         case Op.COLUMN:
-            return COLUMN_SCALES[node.name]
+            return replace(_PRICE_SPREAD, has_ticks=True) if node.name == TICK else COLUMN_SCALES[node.name]
+        case Op.IF:
+            result = _either(*args[1:])
         case Op.CALL:
             return _indicator(node, args)
         case Op.BELOW | Op.AT_MOST | Op.ABOVE | Op.AT_LEAST | Op.EQUALS | Op.DIFFERS:
@@ -162,7 +190,7 @@ def _operation(node: Expr, args: list[_Scale]) -> _Scale:
             result = _sqrt(args[0])
         case Op.LOG:
             result = _log(args[0])
-        case Op.NUMBER | Op.PARAM | Op.INVALID | Op.AND | Op.OR | Op.NOT | Op.REGIME:
+        case Op.NUMBER | Op.PARAM | Op.INVALID | Op.AND | Op.OR | Op.NOT | Op.REGIME | Op.CLOCK_TEST:
             raise ValueError(f"{node.op} is neither a series nor a comparison")
         case Op.FLOOR | Op.CHOOSE | Op.LONGER | Op.CLOSED | Op.RECORD:  # no script has these; assume the worst
             return _absolute(*args)
@@ -203,6 +231,14 @@ def _sum(op: Op, a: _Scale, b: _Scale) -> _Scale:
         total = replace(total, shifts=a.shifts, flat_value=pick(a.flat_value, b.flat_value))
     level_remains = total.has_unit and abs(total.flat_value) > _TINY * total.magnitude
     return replace(total, is_level=(a.is_level or b.is_level) and (level_remains or total.has_shift))
+
+
+def _either(a: _Scale, b: _Scale) -> _Scale:
+    """The scale of a value that is one of two, which need one unit. It is as small as the smaller that is not 0."""
+    if _sum(Op.MIN, a, b).is_absolute:
+        return _absolute(a, b)
+    smaller = min(a, b, key=lambda each: each.magnitude or math.inf)
+    return replace(smaller, is_level=a.is_level or b.is_level)
 
 
 def _product(node: Expr, a: _Scale, b: _Scale) -> _Scale:
@@ -254,8 +290,12 @@ def _log(scale: _Scale) -> _Scale:
 def _indicator(node: Expr, args: list[_Scale]) -> _Scale:
     """The scale of an indicator, from the unit that the table gives it."""
     indicator = TABLE[node.name]
-    source = args[0] if indicator.takes_source else _Scale()
-    if any(0 < arg.magnitude < _TINY for arg in args[indicator.takes_source :]):
+    roles = [argument.role for argument in indicator.arguments]
+    source = args[roles.index(Role.SERIES)] if Role.SERIES in roles else _Scale()
+    if node.name == "CORREL":  # it is 0 where the covariance is within the tolerance
+        product = _product(Expr(Op.MULTIPLY, node.args[:2]), *(replace(arg, shifts=_NO_SHIFTS) for arg in args[:2]))
+        return _absolute(product) if _can_fall_below_tolerance(product) else _UNITLESS
+    if any(0 < arg.magnitude < _TINY for arg, role in zip(args, roles, strict=True) if role is Role.NUMBER):
         return _absolute(_PRICE)  # a band such as BB_UPPER(20, 1e-9) nearly cancels with the price
     match indicator.unit:
         case OutputUnit.SOURCE:

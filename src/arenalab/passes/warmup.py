@@ -20,7 +20,7 @@ def warmups(expressions: Iterable[Expr], values: Values, on: Bars | Timeframe | 
 
     The result has the broadcast shape of the params that affect it. `on` matters only for HTF. With bars, the
     result is exact. With a timeframe, it assumes a market that never closes. With neither, each higher-timeframe
-    bar counts as one bar.
+    bar counts as one bar. A function that waits for a condition or a pivot may stay undefined for longer.
     """
     root = expand(record(expressions))
     numbers = constants([root], values)
@@ -41,13 +41,13 @@ def warmups(expressions: Iterable[Expr], values: Values, on: Bars | Timeframe | 
                 return _first_bar_of(args[0] + 1, Timeframe.parse(node.name), on)
             case Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE:
                 return _after(args)
-            case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR:
+            case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.IF:
                 return _after(args)
             case Op.BELOW | Op.AT_MOST | Op.ABOVE | Op.AT_LEAST | Op.EQUALS | Op.DIFFERS:
                 return _after(args)
             case Op.AND | Op.OR | Op.NOT | Op.LONGER | Op.RECORD:
                 return _after(args)
-            case Op.HTF | Op.REGIME | Op.INVALID:
+            case Op.HTF | Op.REGIME | Op.CLOCK_TEST | Op.INVALID:
                 raise ValueError(f"{node.op} has no place in an expanded expression")
             case _:
                 assert_never(node.op)

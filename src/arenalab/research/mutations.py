@@ -113,7 +113,7 @@ class Mutator:
             for each in TABLE.values()
             if each.public and (each.arguments, each.unit) == (own.arguments, own.unit)
         ]
-        return _swapped(rule, call, replace(call, name=self.one_of(similar)))
+        return _swapped(rule, call, replace(call, name=self.one_of(similar))) if similar else None
 
     def swap_crossing(self, rule: Rule) -> Rule | None:
         """Read a comparison as a cross, or a cross as a comparison."""
@@ -241,6 +241,7 @@ def _mirrored(condition: Expr) -> Expr:
 
 
 _PAIRS = {"BB_UPPER": "BB_LOWER", "KC_UPPER": "KC_LOWER", "DONCHIAN_HIGH": "DONCHIAN_LOW", "HIGHEST": "LOWEST"}
+_PAIRS |= {"HIGHEST_SINCE": "LOWEST_SINCE", "PIVOT_HIGH": "PIVOT_LOW"}
 _OPPOSITES = {**_PAIRS, **{low: high for high, low in _PAIRS.items()}}
 
 

@@ -340,4 +340,5 @@ def export_spec(dataset: Dataset, run: MarketRun, proof: Proof | None) -> Export
         proof_id=proof.proof_id if proof else None,
         builtin=dataset.builtin,
         markets=len(proof.markets) if proof and proof.markets else 1,
+        day_starts=run.bars.day_starts,
     )

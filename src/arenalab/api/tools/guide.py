@@ -90,13 +90,16 @@ exit:                      # for longs and shorts, unless there is a short_exit 
     signal_exit: off           # or on_entry_failure, the default when there is no other exit
 
 Operators: and, or, not, < <= > >= == !=, crosses above, crosses below, + - * /, ( ), and x[1] for one bar ago.
-Values: open high low close volume hl2 hlc3 ohlc4, hour minute dayofweek (Sunday is 1), regime == BULL, BEAR or NEUTRAL.
-Maths: abs(x) min(a, b) max(a, b) sqrt(x) log(x).
+Values: open high low close volume hl2 hlc3 ohlc4, regime == BULL, BEAR or NEUTRAL, and N ticks as in high + 2 ticks.
+Clock: hour minute dayofweek (Sunday is 1) month dayofmonth weekdays_left (in this month, after today).
+Conditions on the clock: new_day (the first bar of a trading day), SESSION("09:30-16:00").
+Maths: IF(condition, a, b) abs(x) min(a, b) max(a, b) sqrt(x) log(x).
 Indicators (source can be any expression, and is close by default):
 {functions}
 HIGHEST and LOWEST include this bar; for a breakout use close > DONCHIAN_HIGH(20). MACD alone means (12, 26, 9).
+STOCH(source, n) places a source in its own range. A pivot is known `right` bars late, and held until the next.
 HTF("1d", x) is x on longer bars ("4h", "1d", "1w", "1M"), as of the last closed one: close > HTF("1w", SMA(20)).
-A script cannot use if, loops, stored state, dates or future bars. Avoid fixed prices such as close > 100."""
+A script cannot use loops, variables, the year or future bars. Avoid fixed prices such as close > 100."""
 
 Example = Annotated[ShortText | None, Field(description="The name of one of the `examples`, to see that script.")]
 

@@ -177,7 +177,7 @@ def _cost(node: Expr) -> float:
             return _INDICATOR
         case Op.COLUMN | Op.LONGER | Op.CLOSED | Op.CHOOSE | Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE:
             return _ARITHMETIC
-        case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR:
+        case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.IF:
             return _ARITHMETIC
         case Op.HISTORY:
             return _ARITHMETIC if node.kind is Kind.SERIES else _LOGIC
@@ -187,7 +187,7 @@ def _cost(node: Expr) -> float:
             return _COMPARISON
         case Op.AND | Op.OR | Op.NOT:
             return _LOGIC
-        case Op.NUMBER | Op.PARAM | Op.HTF | Op.REGIME | Op.RECORD | Op.INVALID:  # constant, expanded or refused before
+        case Op.NUMBER | Op.PARAM | Op.HTF | Op.REGIME | Op.CLOCK_TEST | Op.RECORD | Op.INVALID:  # none is computed
             raise ValueError(f"a plan cannot hold {node!r}")
         case _:
             assert_never(node.op)

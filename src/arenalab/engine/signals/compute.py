@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from arenalab.core.arrays import Bools, Floats, Ints
 from arenalab.core.bars import Bars
-from arenalab.core.periods import Periods
+from arenalab.core.periods import Periods, trading_days
 from arenalab.core.progress import Progress
 from arenalab.core.times import DAY, Timeframe, day_of_week
 from arenalab.engine.kernels import kernels
@@ -49,7 +49,11 @@ def _column(bars: Bars, name: str) -> Floats | Ints:
     """A column's value on every bar. Dates and times are on the market's own clock."""
     match name:
         case "date":
-            return bars.clock // DAY
+            return trading_days(bars)
+        case "month" | "dayofmonth" | "weekdays_left":
+            return _calendar(bars.clock // DAY, name)
+        case "tick" if bars.tick:
+            return np.full(len(bars), bars.tick)
         case "dayofweek":
             return day_of_week(bars.clock)
         case "hour":
@@ -60,6 +64,19 @@ def _column(bars: Bars, name: str) -> Floats | Ints:
             values: Floats = getattr(bars, name)
             return values
     raise ValueError(f"the engine has no column {name!r}")
+
+
+def _calendar(days: Ints, name: str) -> Ints:
+    """A calendar column for each of some days since 1970. It is worked out once for each date."""
+    dates = np.arange(days.min(), days.max() + 1).astype("datetime64[D]")
+    months = dates.astype("datetime64[M]")
+    if name == "month":
+        values = months.astype(np.int64) % 12 + 1
+    elif name == "dayofmonth":
+        values = (dates - months).astype(np.int64) + 1
+    else:
+        values = np.busday_count(dates + 1, (months + 1).astype("datetime64[D]"))
+    return np.asarray(values[days - days.min()], np.int64)
 
 
 def row_bytes(bars: int, rows: RowCounts) -> int:
@@ -207,7 +224,7 @@ class Signals:
             case Op.HISTORY:
                 back = min(round(operands[1]), len(out))
                 out[:back], out[back:] = np.nan, operands[0][: len(out) - back]
-            case Op.CHOOSE:
+            case Op.CHOOSE | Op.IF:
                 out[:] = np.where(*operands)
             case op if op in OPERATIONS:
                 OPERATIONS[op](*operands, out=out)
@@ -231,6 +248,8 @@ class Signals:
                     numbers.append(round(operand))
                 case Role.NUMBER:
                     numbers.append(operand)
+                case Role.CONDITION:
+                    raise ValueError(f"the loop {name} cannot take a condition")
                 case _:
                     assert_never(argument.role)
         first = max(map(_first_defined, sources))

@@ -14,9 +14,25 @@ from arenalab.core.periods import is_period
 from arenalab.core.times import Timeframe
 from arenalab.indicators import TABLE, Indicator, Role
 from arenalab.indicators.table import MAX_LENGTH
-from arenalab.ir.expr import COLUMNS, MATHS, MIRRORED, REGIMES, Expr, Kind, Op, column, joined, number, operands, walk
+from arenalab.ir.expr import (
+    COLUMNS,
+    MATHS,
+    MIRRORED,
+    NEW_DAY,
+    REGIMES,
+    TICK,
+    Expr,
+    Kind,
+    Op,
+    column,
+    joined,
+    number,
+    operands,
+    walk,
+)
 from arenalab.ir.problems import Constraint, Problem, Problems, script_error
-from arenalab.languages.arena.names import OPERATOR_WORDS, Names
+from arenalab.languages.arena.names import OPERATOR_WORDS, TICK_WORDS, Names
+from arenalab.languages.arena.sessions import session_minutes, session_name
 from arenalab.languages.arena.tokens import Token
 
 MAX_DEPTH = 100
@@ -47,7 +63,7 @@ _FOREIGN_SPELLINGS = {  # what people write from other languages, and what to wr
     **dict.fromkeys(("true", "false"), "a > b"),
     **dict.fromkeys(("bull", "bear", "neutral"), "regime == BULL"),
 }  # fmt: skip
-_CALENDAR = ("time", "date", "year", "month", "day", "dayofmonth", "bar_index")
+_CALENDAR = ("time", "date", "year", "bar_index")
 _MAX_SUGGESTIONS = 50  # "did you mean" is slow, so it serves this many problems and searches this many of the names
 
 
@@ -233,7 +249,7 @@ class _Parser:
         """One operand. The script's own names are tried first, so that no word added to the language can hide one."""
         at = self.next
         if (own := self.own_value()) is not None:
-            return self.with_offsets(own)
+            return self.with_unit(self.with_offsets(own))
         if self.take("not"):
             return self.node(Op.NOT, [self.scope.expect(self.expression(PRECEDENCE[Op.NOT]), at, "'not'", True)])
         if self.take("-") or self.take("+"):
@@ -241,7 +257,13 @@ class _Parser:
             if at.text == "+":
                 return value
             return number(-value.value) if value.op is Op.NUMBER else self.node(Op.NEGATE, [value])
-        return self.with_offsets(self.atom())
+        return self.with_unit(self.with_offsets(self.atom()))
+
+    def with_unit(self, expr: Expr) -> Expr:
+        """`expr` as an amount of price, if the word `ticks` follows it."""
+        if self.next.word not in TICK_WORDS:
+            return expr
+        return self.node(Op.MULTIPLY, [self.scope.expect(expr, self.pop(), "'ticks'", False), column(TICK)])
 
     def own_name(self, token: Token) -> str | None:
         """The param or let that a token names. A formula's arguments match by exact spelling only."""
@@ -292,9 +314,7 @@ class _Parser:
         """The rest of `HTF("1d", x)`."""
         if not self.take("("):
             return self.built_in(at, None)
-        if len(self.next.text) < 2 or self.next.text[0] != '"':
-            raise self.unexpected("a timeframe in double quotes", ' Call it as HTF("1d", x).')
-        written = self.pop()
+        written = self.string("a timeframe in double quotes", ' Call it as HTF("1d", x).')
         if not (timeframe := _htf_timeframe(written.text[1:-1])):
             message = 'HTF takes "1d", "1w", "1M", or a timeframe that divides a day evenly, such as "15m" or "4h".'
             self.scope.report(written, Code.TYPE, message)
@@ -307,6 +327,43 @@ class _Parser:
         if not timeframe:
             return INVALID
         return inner if inner.kind is Kind.CONSTANT else self.node(Op.HTF, [inner], timeframe)
+
+    def choice(self, at: Token) -> Expr:
+        """The rest of `IF(condition, a, b)`, where `a` and `b` are both numbers or both conditions."""
+        given = self.arguments() if self.take("(") else []
+        if len(given) != 3:
+            return self.scope.report(at, Code.TYPE, "Call it as IF(condition, a, b).")
+        test = self.scope.expect(*given[0], "The first argument of IF", True)
+        of_conditions = given[1].expr.kind is Kind.CONDITION
+        if given[1].expr is INVALID:
+            return INVALID
+        a, b = given[1].expr, self.scope.expect(*given[2], "Like its second, the third argument of IF", of_conditions)
+        if not of_conditions:
+            return self.node(Op.IF, [test, a, b])
+        return self.node(Op.OR, [self.node(Op.AND, [test, a]), self.node(Op.AND, [self.node(Op.NOT, [test]), b])])
+
+    def session(self, at: Token) -> Expr:
+        """The rest of `SESSION("09:30-16:00")`."""
+        usage = ' Call it as SESSION("09:30-16:00").'
+        if not self.take("("):
+            return self.scope.report(at, Code.TYPE, usage.strip())
+        written = self.string("two times in double quotes", usage)
+        self.close(")")
+        if minutes := session_minutes(written.text[1:-1]):
+            return Expr(Op.CLOCK_TEST, name=session_name(*minutes))
+        return self.scope.report(written, Code.TYPE, f"SESSION takes two different times on a 24-hour clock.{usage}")
+
+    def new_day(self, at: Token) -> Expr:
+        if self.take("("):
+            self.arguments()
+            return self.scope.report(at, Code.TYPE, "new_day takes no arguments.")
+        return Expr(Op.CLOCK_TEST, name=NEW_DAY)
+
+    def string(self, wanted: str, usage: str) -> Token:
+        """The next token, which must be text in double quotes."""
+        if len(self.next.text) < 2 or self.next.text[0] != '"':
+            raise self.unexpected(wanted, usage)
+        return self.pop()
 
     def regime(self, keyword: Token) -> Expr:
         """The rest of `regime == BULL` or `regime != BULL`."""
@@ -362,7 +419,7 @@ class _Parser:
         if word in _FOREIGN_SPELLINGS:
             return f" Write '{_FOREIGN_SPELLINGS[word]}'."
         if word in _CALENDAR:
-            return " A rule cannot read the calendar. It can read only hour, minute and dayofweek."
+            return " A rule cannot read the year or count from the first bar. It can read month, dayofmonth and hour."
         if len(self.scope.problems) > _MAX_SUGGESTIONS:
             return ""
         own = islice(self.scope.declared.exact, _MAX_SUGGESTIONS)
@@ -378,6 +435,8 @@ class _Parser:
 
     def call(self, indicator: Indicator, at: Token, given: list[_Argument]) -> Expr:
         """A call of an indicator, with its default arguments filled in."""
+        namesakes = (each for each in TABLE.values() if each.written_as == indicator.name)
+        indicator = next((each for each in namesakes if len(each.arguments) == len(given)), indicator)
         given = given or [_Argument(number(value), at) for value in indicator.bare]
         if indicator.takes_source and len(given) == len(indicator.arguments) - 1:
             given = [_Argument(column("close"), at), *given]
@@ -386,8 +445,8 @@ class _Parser:
         args = []
         for (expr, start), argument in zip(given, indicator.arguments, strict=True):
             what = f"{argument.name} in {indicator.usage}"
-            if argument.role is Role.SERIES:
-                args.append(self.scope.expect(expr, start, what, False))
+            if argument.role in (Role.SERIES, Role.CONDITION):
+                args.append(self.scope.expect(expr, start, what, argument.role is Role.CONDITION))
             elif argument.role is Role.LENGTH:
                 low, high = indicator.lengths
                 args.append(
@@ -401,5 +460,8 @@ class _Parser:
 KEYWORD_FORMS: dict[str, Callable[[_Parser, Token], Expr]] = {
     "regime": _Parser.regime,
     "htf": _Parser.higher_timeframe,
+    "if": _Parser.choice,
+    "session": _Parser.session,
+    NEW_DAY: _Parser.new_day,
 }
 """Each keyword that begins an operand with a syntax of its own, and the method that reads the rest of it."""

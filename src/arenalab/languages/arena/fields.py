@@ -22,7 +22,7 @@ Reader = Callable[[Field, Scope], Any]
 _DISTANCE_USAGE = " A distance is like '2%', '40 ticks' or '2 * ATR(14)'."
 _DISTANCE_INSTEAD = {"stop": "stop_loss", "stop_at": "stop_loss", "target_at": "take_profit"}
 _LEVEL_INSTEAD = {"stop_loss": "stop_at", "trailing_stop": "stop_at", "take_profit": "target_at"}
-_ON_POSITION_TERMS = {*OPERATIONS, *MIRRORED, Op.AND, Op.OR, Op.NOT, Op.CHOOSE, Op.COLUMN}
+_ON_POSITION_TERMS = {*OPERATIONS, *MIRRORED, Op.AND, Op.OR, Op.NOT, Op.CHOOSE, Op.IF, Op.COLUMN}
 _TIME = re.compile(r"(\d{1,2}):([0-5]\d)(?::00)?\s*([ap]m)?", re.I | re.A)
 
 

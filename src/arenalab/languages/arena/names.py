@@ -26,7 +26,8 @@ ORIGINAL_INDICATORS = frozenset((
 ))  # fmt: skip
 """The indicators that win over a script's name in another letter case: with a let `obv`, `OBV` is the indicator."""
 
-_UNIT_WORDS = ("bars", "bar", "ticks", "tick", "units", "unit")
+TICK_WORDS = ("ticks", "tick")
+_UNIT_WORDS = ("bars", "bar", *TICK_WORDS, "units", "unit")
 
 
 class Names:
@@ -54,14 +55,15 @@ class Names:
             if token.kind == "name" and (name := self.resolve(token)):
                 is_last = index == len(tokens) - 1
                 is_call = not is_last and tokens[index + 1].text == "(" and _is_function(token)
-                is_unit = is_last and index > 0 and not wants_value(tokens[index - 1]) and token.word in _UNIT_WORDS
+                follows_value = index > sizes_by_risk(tokens) and not wants_value(tokens[index - 1])
+                is_unit = follows_value and token.word in (_UNIT_WORDS if is_last else TICK_WORDS)
                 is_risk_keyword = index == 0 and sizes_by_risk(tokens)
                 if not (is_call or is_unit or is_risk_keyword):
                     yield name
 
 
 def _is_function(token: Token) -> bool:
-    return token.text.upper() in TABLE or token.word in (*MATHS, "htf")
+    return token.text.upper() in TABLE or token.word in (*MATHS, "htf", "if", "session", "on")
 
 
 def sizes_by_risk(tokens: Sequence[Token]) -> bool:

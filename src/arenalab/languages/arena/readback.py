@@ -6,7 +6,7 @@ from typing import NamedTuple, assert_never
 from arenalab.core.bars import plain
 from arenalab.core.errors import quoted
 from arenalab.indicators import TABLE
-from arenalab.ir.expr import Expr, Op, column, fold
+from arenalab.ir.expr import NEW_DAY, TICK, Expr, Op, column, fold
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.expressions import PRECEDENCE
 from arenalab.languages.arena.readback_orders import rule_sentences, side_sentences
@@ -62,6 +62,14 @@ def _text(node: Expr, args: list[_Text], words: bool) -> _Text:
     match node.op:
         case Op.NUMBER:
             return _Text(plain(node.value), PRECEDENCE[Op.NEGATE] if node.value < 0 else _TIGHTEST)
+        case Op.MULTIPLY if node.args[1] == column(TICK):  # in brackets, or a distance would take it for its own unit
+            return _Text(f"({args[0].bracketed(_TIGHTEST)} ticks)")
+        case Op.CLOCK_TEST if node.name == NEW_DAY:
+            return _Text("a trading day begins", PRECEDENCE[Op.EQUALS]) if words else _Text(NEW_DAY)
+        case Op.CLOCK_TEST if words:
+            return _Text("the bar opens from {} to before {}".format(*node.name.split("-")), PRECEDENCE[Op.EQUALS])
+        case Op.CLOCK_TEST:
+            return _Text(f'SESSION("{node.name}")')
         case Op.PARAM | Op.COLUMN:
             return _Text(node.name)
         case Op.REGIME:
@@ -79,8 +87,8 @@ def _text(node: Expr, args: list[_Text], words: bool) -> _Text:
             return _infix(node.op, node.op, args)
         case Op.CALL:
             default_source = TABLE[node.name].takes_source and node.args[0] == column("close")
-            return _call(node.name, args[1:] if default_source else args)
-        case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.CHOOSE:
+            return _call(TABLE[node.name].written_as or node.name, args[1:] if default_source else args)
+        case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.CHOOSE | Op.IF:
             return _call(node.op, args)
         case Op.LONGER | Op.CLOSED | Op.RECORD | Op.INVALID:  # no script can spell these
             return _call(node.name or node.op, args)

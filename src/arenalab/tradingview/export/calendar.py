@@ -6,7 +6,7 @@ time zone.
 
 import re
 
-from arenalab.core.periods import MONDAY
+from arenalab.core.periods import MONDAY, day_shift
 from arenalab.core.times import DAY, Timeframe
 from arenalab.tradingview.export.literals import string
 from arenalab.tradingview.export.spec import ExportSpec
@@ -25,11 +25,39 @@ def bar_moment(spec: ExportSpec) -> str:
     return f"barTime, {string(zone)}"
 
 
+def _clock(spec: ExportSpec) -> str:
+    """Pine code for the current bar's open, in milliseconds on the market's clock."""
+    moment = bar_moment(spec)
+    if moment == in_utc("barTime"):
+        return "barTime"
+    parts = ("year", "month", "dayofmonth", "hour", "minute", "second")
+    return f'timestamp("UTC", {", ".join(f"{part}({moment})" for part in parts)})'
+
+
+def on_trading_clock(spec: ExportSpec, clock: str) -> str:
+    """A time of an intraday bar on the market's clock, moved so that the trading day starts at midnight."""
+    shift = day_shift(spec.day_starts) * 1000
+    return f"({clock} {'+' if shift > 0 else '-'} {abs(shift)})" if shift else clock
+
+
+def _trading_clock(spec: ExportSpec) -> str:
+    return on_trading_clock(spec, _clock(spec)) if spec.timeframe.intraday else _clock(spec)
+
+
+def trading_moment(spec: ExportSpec) -> str:
+    """A moment whose date is the trading day of the chart's current bar."""
+    return in_utc(_trading_clock(spec)) if spec.day_starts and spec.timeframe.intraday else bar_moment(spec)
+
+
 def calendar_column(name: str, moment: str) -> str:
     """Pine code for a calendar column, such as `hour`, at a moment."""
     if name == "date":
         return f"year({moment}) * 10000 + month({moment}) * 100 + dayofmonth({moment})"
-    if name in ("hour", "minute", "dayofweek"):
+    if name == "weekdays_left":
+        return (
+            f"weekdaysLeft({', '.join(f'{part}({moment})' for part in ('year', 'month', 'dayofmonth', 'dayofweek'))})"
+        )
+    if name in ("hour", "minute", "dayofweek", "month", "dayofmonth"):
         return f"{name}({moment})"
     raise ValueError(f"The column {name} has no Pine form.")
 
@@ -38,13 +66,10 @@ def period_start(spec: ExportSpec, timeframe: Timeframe) -> str:
     """Pine code for the start of the `timeframe` bar that holds the chart's current bar, in milliseconds on the
     market's clock.
     """
-    moment = bar_moment(spec)
     if timeframe.months:
+        moment = trading_moment(spec)
         return f'timestamp("UTC", year({moment}), month({moment}), 1, 0, 0, 0)'
-    clock = "barTime"
-    if moment != in_utc(clock):
-        parts = ("year", "month", "dayofmonth", "hour", "minute", "second")
-        clock = f'timestamp("UTC", {", ".join(f"{part}({moment})" for part in parts)})'
+    clock = _clock(spec) if timeframe.intraday else _trading_clock(spec)
     length, shift = timeframe.seconds * 1000, MONDAY % timeframe.seconds * 1000
     if shift:
         return f"math.floor(({clock} - {shift}) / {length}.0) * {length} + {shift}"

@@ -13,9 +13,16 @@ from arenalab.core.arrays import EQUAL
 from arenalab.core.times import Timeframe
 from arenalab.indicators import TABLE, Indicator, Role
 from arenalab.ir.arithmetic import constant
-from arenalab.ir.expr import Expr, Kind, Op, column, number, walk
+from arenalab.ir.expr import TICK, Expr, Kind, Op, column, number, walk
 from arenalab.passes.expand import as_series, definition
-from arenalab.tradingview.export.calendar import bar_moment, calendar_column, in_utc, period_start
+from arenalab.tradingview.export.calendar import (
+    bar_moment,
+    calendar_column,
+    in_utc,
+    on_trading_clock,
+    period_start,
+    trading_moment,
+)
 from arenalab.tradingview.export.literals import LARGEST_INT, IdentifierPool, comment, literal, string
 from arenalab.tradingview.export.spec import ExportSpec
 
@@ -48,7 +55,7 @@ class ExpressionWriter:
     """
 
     turn = "true"  # Pine code that is true on the bars where indicators update
-    always_declared: tuple[Op, ...] = (Op.CALL, Op.REGIME, Op.COLUMN)
+    always_declared: tuple[Op, ...] = (Op.CALL, Op.REGIME, Op.COLUMN, Op.CLOCK_TEST)
 
     def __init__(self, spec: ExportSpec) -> None:
         self.spec = spec
@@ -91,6 +98,8 @@ class ExpressionWriter:
             return "test" if node.kind is Kind.CONDITION else "value"
         if node.op is Op.HTF:
             return f"htf_{node.name}"
+        if node.op is Op.CLOCK_TEST and node.name[0].isdigit():
+            return "inSession"
         shown = [self._terms[arg].text for arg in node.args if arg.op in (Op.NUMBER, Op.PARAM)]
         return re.sub(r"\W", "_", "_".join([node.name.lower(), *shown]))
 
@@ -103,7 +112,9 @@ class ExpressionWriter:
                 if node.name not in self._htf_writers:
                     self._htf_writers[node.name] = HigherTimeframeWriter(self, Timeframe.parse(node.name))
                 return self._htf_writers[node.name].last_closed(node.args[0])
-            case Op.COLUMN | Op.REGIME if body := definition(node):
+            case Op.IF:
+                return self._choice(node)
+            case Op.COLUMN | Op.REGIME | Op.CLOCK_TEST if body := definition(node):
                 return self.term(body)
             case Op.COLUMN:
                 return self._column(node.name)
@@ -145,12 +156,20 @@ class ExpressionWriter:
                 return PineTerm("{} ? {} : {}".format(*(arg.operand(LOGICAL_OR) for arg in args)), TERNARY)
             case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR:
                 return PineTerm(f"math.{node.op}({', '.join(arg.text for arg in args)})")
-            case Op.NUMBER | Op.PARAM | Op.COLUMN | Op.CALL | Op.HTF | Op.REGIME:
+            case Op.NUMBER | Op.PARAM | Op.COLUMN | Op.CALL | Op.HTF | Op.REGIME | Op.IF | Op.CLOCK_TEST:
                 raise ValueError(f"A {node.op.name} node is no operator; `_write` translates it.")
             case Op.LONGER | Op.CLOSED | Op.RECORD | Op.INVALID:
                 raise ValueError(f"A {node.op.name} node is in no parsed rule, so it has no Pine form.")
             case _:
                 assert_never(node.op)
+
+    def _choice(self, node: Expr) -> PineTerm:
+        """Translate an IF. Like every series it is undefined before the first bar, even if it chooses a constant."""
+        test, a, b = (self._terms[arg].operand(LOGICAL_OR) for arg in node.args)
+        text = f"{test} ? {a} : {b}"
+        if any(arg.kind is Kind.CONSTANT for arg in node.args):
+            text = f"na({self.term(column('close')).text}) ? na : {text}"
+        return PineTerm(text, TERNARY, has_gaps=any(arg.op is not Op.NUMBER for arg in node.args[1:]))
 
     def _constant(self, node: Expr) -> PineTerm:
         value = self._value(node)
@@ -191,7 +210,7 @@ class ExpressionWriter:
                 if self.term(arg).has_gaps and node.name != "hold":
                     self.term(arg := Expr(Op.CALL, (arg,), "hold"))
                 given[argument.name] = self._variable(arg)
-            else:
+            elif argument.role is not Role.CONDITION:
                 given[argument.name] = self.integer(arg) if argument.role is Role.LENGTH else self.term(arg).text
             args.append(arg)
         if template := self._template(entry):
@@ -220,8 +239,12 @@ class ExpressionWriter:
         arenalab.
         """
         variable = _COLUMN_VARIABLES.get(name) or self._names.claim(f"bar{name.capitalize()}")
-        moment = bar_moment(self.spec) if name == "dayofweek" or self.spec.timeframe.intraday else in_utc("barTime")
-        value = name if name in _COLUMN_VARIABLES else calendar_column(name, moment)
+        if name in _COLUMN_VARIABLES or name == TICK:
+            value = "TICK" if name == TICK else name
+        elif name in ("hour", "minute") and not self.spec.timeframe.intraday:
+            value = calendar_column(name, in_utc("barTime"))
+        else:
+            value = calendar_column(name, trading_moment(self.spec) if name == "date" else bar_moment(self.spec))
         self.inputs.append(f"float {variable} = known ? {value} : na")
         return PineTerm(variable, IDENTIFIER)
 
@@ -238,6 +261,7 @@ class HigherTimeframeWriter(ExpressionWriter):
     def __init__(self, chart: ExpressionWriter, timeframe: Timeframe) -> None:
         self.spec, self.inputs, self.lines, self._names = chart.spec, chart.inputs, chart.lines, chart._names
         self._terms, self._user_names, self._chart, self._suffix = {}, {}, chart, f"_{timeframe}"
+        self._intraday = timeframe.intraday
         self._start, self.turn = (self._names.claim(stem + self._suffix) for stem in ("start", "turn"))
         self.inputs += [
             comment(f"The {timeframe} bars are built from the chart's own bars. Their values change on the first bar"),
@@ -263,10 +287,11 @@ class HigherTimeframeWriter(ExpressionWriter):
         return None if entry.formula else entry.stepped or entry.pine
 
     def _column(self, name: str) -> PineTerm:
-        if name in _AGGREGATIONS:
+        if name in _AGGREGATIONS or name == TICK:
             value = self._chart.term(column(name)).text
         else:
-            value = f"known ? {calendar_column(name, in_utc(self._start))} : na"
+            start = on_trading_clock(self.spec, self._start) if name == "date" and self._intraday else self._start
+            value = f"known ? {calendar_column(name, in_utc(start))} : na"
         return PineTerm(f"htfBar({self.turn}, {value}, {string(_AGGREGATIONS.get(name, 'first'))})")
 
     def _history(self, node: Expr) -> PineTerm:
@@ -315,7 +340,7 @@ def _can_be_true_without_bars(node: Expr) -> bool:
             return False
         case Op.NUMBER | Op.PARAM | Op.COLUMN | Op.CALL | Op.LONGER | Op.CLOSED | Op.RECORD | Op.INVALID | Op.CHOOSE:
             return False
-        case Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE:
+        case Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE | Op.IF | Op.CLOCK_TEST:
             return False
         case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR:
             return False

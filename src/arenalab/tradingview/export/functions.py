@@ -33,6 +33,25 @@ dailySum(bool turn, float x, float day) =>
         dayBefore := day
     total""",
     """\
+weekdaysLeft(int y, int m, int d, int weekday) =>  // the Mondays to Fridays of the month after day d
+    bool leap = y % 4 == 0 and (y % 100 != 0 or y % 400 == 0)
+    int days = m == 2 ? (leap ? 29 : 28) : m == 4 or m == 6 or m == 9 or m == 11 ? 30 : 31
+    int today = (weekday + 5) % 7 + 1
+    int last = today + days - d
+    math.floor(last / 7.0) * 5 + math.min(last % 7, 5) - math.min(today, 5)""",
+    """\
+barsSince(bool turn, float flag) =>
+    var float count = na
+    if turn
+        count := flag > 0 ? 0.0 : count + 1
+    count""",
+    """\
+extremeSince(bool turn, float flag, float x, int way) =>
+    var float best = na
+    if turn
+        best := flag > 0 ? x : na(best) ? na : way > 0 ? math.max(best, x) : math.min(best, x)
+    best""",
+    """\
 deviation(float x, int n) =>  // as ta.stdev, without its rounding errors when prices barely move
     float total = 0.0
     float squares = 0.0
@@ -167,6 +186,38 @@ htfRsi(bool turn, float x, int n) =>
     float up = htfSmooth(turn, math.max(move, 0.0), n, 1.0 / n)
     float down = htfSmooth(turn, math.max(-move, 0.0), n, 1.0 / n)
     na(up) ? na : down == 0 ? 100.0 : up == 0 ? 0.0 : 100 * up / (up + down)""",
+    """\
+lastPivot(bool turn, float x, int before, int after, int way) =>  // as ta.pivothigh or ta.pivotlow, held
+    var float found = na
+    values = htfWindow(turn, x, before + after + 1)
+    if turn and not na(array.get(values, 0))
+        float peak = array.get(values, before)
+        bool stands = true
+        for i = 0 to before + after
+            float side = way * math.sign(peak - array.get(values, i))
+            stands := stands and (i > before ? side > 0 : side >= 0)
+        found := stands ? peak : found
+    found""",
+    """\
+correlate(bool turn, float a, float b, int n) =>  // as ta.correlation, without its rounding errors
+    valuesA = htfWindow(turn, a, n)
+    valuesB = htfWindow(turn, b, n)
+    float sumA = 0.0
+    float sumB = 0.0
+    float squaresA = 0.0
+    float squaresB = 0.0
+    float products = 0.0
+    for i = 0 to n - 1
+        float gapA = array.get(valuesA, i) - a
+        float gapB = array.get(valuesB, i) - b
+        sumA += gapA
+        sumB += gapB
+        squaresA += gapA * gapA
+        squaresB += gapB * gapB
+        products += gapA * gapB
+    float together = products - sumA * sumB / n
+    float spreads = (squaresA - sumA * sumA / n) * (squaresB - sumB * sumB / n)
+    na(together) ? na : together / n == 0 ? 0.0 : together / math.sqrt(spreads)""",
 )
 FUNCTIONS = {source.partition("(")[0]: source for source in (*_CHART_FUNCTIONS, *_HIGHER_TIMEFRAME_FUNCTIONS)}
 

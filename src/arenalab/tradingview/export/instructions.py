@@ -9,7 +9,7 @@ from arenalab.core.notices import counted
 from arenalab.core.times import DAY, WEEK, Timeframe, iso
 from arenalab.indicators import TABLE, Role
 from arenalab.ir.arithmetic import constant
-from arenalab.ir.expr import Op, walk
+from arenalab.ir.expr import CALENDAR, Op, walk
 from arenalab.passes.expand import columns_read, expand
 from arenalab.tradingview.export.source import LIVE_INPUT, pine_source
 from arenalab.tradingview.export.spec import ExportSpec
@@ -112,6 +112,6 @@ def _lookback_limits(spec: ExportSpec) -> Iterator[Note]:
 
 def _data_limits(spec: ExportSpec) -> Iterator[Note]:
     columns = columns_read(spec.rule)
-    if "dayofweek" in columns and spec.timeframe.seconds > DAY:
-        message = "On bars longer than a day, dayofweek is the weekday of the bar's date. Around holidays,"
+    if columns & {"dayofweek", *CALENDAR} and spec.timeframe.seconds > DAY:
+        message = "On bars longer than a day, the calendar is read on the bar's date. Around holidays,"
         yield Note("pine.calendar", f"{message} TradingView may give a bar another date than your data does.")

@@ -31,3 +31,4 @@ class ExportSpec:
     proof_id: str | None
     builtin: bool  # the market ships with the Lab, so TradingView does not have its prices
     markets: int = 1  # how many markets the verdict covers, this one included
+    day_starts: int = 0  # when the trading day begins, in seconds after midnight on the market's clock
