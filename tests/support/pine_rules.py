@@ -77,9 +77,10 @@ SIGNATURES = {
     "float": ("float x", "float"),
 }
 BINDING = {"or": 1, "and": 2, "==": 3, "!=": 3, "<": 4, "<=": 4, ">": 4, ">=": 4, "+": 5, "-": 5, "*": 6, "/": 6}
+BINDING["%"] = 6
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 LITERAL = r'"(?:[^"\\]|\\.)*"|[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?'
-TOKEN = re.compile(rf" *(?:(//.*)|({LITERAL}|{NAME}(?:\.{NAME})*|=>|[:+<>=!]=|[-+*/<>=?:,()\[\]]))")
+TOKEN = re.compile(rf" *(?:(//.*)|({LITERAL}|{NAME}(?:\.{NAME})*|=>|[:+<>=!]=|[-+*/%<>=?:,()\[\]]))")
 
 
 class Fault(Exception):
