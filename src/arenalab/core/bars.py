@@ -22,6 +22,9 @@ class Bars:
     `time` is when the bar opens, in seconds since 1970 UTC. `timezone` is the zone of the market's clock, which `hour`,
     `minute` and `dayofweek` read. `day_starts` is when its trading day begins, and `closes_at` when its daily bar
     closes, or None if that is not known. Both are in seconds after midnight on that clock.
+
+    `dividends` has what each bar's ex-dividend date pays to whoever held one unit at the close before, in the prices'
+    own units, and 0 on other bars. It is None where nothing is known of dividends.
     """
 
     time: Ints
@@ -35,13 +38,15 @@ class Bars:
     timezone: str = "UTC"
     day_starts: int = 0
     closes_at: int | None = None
+    dividends: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.time)
 
     def take(self, rows: slice | Ints) -> "Bars":
         """A copy of some rows. A view would keep the other rows, sealed ones included, within reach."""
-        return replace(self, **{name: getattr(self, name)[rows].copy() for name in COLUMNS})
+        names = COLUMNS if self.dividends is None else (*COLUMNS, "dividends")
+        return replace(self, **{name: getattr(self, name)[rows].copy() for name in names})
 
     def before(self, time: int) -> "Bars":
         """A copy of the bars that are over by `time`."""
@@ -79,9 +84,21 @@ class Bars:
             digest.update(np.ascontiguousarray(getattr(self, name), "<i8" if name == "time" else "<f8").data)
         return digest.hexdigest()
 
+    @cached_property
+    def dividends_fingerprint(self) -> str | None:
+        """The SHA-256 of the dividends as little-endian 8-byte numbers, or None if they are not known."""
+        if self.dividends is None:
+            return None
+        return hashlib.sha256(np.ascontiguousarray(self.dividends, "<f8").data).hexdigest()
+
+    @property
+    def pays_dividends(self) -> bool:
+        return self.dividends is not None and bool(self.dividends.any())
+
     def key_parts(self) -> list[object]:
         """What the ledger's keys hold of these bars besides their fingerprint and time zone."""
-        return named_if_set(day_starts=self.day_starts, closes_at=self.closes_at)
+        dividends = self.pays_dividends and self.dividends_fingerprint
+        return named_if_set(day_starts=self.day_starts, closes_at=self.closes_at, dividends=dividends)
 
 
 @dataclass(frozen=True)
@@ -118,9 +135,23 @@ class Costs:
         """`charged_bps` as a fraction of a fill's value."""
         return self.charged_bps / 10_000
 
+    @property
+    def unit_fee_in_points(self) -> float:
+        """`fee_per_unit` as the move in price that it takes to earn it back."""
+        return self.fee_per_unit / self.point_value
+
+    def charge(self, qty: Floats, prices: Floats, fills: Ints | int = 1) -> Floats:
+        """The money charged for filling each quantity `fills` times, at prices that add up to `prices`.
+
+        The compiled simulator cannot call this, and mirrors it in `cash_flow`.
+        """
+        units = np.abs(qty)
+        charged: Floats = self.fee * self.point_value * units * prices + self.fee_per_unit * units * fills
+        return charged
+
     def bps_per_side(self, price: float) -> float:
         """The whole cost of one market fill at this price, in basis points of its value. Carry is no part of it."""
-        in_points = self.slippage_ticks * self.tick + self.fee_per_unit / self.point_value
+        in_points = self.slippage_ticks * self.tick + self.unit_fee_in_points
         return self.charged_bps + 10_000 * in_points / price
 
     def later_fields(self) -> dict[str, float]:

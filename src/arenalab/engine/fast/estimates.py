@@ -46,16 +46,20 @@ class _Totals(NamedTuple):
 
 
 class Estimator:
-    """Has a method for each ranking. `market` is the market's return on each bar of the window but the first."""
+    """Has a method for each ranking. `market` is the market's return on each bar of the window but the first.
 
-    def __init__(self, market: Floats, per_year: float, capital: float) -> None:
+    `with_income` says that the market has dividends or carry.
+    """
+
+    def __init__(self, market: Floats, per_year: float, capital: float, with_income: bool = False) -> None:
+        self.with_income = with_income
         self.bars, self.per_year, self.capital = max(len(market), 1), per_year, capital
         self.market_total, self.market_squares = float(market.sum()), float(np.einsum("i,i", market, market))
 
     def net_return(self, sums: Sums) -> Estimate:
-        """The gain over the window, as a fraction of the capital. It is exact."""
+        """The gain over the window, as a fraction of the capital. It is exact, but for the rounding of income."""
         exact = sums.equity / self.capital - 1
-        return Estimate(exact, exact)
+        return Estimate(exact, exact + _ROUNDING_ERROR * (1 + np.abs(exact)) if self.with_income else exact)
 
     def sharpe(self, sums: Sums) -> Estimate:
         """The yearly Sharpe ratio of the equity curve, or 0 where it has none."""

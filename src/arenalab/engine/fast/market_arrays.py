@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from arenalab.core import income
 from arenalab.core.arrays import Floats
 from arenalab.core.bars import Bars, Costs
 from arenalab.engine.fast import simulate as sim
@@ -12,13 +13,14 @@ def market_arrays(bars: Bars, first: int, costs: Costs, capital: float) -> sim.M
     tick_ranges, best_prices = _ranges(bars, costs.tick)
     word_starts = np.arange(0, len(bars), 64)
     lowest, highest = np.minimum.reduceat(bars.close, word_starts), np.maximum.reduceat(bars.close, word_starts)
+    steps = costs.tick, costs.qty_step
     return sim.MarketArrays(
-        bar_data=_bar_data(bars, costs.tick),
+        bar_data=_bar_data(bars, costs),
         tick_ranges=tick_ranges,
         best_prices=best_prices,
         worst_closes=np.stack([np.append(lowest, lowest.min()), np.append(highest, highest.max())]),
         block_ends=first + np.arange(1, sim.BLOCKS + 1) * (len(bars) - 1 - first) // sim.BLOCKS,
-        costs=np.array([capital, costs.fee, costs.slippage_ticks, costs.tick, costs.qty_step]),
+        costs=np.array([capital, costs.fee, costs.slippage_ticks, *steps, costs.point_value, costs.unit_fee_in_points]),
         first=first,
     )
 
@@ -38,15 +40,23 @@ def _ranges(bars: Bars, tick: float) -> tuple[Floats, Floats]:
     return tick_ranges, best_prices
 
 
-def _bar_data(bars: Bars, tick: float) -> Floats:
+def _bar_data(bars: Bars, costs: Costs) -> Floats:
     previous_close = np.concatenate([bars.close[:1], bars.close[:-1]])
-    returns = bars.close / previous_close - 1
+    growth, with_income = np.append(1.0, income.growth(bars)), income.has_income(bars, costs)
+    returns = growth - 1
     squares = returns * returns
-    bar_data = np.empty((len(bars), sim.BAR_COLUMNS))
+    bar_data = np.empty((len(bars), sim.BAR_COLUMNS_WITH_INCOME if with_income else sim.BAR_COLUMNS))
     bar_data[:, sim.CLOSE] = bars.close
-    bar_data[:, sim.OPEN_TICKS] = np.floor(bars.open / tick + 0.5)
+    bar_data[:, sim.OPEN_TICKS] = np.floor(bars.open / costs.tick + 0.5)
     bar_data[:, sim.MARKET_RETURN] = returns
     np.cumsum(squares, out=bar_data[:, sim.CUM_SQUARES])
     np.cumsum(squares * previous_close, out=bar_data[:, sim.CUM_PRICED_SQUARES])
-    np.cumsum(returns - np.log(bars.close / previous_close) - squares / 2, out=bar_data[:, sim.CUM_REMAINDER])
+    np.cumsum(returns - np.log(growth) - squares / 2, out=bar_data[:, sim.CUM_REMAINDER])
+    if with_income:
+        dividends = 0.0 if bars.dividends is None else bars.dividends
+        for side, rates in enumerate(income.carry_rates(bars, costs)):
+            carry = (1 - 2 * side) * np.append(0.0, rates)
+            np.cumsum(dividends - carry * previous_close, out=bar_data[:, sim.CUM_INCOME + side])
+            np.cumsum(carry * (carry - 2 * returns), out=bar_data[:, sim.CUM_CARRY_SQUARES + side])
+            np.cumsum(-carry * returns, out=bar_data[:, sim.CUM_CARRY_PRODUCT + side])
     return bar_data

@@ -7,6 +7,7 @@ import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars, Costs, decimals
+from arenalab.core.income import dividends_and_carry, has_income
 from arenalab.core.trades import Trade
 from arenalab.engine.fast import simulate as sim
 
@@ -62,7 +63,7 @@ class Sums:
 class Curves:
     """A run bar by bar, exactly. `equity` has a value for every bar of the window; the others begin at its second."""
 
-    equity: Floats  # at each close, in the quote currency
+    equity: Floats  # at each close, in the quote currency, with dividends and carry
     returns: Floats  # the return on equity as a fraction, with ambiguous exits priced at the stop
     returns_at_close: Floats  # the same with every fill inside a bar moved to its close; `returns` itself if none is
     exposure: Floats  # signed position value over equity, after the fills at the open
@@ -114,20 +115,40 @@ class Replay:
 
     @cached_property
     def pnl(self) -> Floats:
-        """Each trade's profit after fees, in the quote currency. An open trade has paid its entry fee only."""
-        position, entry, price = (self.log[:, column] for column in (sim.POSITION, sim.ENTRY_PRICE, sim.EXIT_PRICE))
-        charged = entry + np.where(self.log[:, sim.REASON] == sim.STILL_OPEN, 0, price)
-        pnl: Floats = position * (price - entry) - self.costs.fee * np.abs(position) * charged
+        """Each trade's profit after fees, in the quote currency. An open trade has paid its entry fee only.
+
+        As on TradingView, it holds no dividends and no carry. `pnl_with_income` does.
+        """
+        qty, entry, price = (self.log[:, column] for column in (sim.POSITION, sim.ENTRY_PRICE, sim.EXIT_PRICE))
+        pnl: Floats = qty * self.costs.point_value * (price - entry) - self._fees()
         return pnl
+
+    @property
+    def pnl_with_income(self) -> Floats:
+        """Each trade's profit after fees, with the dividends that it earned or paid, and less its carry."""
+        if not has_income(self.bars, self.costs):
+            return self.pnl
+        gathered = np.subtract(*self.dividends_and_carry)
+        return self.pnl + gathered[self.exit_bars - self.first] - gathered[self.entry_bars - self.first]
+
+    @cached_property
+    def dividends_and_carry(self) -> tuple[Floats, Floats]:
+        """The dividends earned and the carry paid up to each of the window's closes, in the quote currency."""
+        _, qty = self._holdings(len(self.bars) - self.first)
+        return dividends_and_carry(self.bars, self.costs, self.first, qty)
+
+    def _fees(self) -> Floats:
+        closed = self.log[:, sim.REASON] != sim.STILL_OPEN
+        prices = self.log[:, sim.ENTRY_PRICE] + closed * self.log[:, sim.EXIT_PRICE]
+        return self.costs.charge(self.log[:, sim.POSITION], prices, 1 + closed)
 
     @property
     def paid(self) -> float:
         """All fees and slippage, in the quote currency. A target never slips, and an open trade has only entered."""
         reason, qty = self.log[:, sim.REASON] % sim.AT_OPEN, np.abs(self.log[:, sim.POSITION])
         closed = reason != sim.STILL_OPEN
-        fees = self.costs.fee * (self.log[:, sim.ENTRY_PRICE] + closed * self.log[:, sim.EXIT_PRICE])
-        slipped_fills = 1 + (closed & (reason != sim.TAKE_PROFIT))
-        return float((qty * (fees + slipped_fills * self.costs.slippage_ticks * self.costs.tick)).sum())
+        slipped = (1 + (closed & (reason != sim.TAKE_PROFIT))) * self.costs.slippage_ticks * self.costs.tick
+        return float((self._fees() + qty * self.costs.point_value * slipped).sum())
 
     def trades(self, part: slice | None = None) -> list[Trade]:
         """The trades, or a `part` of them, with prices and quantities rounded to the decimals of the tick and step."""
@@ -154,6 +175,10 @@ class Replay:
         """Equity, returns and exposure on every bar, rebuilt from the trades."""
         closes, opens = self.bars.close[self.first :], self.bars.open[self.first :]
         cash, position = self._holdings(len(closes))
+        position *= self.costs.point_value
+        income = np.subtract(*self.dividends_and_carry) if has_income(self.bars, self.costs) else None
+        if income is not None:
+            cash += income
         equity = position * closes  # in place from here on, since fresh memory costs more than arithmetic
         equity += cash
         as_filled = _per_equity(np.diff(equity), equity[:-1])
@@ -164,12 +189,14 @@ class Replay:
         inside = self.log[self.log[:, sim.REASON] % sim.AMBIGUOUS <= sim.TAKE_PROFIT]  # exits inside a bar
         if not len(inside):
             return Curves(equity, as_filled, as_filled, exposure)
-        at, held = inside[:, sim.EXIT_BAR].astype(np.int64) - self.first - 1, inside[:, sim.POSITION]
-        per_price = (held - self.costs.fee * np.abs(held)) / equity[at]  # the return from one unit more of exit price
+        at = inside[:, sim.EXIT_BAR].astype(np.int64) - self.first - 1
+        held = inside[:, sim.POSITION] * self.costs.point_value
+        cash_held = inside[:, sim.CASH_HELD] + (0.0 if income is None else income[at + 1])
+        per_price = _per_equity(held - self.costs.fee * np.abs(held), equity[at])  # from one point more at the exit
         returns, returns_at_close = as_filled.copy(), as_filled.copy()
         returns[at] += (inside[:, sim.WORST_PRICE] - inside[:, sim.EXIT_PRICE]) * per_price
         returns_at_close[at] += (closes[at + 1] - inside[:, sim.EXIT_PRICE]) * per_price
-        exposure[at] = _per_equity(held * opens[at + 1], inside[:, sim.CASH_HELD] + held * opens[at + 1])
+        exposure[at] = _per_equity(held * opens[at + 1], cash_held + held * opens[at + 1])
         return Curves(equity, returns, returns_at_close, exposure)
 
     def _holdings(self, bars: int) -> tuple[Floats, Floats]:

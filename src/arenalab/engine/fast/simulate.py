@@ -9,7 +9,8 @@ nothing. numba's cache notices edits to this file only. The layouts of the array
 nothing here calls into another file.
 
 `side` is 0 for a long and 1 for a short, and `sign` is 1 or -1 to match. A price in "signed ticks" is
-`sign * price / tick`. In those units a short reads like a long: higher is better, and the stop is below.
+`sign * price / tick`. In those units a short reads like a long: higher is better, and the stop is below. A
+`position` is the money gained when the price rises by 1: the signed quantity times the point value.
 """
 
 import math
@@ -34,16 +35,22 @@ VARIANTS_PER_GROUP, BARS_PER_PASS = 512, 2048  # see `simulate_tile`
 # The columns of bar_data[bar].
 CLOSE = 0
 OPEN_TICKS = 1  # the open, rounded to whole ticks
-MARKET_RETURN = 2  # r, from the previous close to this one
+MARKET_RETURN = 2  # r, from the previous close to this one, with the bar's dividend
 CUM_SQUARES = 3  # the running sum of r^2
 CUM_PRICED_SQUARES = 4  # the running sum of r^2 times the previous close
 CUM_REMAINDER = 5  # the running sum of r - log(1 + r) - r^2 / 2, which is near -r^3 / 3
 BAR_COLUMNS = 6
+# A market with dividends or carry has these too; add `side` to each. k is the bar's carry rate times `sign`.
+CUM_INCOME = 6  # the running sum of the dividend, less k times the previous close
+CUM_CARRY_SQUARES = 8  # the running sum of (r - k)^2 - r^2
+CUM_CARRY_PRODUCT = 10  # the running sum of (r - k) * r - r^2
+BAR_COLUMNS_WITH_INCOME = 12
 
 HIGH_FIRST = 2  # the row of `tick_ranges` that is 1 where the price is taken to reach the high before the low
 
-# The cells of `costs`: starting cash, the fee as a fraction a side, slippage in ticks, the tick and the quantity step.
-CAPITAL, FEE, SLIPPAGE, TICK, QTY_STEP = range(5)
+# The cells of `costs`: starting cash, the fee as a fraction a side, slippage in ticks, the tick, the quantity step, the
+# point value, and the fee for each unit in points.
+CAPITAL, FEE, SLIPPAGE, TICK, QTY_STEP, POINT_VALUE, UNIT_FEE = range(7)
 
 # The columns of float_params[variant, side]. A distance is its factor here, times a series if it has one.
 STOP, TARGET, TRAIL, SIZE, FLOAT_COLUMNS = range(5)
@@ -92,12 +99,12 @@ CACHE_SLOTS = 1 << 17
 class MarketArrays(NamedTuple):
     """The bars, window and costs that all variants share. `market_arrays.py` builds it."""
 
-    bar_data: Floats  # (bars, BAR_COLUMNS)
+    bar_data: Floats  # (bars, BAR_COLUMNS or BAR_COLUMNS_WITH_INCOME)
     tick_ranges: Floats  # (3, bars): each side's best price of the bar in whole signed ticks, then HIGH_FIRST
     best_prices: Floats  # (2 or more, bars): the same prices unrounded, which a trailing stop follows
     worst_closes: Floats  # (2, words + 1): each side's worst close in every 64 bars and, last, in all of them
     block_ends: Ints  # (BLOCKS,): the last bar of each block
-    costs: Floats  # (5,): CAPITAL to QTY_STEP
+    costs: Floats  # (7,): CAPITAL to UNIT_FEE
     first: int  # the window's first bar; earlier bars only warm indicators up
 
 
@@ -105,7 +112,7 @@ class ReturnStats(NamedTuple):
     """Running sums of a variant's returns on equity, from close to close."""
 
     bar: int  # the last bar that the sums include
-    equity: float  # at that bar's close, in the quote currency
+    equity: float  # at that bar's close, in the quote currency, with dividends and carry
     block: int  # the block that is being summed
     total: float  # the sum of returns in that block
     squares: float  # the sum of squared returns in that block
@@ -117,7 +124,8 @@ class SimState(NamedTuple):
     """Where a simulation stopped between two trades, so that it can go on in the next pass over the bars."""
 
     next_signal_bar: int  # the bar whose close signals the next entry, or the last bar if none does
-    cash: float  # in the quote currency, after fees
+    cash: float  # in the quote currency, after fees; orders are sized from this
+    income: float  # the dividends less the carry of all trades so far, which size no order
     reversal_qty: float  # the quantity of the next entry if a reversal has sized it, and otherwise 0
     path_gain: float  # the part of the last exit bar's return that came from the assumed path; not yet in `stats`
     entries: int
@@ -151,6 +159,20 @@ class ExitSearch(NamedTuple):
 def mul(a: float, b: float) -> float:
     """A product that feeds a sum. CUDA would fuse the two and round otherwise, so it binds this name anew."""
     return a * b
+
+
+@inlined
+def cash_flow(costs: Floats, qty: float, price: float, sign: float) -> float:
+    """The cash that a sale (`sign` 1) brings in or a purchase (-1) takes out, fees included. See `Costs.charge`."""
+    return mul(qty * costs[POINT_VALUE], mul(price, sign - costs[FEE]) - costs[UNIT_FEE])
+
+
+@inlined
+def income_until(bar_data: Floats, position: float, bar: int) -> float:
+    """The dividends less the carry of a position held from the first bar to the close of `bar`, in money."""
+    if bar_data.shape[1] == BAR_COLUMNS:
+        return 0.0
+    return mul(position, bar_data[uint(bar), uint(CUM_INCOME + int(position < 0))])
 
 
 @inlined
@@ -223,11 +245,13 @@ def order_quantity(
     if int_params[SIZING] == IN_UNITS:
         steps = size / costs[QTY_STEP] + 1e-6  # so that float rounding loses no whole step
     elif int_params[SIZING] == OF_EQUITY:
-        steps = mul(equity, size / (close * (100 * (1 + costs[FEE]) * costs[QTY_STEP]))) + 1e-6
+        step = costs[QTY_STEP]
+        in_points = mul(close, 100 * (1 + costs[FEE]) * step) + mul(costs[UNIT_FEE], 100 * step)  # of 100 steps
+        steps = mul(equity, size / (in_points * costs[POINT_VALUE])) + 1e-6
     else:  # BY_RISK
         risk = risk_per_unit(series, int_params, float_params, signal_bar, close, costs[TICK])
-        units_per_equity = min(size / 100 / risk, 1 / (close * (1 + costs[FEE])))
-        steps = mul(equity, units_per_equity / costs[QTY_STEP]) + 1e-6
+        position_per_equity = min(size / 100 / risk, 1 / (mul(close, 1 + costs[FEE]) + costs[UNIT_FEE]))
+        steps = mul(equity, position_per_equity / (costs[QTY_STEP] * costs[POINT_VALUE])) + 1e-6
     return float((math.floor(steps) if abs(steps) < 2.0**52 else min(steps, MAX_QTY_STEPS)) * costs[QTY_STEP])
 
 
@@ -323,9 +347,13 @@ def first_ruin(market: MarketArrays, side: int, bar: int, last: int, cash: float
 def add_exact_return(
     bar_data: Floats, cash: float, position: float, path_gain: float, stats: ReturnStats
 ) -> ReturnStats:
-    """Add the exact return of the next bar, less `path_gain`. A ruined account has no returns."""
+    """Add the exact return of the next bar, less `path_gain`. A ruined account has no returns.
+
+    Here and below, equity at a close is `cash`, plus the position's value, plus its `income_until` that bar.
+    """
     bar, equity, block, total, squares, market_product, exposure = stats
     value = mul(position, bar_data[uint(bar + 1), CLOSE])
+    cash += income_until(bar_data, position, bar + 1)
     if equity > 0:
         per_equity = 1 / equity
         gain = mul(cash + value - equity, per_equity) - path_gain
@@ -349,6 +377,10 @@ def estimate_returns(
     if position == 0 or bar == end:
         return ReturnStats(end, equity, block, total, squares, market_product, exposure)
     equity_after = cash + mul(position, bar_data[uint(end), CLOSE])
+    with_income, income = bar_data.shape[1] > BAR_COLUMNS, 0.0
+    if with_income:
+        before, after = income_until(bar_data, position, bar), income_until(bar_data, position, end)
+        equity_after, cash, income = equity_after + after, cash + mul(before + after, 0.5), after - before
     market_squares = bar_data[uint(end), CUM_SQUARES] - bar_data[uint(bar), CUM_SQUARES]
     value = mul(position, bar_data[uint(end), CUM_PRICED_SQUARES] - bar_data[uint(bar), CUM_PRICED_SQUARES])
     share = value / (mul(cash, market_squares) + value)  # the mean exposure, weighted by squared market returns
@@ -356,6 +388,12 @@ def estimate_returns(
     if not (equity_after > 0 and abs(change) < 0.15 and abs(share) < 2):
         return stats
     own_squares = mul(share * share, market_squares)
+    if with_income:
+        of_squares, of_product = CUM_CARRY_SQUARES + int(position < 0), CUM_CARRY_PRODUCT + int(position < 0)
+        own_squares += mul(share * share, bar_data[uint(end), of_squares] - bar_data[uint(bar), of_squares])
+        market_product += mul(share, bar_data[uint(end), of_product] - bar_data[uint(bar), of_product])
+        drift = abs(share * income / equity)  # of the exposure, as the income gathers in cash
+        sums[SQUARES_ERROR] += mul(drift * (1 + abs(share)), 2 * market_squares + mul(drift, drift))
     # A sum of returns is the logarithm of the growth, plus half their squares, plus a small remainder.
     log_growth = mul(change, 2 + mul(change * change, 2 / 3 + mul(change * change, 0.4)))  # by its series
     remainder = mul(share * share * share, bar_data[uint(end), CUM_REMAINDER] - bar_data[uint(bar), CUM_REMAINDER])
@@ -429,6 +467,7 @@ def begin(market: MarketArrays, bits: Words, int_params: Ints) -> SimState:
     return SimState(
         next_signal_bar=next_entry_signal(bits, long, short, market.first, len(market.bar_data) - 1),
         cash=capital,
+        income=0.0,
         reversal_qty=0.0,
         path_gain=0.0,
         entries=0,
@@ -466,14 +505,16 @@ def advance(
     bar_data, worst_closes, costs = market.bar_data, market.worst_closes, market.costs
     last_bar, fee, slippage, tick = len(bar_data) - 1, costs[FEE], costs[SLIPPAGE], costs[TICK]
     long, short = int_params[0, ENTRY_SIGNAL], int_params[1, ENTRY_SIGNAL]
-    signal_bar, cash, qty, path_gain, entries, events, last_event, cooldown_until, long_exit, short_exit, stats = state
+    signal_bar, cash, income, qty, path_gain, entries, events, last_event, cooldown, long_exit, short_exit, stats = (
+        state
+    )
     while signal_bar < until:
         # 1. Size the order. A signal that cannot be sized is dropped, and counted for a warning.
-        stats = add_returns(market, sums, signal_bar, cash, 0.0, path_gain, stats)
+        stats = add_returns(market, sums, signal_bar, cash + income, 0.0, path_gain, stats)
         side, path_gain = 0 if is_set(bits, long, signal_bar) else 1, 0.0
         own, own_floats, sign = int_params[side], float_params[side], 1.0 - 2 * side
         if qty <= 0:  # a reversal has sized its order already
-            qty = order_quantity(market, series, own, own_floats, signal_bar, stats.equity)
+            qty = order_quantity(market, series, own, own_floats, signal_bar, cash)
         if qty <= 0:
             sums[NO_SIZE if qty == 0 else NO_DISTANCE] += 1
             signal_bar = next_entry_signal(bits, long, short, signal_bar + 1, last_bar)
@@ -481,8 +522,9 @@ def advance(
 
         # 2. Enter at the next open. Slippage moves the fill against the trade, even beyond the bar's range.
         entry_price = (bar_data[uint(signal_bar + 1), OPEN_TICKS] + mul(sign, slippage)) * tick
-        position = sign * qty
-        cash -= mul(qty, entry_price * (sign + fee))
+        position = sign * qty * costs[POINT_VALUE]
+        cash += cash_flow(costs, qty, entry_price, -sign)
+        income -= income_until(bar_data, position, signal_bar + 1)  # what came before the entry is not this trade's
         if signal_bar - last_event >= EVENT_GAP:
             events, last_event = events + 1, signal_bar
 
@@ -517,7 +559,7 @@ def advance(
                 reason = STILL_OPEN
             elif reason == NO_EXIT:  # a close sends one order: a reversal before an exit, and that before the timeout
                 if (
-                    held_until >= cooldown_until
+                    held_until >= cooldown
                     and is_set(bits, opposite, held_until)
                     and not is_set(bits, own[ENTRY_SIGNAL], held_until)
                 ):
@@ -534,8 +576,9 @@ def advance(
                     reason = TIMED_OUT
 
         # 4. Leave: at the level that was hit, or else at the next open. Only a target fills without slippage.
-        stats = add_returns(market, sums, held_until, cash, position, 0.0, stats)
+        stats = add_returns(market, sums, held_until, cash + income, position, 0.0, stats)
         exit_bar, cash_held, at_level = min(held_until + 1, last_bar), cash, reason & WITHOUT_FLAGS <= TAKE_PROFIT
+        income += income_until(bar_data, position, exit_bar)
         if reason == STILL_OPEN:  # valued at the last close, with no exit fee
             price = worst_price = bar_data[uint(last_bar), CLOSE]
             cash += mul(position, price)
@@ -544,32 +587,33 @@ def advance(
             price = worst_price = mul(
                 sign * (ticks if reason & WITHOUT_FLAGS == TAKE_PROFIT else ticks - slippage), tick
             )
-            cash += mul(qty, price * (sign - fee))
+            cash += cash_flow(costs, qty, price, sign)
             if at_level and not reason & AT_OPEN:
                 # Cash follows the assumed path. The sums of returns take an ambiguous exit at the stop instead.
                 worst_price = mul(sign * (search.stop - slippage), tick) if reason & AMBIGUOUS else price
-                per_equity = 1 / stats.equity
-                actual, per_price = mul(cash - stats.equity, per_equity), qty * (sign - fee) * per_equity
+                per_equity = 1 / stats.equity if stats.equity > 0 else 0.0
+                actual = mul(cash + income - stats.equity, per_equity)
+                per_price = abs(position) * (sign - fee) * per_equity
                 path_gain, close = mul(price - worst_price, per_price), bar_data[uint(exit_bar), CLOSE]
                 at_close, exposure = actual + mul(close - price, per_price), mul(position * close, per_equity)
                 market_return = bar_data[uint(exit_bar), MARKET_RETURN]
                 add_fill_inside_bar(sums, actual, actual - path_gain, at_close, market_return, exposure)
         if len(log):
             row = log[entries]
-            row[ENTRY_BAR], row[EXIT_BAR], row[POSITION], row[REASON] = signal_bar + 1, exit_bar, position, reason
+            row[ENTRY_BAR], row[EXIT_BAR], row[POSITION], row[REASON] = signal_bar + 1, exit_bar, sign * qty, reason
             row[ENTRY_PRICE], row[EXIT_PRICE], row[WORST_PRICE] = entry_price, price, worst_price
             row[CASH_HELD], row[CASH_AFTER] = cash_held, cash
 
         # 5. Go to the next entry. Without a cooldown, a signal at the exit bar's own close counts.
-        entries, qty, cooldown_until = entries + 1, reversal_qty, exit_bar + own[COOLDOWN]
+        entries, qty, cooldown = entries + 1, reversal_qty, exit_bar + own[COOLDOWN]
         if reason == REVERSAL:  # both legs fill at the same open
             signal_bar = held_until
         elif reason == RUIN or cash <= 0:
             signal_bar = last_bar
         else:
-            signal_bar = next_entry_signal(bits, long, short, min(cooldown_until, last_bar), last_bar)
+            signal_bar = next_entry_signal(bits, long, short, min(cooldown, last_bar), last_bar)
     return SimState(
-        signal_bar, cash, qty, path_gain, entries, events, last_event, cooldown_until, long_exit, short_exit, stats
+        signal_bar, cash, income, qty, path_gain, entries, events, last_event, cooldown, long_exit, short_exit, stats
     )
 
 
@@ -578,7 +622,7 @@ def finish(market: MarketArrays, sums: Floats, state: SimState) -> None:
     """Add the bars after a variant's last trade, and write its totals to `sums`."""
     bar_data, last_bar = market.bar_data, len(market.bar_data) - 1
     stats = add_returns_by_block(
-        bar_data, market.block_ends, sums, last_bar, state.cash, 0.0, state.path_gain, state.stats
+        bar_data, market.block_ends, sums, last_bar, state.cash + state.income, 0.0, state.path_gain, state.stats
     )
     sums[ENTRIES], sums[EVENTS] = state.entries, state.events
     sums[EQUITY], sums[MARKET_PRODUCT] = stats.equity, stats.market_product

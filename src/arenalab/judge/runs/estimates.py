@@ -9,6 +9,7 @@ import numpy as np
 
 from arenalab.core.arrays import Floats, Ints, Words
 from arenalab.core.errors import Code, LabError, Note
+from arenalab.core.income import has_income
 from arenalab.engine.backends import devices
 from arenalab.engine.fast.estimates import Estimator, risk, trade_hash
 from arenalab.engine.run import Engine
@@ -74,7 +75,8 @@ def _sweep(
     with_risks: bool,
     device: str,
 ) -> Estimates:
-    estimator = Estimator(market_returns(engine.bars, engine.first), engine.bars.per_year, engine.rule.capital)
+    market, with_income = market_returns(engine.bars, engine.first), has_income(engine.bars, engine.costs)
+    estimator = Estimator(market, engine.bars.per_year, engine.rule.capital, with_income)
     cutoff = np.partition(hashes, POOL_SIZE - 1)[POOL_SIZE - 1] if grid.size > POOL_SIZE else hashes.max()
     figures, upper_bounds, risks = np.empty(grid.size), np.empty(grid.size), np.empty(grid.size if with_risks else 0)
     trade_hashes, events = np.empty(grid.size, np.uint64), np.empty(grid.size, np.int64)
