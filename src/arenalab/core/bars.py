@@ -13,6 +13,7 @@ from arenalab.core.times import Timeframe, wall_clock
 MAX_BARS = 20_000_000
 COLUMNS = ("time", "open", "high", "low", "close", "volume")
 _FIRST_RELEASE = ("fee_bps", "slippage_ticks", "tick", "qty_step")
+NO_DIVIDENDS = "none"  # stands for the fingerprint of dividends that are known to be 0 on every bar
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +87,11 @@ class Bars:
 
     @cached_property
     def dividends_fingerprint(self) -> str | None:
-        """The SHA-256 of the dividends as little-endian 8-byte numbers, or None if they are not known."""
+        """The SHA-256 of the dividends as little-endian 8-byte numbers, `NO_DIVIDENDS`, or None if they are unknown."""
         if self.dividends is None:
             return None
+        if not self.pays_dividends:
+            return NO_DIVIDENDS
         return hashlib.sha256(np.ascontiguousarray(self.dividends, "<f8").data).hexdigest()
 
     @property

@@ -131,7 +131,7 @@ def label(ids: Sequence[str]) -> str:
 def file_faults(ledger: Ledger) -> list[str]:
     """The bar files that are missing or changed, older versions included."""
     faults = []
-    for version in {version.fingerprint: version for version in ledger.rows(Version)}.values():
+    for version in {(each.fingerprint, each.dividends): each for each in ledger.rows(Version)}.values():
         try:
             files.read(ledger.home, version)
         except LabError as error:

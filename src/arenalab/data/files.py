@@ -1,7 +1,8 @@
 """Bar files. They hold sealed bars too, so only this package reads them.
 
 A file never changes. It holds the six columns, one after another, as little-endian 8-byte numbers, and its name is its
-SHA-256, which is also the fingerprint of its bars.
+SHA-256, which is also the fingerprint of its bars. Dividends are a file of their own, of one such column, which is
+named in the same way.
 """
 
 from dataclasses import replace
@@ -10,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from arenalab.core.arrays import Ints
-from arenalab.core.bars import COLUMNS, Bars
+from arenalab.core.arrays import Floats, Ints
+from arenalab.core.bars import COLUMNS, NO_DIVIDENDS, Bars
 from arenalab.core.errors import Code, LabError
 from arenalab.core.home import Home, replacing
 from arenalab.core.times import Timeframe
@@ -20,6 +21,10 @@ from arenalab.ledger.records import Version
 
 def _path(home: Home, fingerprint: str) -> Path:
     return home.bars / f"{fingerprint}.bars"
+
+
+def _dividends_path(home: Home, fingerprint: str | None) -> Path:
+    return home.bars / f"{fingerprint}.dividends"
 
 
 def _type(column: str) -> str:
@@ -34,19 +39,38 @@ def write(home: Home, bars: Bars) -> None:
         with replacing(path) as file:
             for column in COLUMNS:
                 file.write(np.ascontiguousarray(getattr(bars, column), _type(column)).data)
+    if bars.pays_dividends:
+        path, content = _dividends_path(home, bars.dividends_fingerprint), np.asarray(bars.dividends, "<f8").tobytes()
+        if not path.is_file() or path.read_bytes() != content:
+            with replacing(path) as file:
+                file.write(content)
 
 
 def read(home: Home, version: Version) -> Bars:
     """All bars of a dataset's version, checked against their fingerprint."""
     bars = _load(_path(home, version.fingerprint), version.bars, Timeframe.parse(version.timeframe), version.timezone)
-    bars = bars and replace(bars, day_starts=version.day_starts or 0, closes_at=version.closes_at)
+    dividends = _load_dividends(home, version)
+    bars = bars and replace(bars, day_starts=version.day_starts or 0, closes_at=version.closes_at, dividends=dividends)
     if bars is None or bars.fingerprint != version.fingerprint:
-        raise LabError(
-            Code.HOME_DAMAGED,
-            f"The bar file of {version.dataset} is missing or was changed: {_path(home, version.fingerprint)}.",
-            "Restore it from a backup, or import the same file again with `arenalab data import --replace`.",
-        )
+        raise _damaged("bar", version, _path(home, version.fingerprint))
+    if bars.dividends_fingerprint != version.dividends:
+        raise _damaged("dividend", version, _dividends_path(home, version.dividends))
     return bars
+
+
+def _damaged(kind: str, version: Version, path: Path) -> LabError:
+    return LabError(
+        Code.HOME_DAMAGED,
+        f"The {kind} file of {version.dataset} is missing or was changed: {path}.",
+        "Restore it from a backup, or import the same file again with `arenalab data import --replace`.",
+    )
+
+
+def _load_dividends(home: Home, version: Version) -> Floats | None:
+    if version.dividends in (None, NO_DIVIDENDS):
+        return None if version.dividends is None else np.zeros(version.bars)
+    path = _dividends_path(home, version.dividends)
+    return np.fromfile(path, "<f8") if path.is_file() and path.stat().st_size == 8 * version.bars else None
 
 
 def read_times(home: Home, version: Version) -> Ints:

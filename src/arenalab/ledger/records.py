@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
-from arenalab.core.bars import Bars, Costs, named_if_set
+from arenalab.core.bars import NO_DIVIDENDS, Bars, Costs, named_if_set
 
 State = Literal["open", "running", "finished", "abandoned"]
 NodeOutcome = Literal["kept", "few_events", "no_edge", "failed_validation", "no_better"]
@@ -25,7 +25,7 @@ class Version(Record):
     """A dataset as it stood after one change. `fingerprint` names its bar file.
 
     `first` and `last` are the opens of its first and last bars, in seconds since 1970. The settings after `origin`
-    are those of `Costs` and `Bars`, and are None where they have their default. `dividends` names a file of dividends.
+    are those of `Costs` and `Bars`, and are None where they have their default. `dividends` is a fingerprint.
 
     `seams` are the opens of the bars at which two files were joined with no overlap, with spaces between.
     `swapped_until` is the end of a file that replaced explored bars and does not follow their prices.
@@ -75,6 +75,7 @@ class Version(Record):
             qty_step=costs.qty_step,
             day_starts=bars.day_starts or None,
             closes_at=bars.closes_at,
+            dividends=bars.dividends_fingerprint,
         ).with_costs(costs)
 
     def with_costs(self, costs: Costs) -> "Version":
@@ -84,7 +85,8 @@ class Version(Record):
 
     def key_parts(self) -> list[object]:
         """What the ledger's keys hold of its bars besides their fingerprint and time zone."""
-        return named_if_set(day_starts=self.day_starts, closes_at=self.closes_at, dividends=self.dividends)
+        dividends = self.dividends != NO_DIVIDENDS and self.dividends
+        return named_if_set(day_starts=self.day_starts, closes_at=self.closes_at, dividends=dividends)
 
     @property
     def dataset(self) -> str:
