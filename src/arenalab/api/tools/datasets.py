@@ -247,7 +247,7 @@ def fetch(context: Context, source: str, symbol: str, timeframe: str, since: int
     if since is None and stored and stored.change != "remove":
         since = stored.last - 10 * bar_length.seconds  # overlap a little, to check that the source still agrees
     fetched = fetch_bars(source, symbol, bar_length, since, context.progress)
-    suggested = Settings(fetched.fee_bps, None, fetched.tick, fetched.qty_step)
+    suggested = Settings(fetched.fee_bps, None, fetched.tick, fetched.qty_step, closes_at=fetched.closes_at)
     new_bars = NewBars(symbol, fetched.reading.bars, fetched.origin, suggested=suggested)
     return _store(context, new_bars, list(fetched.reading.notes))
 

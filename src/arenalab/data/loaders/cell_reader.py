@@ -13,14 +13,14 @@ from arenalab.core.arrays import Floats
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
 from arenalab.data.loaders import dates
-from arenalab.data.loaders.column_names import PRICES, role_and_qualifier
+from arenalab.data.loaders.column_names import DIVIDEND_COLUMNS, PRICES, role_and_qualifier
 from arenalab.data.loaders.header_columns import price_roles
 from arenalab.data.loaders.layout import HEAD_ROWS, TableLayout, find_layout
 from arenalab.data.loaders.numbers import EMPTY, StoredNumber, numbers
 from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Rows, Table
 
-AMOUNTS = (*PRICES, "volume", "more_volume", "ticks")
+AMOUNTS = (*PRICES, "volume", "more_volume", "ticks", *DIVIDEND_COLUMNS)
 _BLOCK_ROWS = 50_000
 _TOTAL = re.compile(r"(?i)\W*(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt|average|mean|count|min|max)\W*")
 
@@ -64,7 +64,7 @@ def time_parts(layout: TableLayout, read: Callable[[int], dict[str, Floats]]) ->
 
 def parse_cells(records: list[list[str]], lines: Sequence[int], layout: TableLayout) -> Rows:
     """The records as `Rows`, without those that are clearly not bars. `lines` has each record's line number."""
-    width, needed = layout.width, max(layout.columns.values())
+    width, needed = layout.width, max(at for name, at in layout.columns.items() if name not in DIVIDEND_COLUMNS)
     ragged = np.full(len(records), np.nan)
     for row in [row for row, record in enumerate(records) if len(record) != width]:
         record = records[row]

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 PRICES = ("open", "high", "low", "close")
+DIVIDEND_COLUMNS = ("adjusted", "dividends", "splits")  # the columns that tell of dividends; a row may lack them
 _NAMES = {
     "open": "open o opening first eroffn eroffnung eroeffnung eroffnungskurs erster erstkurs ouverture ouv premier "
     "apertura abertura otwarcie oppning acilis открытие откр 开盘 开盘价 開盤 開盤價 始値 시가",
@@ -17,6 +18,8 @@ _NAMES = {
     "slotkoers zamkniecie stangning kapanis закрытие 收盘 收盘价 收盤 收盤價 終値 종가",
     "last": "last latest price settle zuletzt letzter kurs dernier cours ultimo ostatnio simdi цена",
     "adjusted": "adjclose adjustedclose closeadj adjusted",
+    "dividends": "dividends dividend dividendamount divcash exdividend cashdividend dividende dividenden dividendos",
+    "splits": "stocksplits",
     "volume": "volume v vol volumen volumes volumi wolumen volym hacim realvolume basevolume volumefrom totalvolume "
     "stuck stucke stuckzahl sharestraded totaltradedquantity объем 成交量 出来高 거래량",
     "ticks": "tickvol tickvolume tickqty",

@@ -10,9 +10,6 @@ from arenalab.core.errors import Note
 from arenalab.core.times import DAY, Timeframe
 from arenalab.data.loaders.rows import Rows
 
-COLUMNS = ("adjusted", "dividends", "splits")
-"""The roles of the columns that are read for this. Of `splits`, only its presence matters."""
-
 _SMALLEST_SPLIT = 0.19  # as a share of the price: a split of 5 for 4 takes off 20%
 _SINGLE_PRECISION = 1e-5  # as a share of the price: what an adjustment that was worked out in float32 may be off by
 _CLEAR_EVIDENCE = 5.0  # a log-likelihood ratio: odds of about 150 to 1
@@ -71,7 +68,7 @@ def find_dividends(rows: Rows, timeframe: Timeframe) -> tuple[Floats | None, lis
 def _implied_yields(rows: Rows) -> tuple[Floats, Floats]:
     """For each bar but the first, the share of the last close that `Adj Close` says was paid, and its rounding error.
 
-    Yahoo and CRSP-style files multiply all earlier closes by `1 - dividend / last close`. A bar without an adjusted
+    Yahoo and most others multiply all earlier closes by `1 - dividend / last close`. A bar without an adjusted
     close passes its change on to the next that has one.
     """
     yields, errors = np.zeros(len(rows) - 1), np.full(len(rows) - 1, np.inf)
@@ -105,6 +102,7 @@ def _in_prices(rows: Rows, paid: Floats, agrees: Bools, timeframe: Timeframe) ->
 
     The drops on the ex-dividend dates decide where they are clear, and otherwise the columns do. An `Adj Close` that
     ignores the dividends means adjusted prices. So does `Stock Splits` without it, which is yfinance's default.
+    Yahoo adjusts no intraday bars.
     """
     after = rows["close" if timeframe.seconds > DAY else "open"][1:]
     moves, yields = after / rows["close"][:-1] - 1, paid / rows["close"][:-1]
@@ -116,4 +114,6 @@ def _in_prices(rows: Rows, paid: Floats, agrees: Bools, timeframe: Timeframe) ->
     for_adjusted = float((yields * (2 * moves + yields)).sum()) / (2 * variance)
     if abs(for_adjusted) >= _CLEAR_EVIDENCE:
         return for_adjusted > 0
+    if timeframe.intraday:
+        return False
     return not agrees[paid > 0].all() if "adjusted" in rows else "splits" in rows

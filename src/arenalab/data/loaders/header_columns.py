@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 
 from arenalab.core.errors import Note
-from arenalab.data.loaders.column_names import PRICES, NameParts, is_volume_unit, role, role_and_qualifier, words
+from arenalab.data.loaders.column_names import (
+    DIVIDEND_COLUMNS,
+    PRICES,
+    NameParts,
+    is_volume_unit,
+    role,
+    role_and_qualifier,
+    words,
+)
 from arenalab.data.loaders.symbols import matching_symbols, pick_symbol
 
 _QUOTE_ASSETS = ("USD", "USDT", "USDC", "BUSD", "EUR", "QUOTE", "CURRENCY", "TO")
@@ -40,9 +48,10 @@ def named_columns(header: list[str], beside: list[list[str]], symbol: str) -> tu
         elif "turnover" in found:
             found["volume"] = found["turnover"]
     if "adjusted" in found:
-        message = "The Close column was read, not Adj Close, so the returns do not include dividends."
+        message = "Orders fill at the prices of Open, High, Low and Close. Adj Close serves only to find dividends."
         notes.append(Note("data.adj_close_ignored", message))
-    return {part: found[part] for part in (*PRICES, "volume", "ticks", "symbol", "last") if part in found}, notes
+    wanted = (*PRICES, "volume", "ticks", "symbol", "last", *(DIVIDEND_COLUMNS if "close" in found else ()))
+    return {part: found[part] for part in wanted if part in found}, notes
 
 
 def _close_is_a_study(group: dict[str, int], names: list[NameParts]) -> bool:

@@ -29,6 +29,7 @@ class Fetched:
     tick: float | None
     qty_step: float | None
     fee_bps: float | None
+    closes_at: str | None
 
 
 def fetch_bars(source: str, symbol: str, timeframe: Timeframe, since: int | None, progress: Progress) -> Fetched:
@@ -41,7 +42,9 @@ def fetch_bars(source: str, symbol: str, timeframe: Timeframe, since: int | None
     progress.check()
     reading = _checked(answer, request)
     notes = (_received(reading, since), *answer.notes, *reading.notes)
-    return Fetched(replace(reading, notes=notes), answer.origin, answer.tick, answer.qty_step, answer.fee_bps)
+    return Fetched(
+        replace(reading, notes=notes), answer.origin, answer.tick, answer.qty_step, answer.fee_bps, answer.closes_at
+    )
 
 
 def _source(source: str) -> Callable[[FetchRequest], SourceBars]:
@@ -80,6 +83,8 @@ def _checked(answer: SourceBars, request: FetchRequest) -> LoadedBars:
         "line": np.arange(len(times)) + 1,
     }
     amounts = dict(zip((*PRICES, "volume"), answer.candles.T[1:], strict=True))
+    if answer.dividends is not None:
+        amounts["dividends"] = answer.dividends
     rows = Rows({name: values.astype(np.float64) for name, values in (columns | amounts).items()}, unit="candle")
     options = ReadOptions(request.symbol, request.timeframe, answer.timezone, stamp="open", bad_rows="drop")
     try:

@@ -54,6 +54,8 @@ class SourceBars:
     qty_step: float | None = None
     fee_bps: float | None = None
     notes: tuple[Note, ...] = ()
+    dividends: Floats | None = None  # for each candle, the cash that its ex-dividend date pays on one unit
+    closes_at: str | None = None  # when the market's daily bar closes on its own clock, such as 16:00
 
 
 class TemporaryFailure(Exception):

@@ -40,9 +40,9 @@ _INTERVALS = {
     "1M": _Interval("1mo", _ALL, _ALL),
 }
 _COLUMNS = ("Open", "High", "Low", "Close", "Volume")
-_DIVIDENDS = Note(
-    "data.dividends_left_out", "Prices are adjusted for splits but not for dividends, so returns leave those out."
-)
+_PAYOUTS = ("Dividends", "Capital Gains")
+_NO_DIVIDENDS = Note("data.dividends_left_out", "Yahoo gave no dividends, so returns leave out any that were paid.")
+_SHARES_CLOSE_AT = {"America/New_York": "16:00", "America/Toronto": "16:00"}
 
 
 def fetch(request: FetchRequest) -> SourceBars:
@@ -52,27 +52,48 @@ def fetch(request: FetchRequest) -> SourceBars:
     yfinance.config.debug.hide_exceptions = False  # or a rate limit would look like a market with no bars
     earliest = request.now - back * DAY
     start = earliest if request.since is None else max(request.since, earliest)
-    ticker, pages, zone = yfinance.Ticker(request.symbol), [np.empty((0, 6))], "UTC"
+    ticker, pages, zone = yfinance.Ticker(request.symbol), [np.empty((0, 7))], "UTC"
+    has_dividends = False
     for begin in range(start, request.now, span * DAY):
         request.reached(begin, start)
         end = min(begin + span * DAY, request.now)
         frame = with_retries(partial(_history, yfinance, ticker, request.symbol, name, begin, end), request.progress)
         if frame is not None and len(frame):
             zone = str(frame.index.tz or "UTC")
-            page = np.column_stack([[each.timestamp() for each in frame.index], *(frame[each] for each in _COLUMNS)])
+            payouts = [frame[each] for each in _PAYOUTS if each in frame]
+            paid, has_dividends = np.nansum([np.zeros(len(frame.index)), *payouts], 0), has_dividends or bool(payouts)
+            times = [each.timestamp() for each in frame.index]
+            page = np.column_stack([times, *(frame[each] for each in _COLUMNS), paid])
             pages.append(page[page[:, 0] > np.concatenate(pages)[:, 0].max(initial=-np.inf)])
-    notes = [_DIVIDENDS]
+    has_dividends &= not request.symbol.startswith("^")  # an index drops by its shares' dividends and lists none
+    notes = [] if has_dividends else [_NO_DIVIDENDS]
     if back < _ALL and start == earliest:
         notes.append(Note("data.source_limit", f"Yahoo keeps {request.timeframe} bars for about {back + 1} days."))
     origin = f"Yahoo {request.symbol}, through yfinance"
-    return SourceBars(np.concatenate(pages), origin, request.now, zone, notes=tuple(notes))
+    table = np.concatenate(pages)
+    return SourceBars(
+        table[:, :-1],
+        origin,
+        request.now,
+        zone,
+        notes=tuple(notes),
+        dividends=table[:, -1] if has_dividends else None,
+        closes_at=_closes_at(request.symbol, zone),
+    )
+
+
+def _closes_at(symbol: str, zone: str) -> str | None:
+    """When the daily bar closes, for North American shares and for coins. Futures, currencies and indices vary."""
+    if "=" in symbol or "^" in symbol:
+        return None
+    return "24:00" if zone == "UTC" and "-" in symbol else _SHARES_CLOSE_AT.get(zone)
 
 
 def _history(yfinance: ModuleType, ticker: Any, symbol: str, name: str, begin: int, end: int) -> Any:
     """One request's bars, or None. Adjusting for dividends would rewrite all older prices at each new dividend."""
     try:
         return ticker.history(
-            interval=name, start=moment(begin), end=moment(end), auto_adjust=False, actions=False, repair=False
+            interval=name, start=moment(begin), end=moment(end), auto_adjust=False, actions=True, repair=False
         )
     except yfinance.exceptions.YFPricesMissingError as error:
         if "status_code" in str(error):
