@@ -27,7 +27,7 @@ def buy_and_hold(bars: Bars, first: int) -> Floats:
     closes = bars.close[first:]
     if bars.dividends is None:
         return closes
-    return closes * np.cumprod(np.append(1.0, 1 + bars.dividends[first + 1 :] / closes[1:]))
+    return np.asarray(closes * np.cumprod(np.append(1.0, 1 + bars.dividends[first + 1 :] / closes[1:])))
 
 
 def carry_rates(bars: Bars, costs: Costs, first: int = 0) -> Floats:
@@ -36,7 +36,7 @@ def carry_rates(bars: Bars, costs: Costs, first: int = 0) -> Floats:
     Carry runs by the calendar, so a bar after a weekend holds three days of it.
     """
     yearly = np.array([[costs.long_carry_bps], [costs.short_carry_bps]]) / 10_000
-    return yearly * (np.diff(bars.time[first:]) / YEAR)
+    return np.asarray(yearly * (np.diff(bars.time[first:]) / YEAR))
 
 
 def dividends_and_carry(bars: Bars, costs: Costs, first: int, qty: Floats) -> tuple[Floats, Floats]:

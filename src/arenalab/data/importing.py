@@ -11,7 +11,7 @@ from arenalab.core.times import DAY, iso
 from arenalab.data import builtin, files
 from arenalab.data.comovement import Closes
 from arenalab.data.datasets import Dataset, current
-from arenalab.data.inheritance import inherited
+from arenalab.data.inheritance import inherited, with_markets_dividends
 from arenalab.data.markets import Market
 from arenalab.data.related import closes_of, histories
 from arenalab.data.related_notes import import_notes
@@ -68,6 +68,7 @@ def store(ledger: Ledger, new: NewBars) -> tuple[Dataset, list[Note]]:
         with ledger.transaction():
             seal = place_seal(ledger, symbol, bars, twins, new.holdout, shared[0] if shared else None)
             market = Market.of(ledger, symbol, *twins)
+            bars = bars if stored else with_markets_dividends(ledger, market, bars)
             training = _training(name, bars, seal.sealed_from if seal else market.sealed_from)
             if stored and not new.replace:
                 version = _version(new, stored, bars, stored.costs)

@@ -3,10 +3,13 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from arenalab.core.bars import Bars, Costs
 from arenalab.data import files
 from arenalab.data.datasets import current
 from arenalab.data.markets import Market
+from arenalab.data.updates import merged_dividends
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Version
 
@@ -28,6 +31,25 @@ def inherited(ledger: Ledger, market: Market, version: Version, training: Bars) 
     scaled = [(each.costs, _price_scale(files.read(ledger.home, each), training)) for each in in_prices]
     highest = {name: max(getattr(each.costs, name) for each in others) for name in _IN_BPS}
     return version.with_costs(replace(_converted(version.costs, scaled), **highest))
+
+
+def with_markets_dividends(ledger: Ledger, market: Market, bars: Bars) -> Bars:
+    """The bars with the dividends that their market has in this timeframe, so that a copy cannot shed them.
+
+    They are taken over, on the new price scale, only if these prices drop by them too. Adjusted prices do not.
+    """
+    for other in current(ledger).values():
+        if other.symbol not in market.symbols or not other.dividends or other.timeframe != str(bars.timeframe):
+            continue
+        known = files.read(ledger.home, other)
+        _, ours, theirs = np.intersect1d(bars.time, known.time, assume_unique=True, return_indices=True)
+        known, scales = known.take(theirs), bars.close[ours] / known.close[theirs]
+        if known.dividends is not None and len(paid := np.flatnonzero(known.dividends[1:]) + 1):
+            yields = known.dividends[paid] / known.close[paid - 1]
+            if np.median(np.abs(scales[paid] / scales[paid - 1] - 1) / yields) < 0.5:
+                rescaled = replace(known, dividends=known.dividends * np.append(scales[0], scales[:-1]))
+                bars = replace(bars, dividends=merged_dividends(bars, bars, rescaled))
+    return bars
 
 
 def _converted(costs: Costs, scaled: list[tuple[Costs, float]]) -> Costs:

@@ -28,10 +28,14 @@ def extended(name: str, stored: Bars, arrived: Bars, sealed_from: int | None) ->
         )
         for column in COLUMNS
     }
-    bars = replace(stored, **columns)
+    bars = replace(stored, **columns, dividends=None)
+    bars = replace(bars, dividends=merged_dividends(bars, stored, arrived))
     before = len(arrived.time[older])
     after = len(bars) - len(stored) - before
     notes = [Note("data.updated", f"{name} was there already: {after:,} newer and {before:,} older bars were added.")]
+    if stored.pays_dividends and arrived.dividends is None and before + after:
+        message = f"{name} has dividends, but the new bars came without any. Import a file that has them for these too."
+        notes.append(Note("data.dividends_missing", message))
     seams = [at for at in (before, before + len(stored)) if 0 < at < len(bars)]
     if any(not 1 / _JUMP < bars.open[at] / bars.close[at - 1] < _JUMP for at in seams):
         notes.append(
@@ -44,6 +48,19 @@ def extended(name: str, stored: Bars, arrived: Bars, sealed_from: int | None) ->
         )
         notes.append(Note("data.no_overlap", message))
     return bars, notes
+
+
+def merged_dividends(bars: Bars, *sources: Bars) -> Floats | None:
+    """For each bar, the first dividend that one of the sources has at its time. None if none of them knows any."""
+    known = [(source.time, source.dividends) for source in sources if source.dividends is not None]
+    if not known:
+        return None
+    merged = np.zeros(len(bars))
+    for times, dividends in reversed(known):
+        paid = np.flatnonzero(dividends)
+        _, ours, theirs = np.intersect1d(bars.time, times[paid], assume_unique=True, return_indices=True)
+        merged[ours] = dividends[paid[theirs]]
+    return merged
 
 
 def _check_overlap(name: str, stored: Bars, arrived: Bars, sealed_from: int | None) -> None:
