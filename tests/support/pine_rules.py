@@ -32,6 +32,7 @@ VARIABLES = {
     **dict.fromkeys(("strategy.equity", "strategy.position_size", "strategy.position_avg_price"), ("float", SERIES)),
     **dict.fromkeys(("strategy.long", "strategy.short"), ("direction", CONST)),
     **dict.fromkeys(("strategy.fixed", "strategy.commission.percent"), ("string", CONST)),
+    "strategy.commission.cash_per_contract": ("string", CONST),
     **dict.fromkeys(("true", "false"), ("bool", CONST)),
     "na": ("na", CONST),
 }

@@ -59,7 +59,7 @@ def _symbol(bars, costs, session):
         mintick=costs.tick,
         pricescale=scale,
         minmove=round(costs.tick * scale),
-        pointvalue=1.0,
+        pointvalue=float(costs.point_value),
         mincontract=costs.qty_step,
         timezone=zone,
         opening_hours=[SymInfoInterval(day, opens, closes) for day in range(7)],

@@ -8,7 +8,8 @@ from arenalab.core.notices import counted
 from arenalab.core.times import iso, zone_name
 from arenalab.core.trades import Trade
 from arenalab.tradingview.compare.align import Alignment, Difference, align
-from arenalab.tradingview.compare.diagnose import FailedComparison, implied_fee, likely_cause
+from arenalab.tradingview.compare.diagnose import FailedComparison, likely_cause
+from arenalab.tradingview.compare.profits import other_fee, other_point_value
 from arenalab.tradingview.compare.time_zone import TimeConverter
 from arenalab.tradingview.export.spec import ExportSpec
 from arenalab.tradingview.trade_list.models import TradeList
@@ -89,11 +90,10 @@ def _describe_match(spec: ExportSpec, trades: Sequence[Trade], alignment: Alignm
         yield "The last trade is still open on the export's last bar, so only its entry is compared."
     if alignment.rounded:
         yield "Some quantities are shown rounded, and agree at that precision. A downloaded list has them in full."
-    if (fee := implied_fee(spec, alignment)) is not None:
-        yield (
-            f"Profits differ, though, so the costs may have been changed. TradingView's profits imply a fee of"
-            f" {plain(fee)} bps a side, but the export sets {plain(spec.costs.fee_bps)} bps."
-        )
+    if point_value := other_point_value(spec, alignment):
+        yield f"Profits differ, though. {point_value}"
+    elif fee := other_fee(spec, alignment):
+        yield f"Profits differ, though, so the costs may have been changed. {fee}"
 
 
 def _why_empty(spec: ExportSpec, trades: Sequence[Trade]) -> str:

@@ -15,11 +15,11 @@ from arenalab.core.bars import Bars, plain
 from arenalab.core.notices import counted
 from arenalab.core.times import DAY, iso
 from arenalab.tradingview.compare.align import Alignment, TradePair
+from arenalab.tradingview.compare.profits import other_fee, other_point_value
 from arenalab.tradingview.export.spec import ExportSpec
 
 _MIN_TRADES = 3  # fewer trades than this show no pattern
 _FEED_TOLERANCE = 0.005  # two feeds of one market are taken to differ by less than this share
-_CURRENCY_TOLERANCE = 0.005  # the share by which a profit may change when a USDT market is reported in USD
 
 
 class ListedEntries(NamedTuple):
@@ -61,6 +61,7 @@ def likely_cause(failed: FailedComparison) -> str:
         _margin_call,
         _shorter_timeframe,
         _other_prices,
+        _point_value,
         _longer_timeframe,
         _incomplete_list,
         _short_history,
@@ -71,23 +72,6 @@ def likely_cause(failed: FailedComparison) -> str:
         "Likely cause: some bars differ between TradingView's feed and your data, or the Pine script or the list was"
         " edited."
     )
-
-
-def implied_fee(spec: ExportSpec, alignment: Alignment) -> float | None:
-    """The fee in bps a side that TradingView's profits imply. None unless most of them rule out the export's fee."""
-    implied, compared = [], 0
-    for timed in alignment.listed:
-        trade = timed.trade
-        if trade.exit and trade.profit is not None and not trade.quantities[0].slack:
-            qty, sign = trade.quantities[0].value, 1 if trade.side == "long" else -1
-            gross = sign * qty * (trade.exit.price - trade.entry.price)
-            turnover = qty * (trade.exit.price + trade.entry.price)
-            compared += 1
-            if turnover > 0 and abs(
-                gross - spec.costs.fee * turnover - trade.profit
-            ) > 0.01 + _CURRENCY_TOLERANCE * abs(gross):
-                implied.append(10_000 * (gross - trade.profit) / turnover)
-    return round(float(np.median(implied)), 1) + 0.0 if 2 * len(implied) > compared else None
 
 
 def _built_in_market(failed: FailedComparison) -> str | None:
@@ -158,6 +142,11 @@ def _other_prices(failed: FailedComparison) -> str | None:
     return f"Likely cause: another symbol. TradingView's prices are unlike those of {spec.symbol}."
 
 
+def _point_value(failed: FailedComparison) -> str | None:
+    found = other_point_value(failed.spec, failed.alignment)
+    return found and f"Likely cause: the point value. {found}"
+
+
 def _longer_timeframe(failed: FailedComparison) -> str | None:
     """TradingView's entry times lie on a coarser grid than the Lab's."""
     lab_times = [pair.lab.entry_time for pair in failed.alignment.pairs if pair.lab]
@@ -209,7 +198,7 @@ def _prices_between_ticks(failed: FailedComparison) -> str | None:
     if (
         not len(ticks)
         or np.mean(np.abs(ticks - np.rint(ticks)) > 0.01) < 0.5
-        or implied_fee(failed.spec, failed.alignment) is not None
+        or other_fee(failed.spec, failed.alignment) is not None
     ):
         return None
     return (
@@ -223,11 +212,8 @@ def _other_quantities(failed: FailedComparison) -> str | None:
     """The first trade that differs does so only in its quantity."""
     if any(each.field != "qty" for each in failed.differing[0].differences):
         return None
-    if (fee := implied_fee(failed.spec, failed.alignment)) is not None:
-        return (
-            f"Likely cause: changed costs. TradingView's profits imply a fee of {plain(fee)} bps a side, but the"
-            f" export sets {plain(failed.spec.costs.fee_bps)} bps. Reset the strategy's Properties."
-        )
+    if fee := other_fee(failed.spec, failed.alignment):
+        return f"Likely cause: changed costs. {fee} Reset the strategy's Properties."
     return (
         "Likely cause: changed costs, capital or currency in the strategy's Properties, or a quantity step other than"
         f" {plain(failed.spec.costs.qty_step)} on TradingView's symbol."

@@ -11,6 +11,7 @@ from arenalab.indicators import TABLE, Role
 from arenalab.ir.arithmetic import constant
 from arenalab.ir.expr import CALENDAR, Op, walk
 from arenalab.passes.expand import columns_read, expand
+from arenalab.tradingview.export.costs import in_words
 from arenalab.tradingview.export.source import LIVE_INPUT, pine_source
 from arenalab.tradingview.export.spec import ExportSpec
 
@@ -35,10 +36,10 @@ def steps(spec: ExportSpec, bars_back: int) -> list[str]:
         f" timeframe ({spec.timeframe}). Use the same {session} (for splits and dividends) as your data has.",
         _history_step(spec, bars_back),
         "Open the Pine Editor, replace its text with the export, and press 'Add to chart'.",
-        f"Leave the strategy's Properties as the script sets them: a capital of {plain(spec.rule.capital)}, a fee of"
-        f" {plain(costs.fee_bps)} bps a side, {counted(costs.slippage_ticks, 'tick')} of slippage, a margin of 0, the"
-        f" default currency and no bar magnifier. The symbol's tick should be {plain(costs.tick)} and its quantity step"
-        f" {plain(costs.qty_step)}. If they are not, correct the dataset with `arenalab data set` and export again.",
+        f"Leave the strategy's Properties as the script sets them: a capital of {plain(spec.rule.capital)}, a margin"
+        f" of 0, the default currency, no bar magnifier, {in_words(costs)}. The symbol's tick should be"
+        f" {plain(costs.tick)}, its quantity step {plain(costs.qty_step)} and its point value"
+        f" {plain(costs.point_value)}. If they are not, correct the dataset with `arenalab data set` and export again.",
         "In the Strategy Tester, open 'List of trades' and download it as CSV or xlsx. If your plan has no download,"
         " scroll through all its rows and copy them.",
         "Call compare_tradingview_trades with this export_id, and with the file as `path` or the copied text as"

@@ -8,8 +8,8 @@ from arenalab.core.bars import decimals
 from arenalab.ir.arithmetic import constant
 from arenalab.ir.expr import Kind
 from arenalab.ir.rule import Amount, Measure, Side
+from arenalab.tradingview.export.costs import cost_of_unit, equity, equity_lines, in_money
 from arenalab.tradingview.export.expressions import LOGICAL_OR, SUM, UNARY, ExpressionWriter
-from arenalab.tradingview.export.literals import literal
 
 # For each exit distance of a side, how its Pine variables begin: `stopBy` is the distance, and `stopAt` the price.
 _PREFIXES = {"stop_loss": "stop", "take_profit": "target", "trailing_stop": "trail"}
@@ -62,7 +62,8 @@ class OrderWriter:
 
     def _decisions(self) -> Iterator[str]:
         """Whether to enter or leave on this bar, and with what quantity."""
-        yield "ruined := ruined or strategy.equity <= 0"
+        yield from equity_lines(self.spec.costs)
+        yield f"ruined := ruined or {equity(self.spec.costs)} <= 0"
         yield "bool finished = barTime >= LAST and not tradeOn"
         yield "float held = strategy.position_size"
         if len(self.sides) == 2:
@@ -90,9 +91,9 @@ class OrderWriter:
 
     def _size(self, side: Side) -> str:
         """The side's quantity, before it is rounded down to the quantity step."""
-        size, fee = self.writer.term(side.size.value), self.spec.costs.fee_bps
-        price = f"(close * (1 + {literal(fee)} / 10000.0))" if fee else "close"
-        share = f"strategy.equity * {size.operand(UNARY)} / 100"
+        size, costs = self.writer.term(side.size.value), self.spec.costs
+        price = cost_of_unit(costs, "close")
+        share = f"{equity(costs)} * {size.operand(UNARY)} / 100"
         match side.size.measure:
             case Measure.UNITS:
                 return size.text
@@ -101,7 +102,7 @@ class OrderWriter:
             case Measure.RISK:
                 stops = [_in_price(stop, self.writer.term(stop.value).operand(UNARY), "close") for stop in side.stops]
                 nearest = stops[0] if len(stops) == 1 else f"math.min({', '.join(stops)})"
-                return f"math.min(divide({share}, {nearest}), strategy.equity / {price})"
+                return f"math.min(divide({share}, {in_money(costs, nearest)}), {equity(costs)} / {price})"
             case Measure.TICKS | Measure.PRICE:
                 raise ValueError(f"A size cannot be measured in {side.size.measure}.")
             case _:

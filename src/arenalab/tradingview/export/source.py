@@ -1,13 +1,12 @@
 """Assembles the whole Pine Script v6 strategy: its header, settings, functions, signals and orders."""
 
-from decimal import Decimal
-
 from arenalab.core.bars import plain
 from arenalab.core.notices import DISCLAIMER, EXECUTION_POLICY, counted
 from arenalab.core.times import iso
 from arenalab.ir.expr import Expr, Op, joined, walk
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.layout import ROOT
+from arenalab.tradingview.export.costs import commission, in_words
 from arenalab.tradingview.export.expressions import ExpressionWriter
 from arenalab.tradingview.export.functions import definitions
 from arenalab.tradingview.export.literals import comment, literal, string
@@ -47,7 +46,8 @@ def _header(spec: ExportSpec) -> list[str]:
         f"Verdict: {spec.verdict}{proof}" if spec.verdict else "Verdict: none, this rule is unjudged",
         f"Trades on: {spec.symbol} {spec.timeframe}, {iso(spec.start)} to {iso(spec.last)}",
         f"History needed: {counted(spec.bars, 'bar')}, from {iso(spec.first)} to the last bar above",
-        f"Costs: a fee of {plain(costs.fee_bps)} bps a side, and {counted(costs.slippage_ticks, 'tick')} of slippage",
+        f"Costs: {in_words(costs)}",
+        *[f"Point value: {plain(costs.point_value)}, which the chart's symbol must have"] * (costs.point_value != 1),
         f"Execution policy: {EXECUTION_POLICY}",
         f"Script fingerprint: {spec.script_fingerprint}",
         f"Data fingerprint: {spec.data_fingerprint}",
@@ -62,11 +62,9 @@ def _declaration(spec: ExportSpec) -> list[str]:
     Every setting that affects a fill is given, because TradingView's defaults change. `currency` is left out, because
     it would convert the equity.
     """
-    percent = literal(float(Decimal(plain(spec.costs.fee_bps)) / 100))
     return [
         f"strategy({string(_title(spec.rule))}, overlay=true, initial_capital={literal(spec.rule.capital)},",
-        f"  commission_type=strategy.commission.percent, commission_value={percent},"
-        f" slippage={spec.costs.slippage_ticks},",
+        f"  {commission(spec.costs)}, slippage={spec.costs.slippage_ticks},",
         "  default_qty_type=strategy.fixed, default_qty_value=1, pyramiding=0, margin_long=0, margin_short=0,",
         "  process_orders_on_close=false, calc_on_order_fills=false, calc_on_every_tick=false,"
         " use_bar_magnifier=false)",
