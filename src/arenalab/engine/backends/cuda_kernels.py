@@ -59,23 +59,25 @@ STATE_ROWS = len(SimState._fields) - 1 + len(ReturnStats._fields)
 
 def _store_state(cells: Any, state: Any) -> None:
     """Write a `SimState` into a column of floats, which hold its whole numbers exactly."""
-    cells[0], cells[1], cells[2], cells[3], cells[4], cells[5], cells[6], cells[7], cells[8], cells[9], stats = state
-    cells[10], cells[11], cells[12], cells[13], cells[14], cells[15], cells[16] = stats
+    cells[0], cells[1], cells[2], cells[3], cells[4], cells[5], cells[6], cells[7], cells[8], cells[9], _, _ = state
+    cells[10] = state.next_short_exit
+    cells[11], cells[12], cells[13], cells[14], cells[15], cells[16], cells[17] = state.stats
 
 
 def _load_state(cells: Any) -> Any:
-    stats = ReturnStats(int(cells[10]), cells[11], int(cells[12]), cells[13], cells[14], cells[15], cells[16])
+    stats = ReturnStats(int(cells[11]), cells[12], int(cells[13]), cells[14], cells[15], cells[16], cells[17])
     return SimState(
         int(cells[0]),
         cells[1],
         cells[2],
         cells[3],
-        int(cells[4]),
+        cells[4],
         int(cells[5]),
         int(cells[6]),
         int(cells[7]),
         int(cells[8]),
         int(cells[9]),
+        int(cells[10]),
         stats,
     )
 
