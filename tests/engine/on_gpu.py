@@ -36,7 +36,11 @@ def random_rules(count):
         rng = random.Random(seed)
         rule = replace(parse(random_rule(rng, "1h")), capital=rng.choice((100.0, 10_000.0)))
         bars = random_bars(rng, rng.choice((130, 300, 520)), seed % 2, swing=rng.choice((0.006, 0.05)))
-        engine, grid = Engine(rule, bars, rng.choice((0, 70)), Costs(5, seed % 3, TICK, 0.0001)), Grid.whole(rule)
+        costs = Costs(5, seed % 3, TICK, 0.0001)
+        if seed % 4 == 1:
+            costs = replace(costs, point_value=5, fee_per_unit=0.1, long_carry_bps=900, short_carry_bps=2500)
+            bars = replace(bars, dividends=bars.close * 0.005 * (np.arange(len(bars)) % 40 == 0))
+        engine, grid = Engine(rule, bars, rng.choice((0, 70)), costs), Grid.whole(rule)
         expected = gathered(grid, engine.sweep(grid))
         with patch("arenalab.engine.backends.cuda._FIRST_SLICE_BARS", 64 if seed % 3 else 8192):
             found = gathered(grid, engine.sweep(grid, rng.choice((None, 1, 60_000)), "cuda"))
