@@ -69,6 +69,7 @@ def test_the_data_commands(cli, tmp_path):
     assert cli.json("data", "unseal", "MINE:1d")["dataset"]["sealed_from"] is None
     assert cli.json("data", "reseal", "MINE:1d")["dataset"]["sealed_from"]
     assert "MINE:1d" in cli("data", "list").out
+    assert cli.error("data", "part", "MINE:1d")["code"] == "request.invalid_argument"
     cli.json("data", "remove", "MINE:1d")
     assert len(json.loads(cli("--json", "data", "list").out)["datasets"]) == 6
 

@@ -101,6 +101,14 @@ class Admin(Lab):
             return datasets.unseal(context, dataset)
 
     @operation()
+    def part_data(self, dataset: arguments.DatasetId, along: arguments.DatasetList = None) -> Result:
+        """Part a dataset's symbol from its twins, with the datasets in `along`. Both sides keep the seal, the attempts
+        and the openings that they had together.
+        """
+        with self._context() as context:
+            return datasets.part(context, [dataset, *(along or [])])
+
+    @operation()
     def research(
         self,
         dataset: arguments.OptionalDatasetId = None,

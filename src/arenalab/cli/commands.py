@@ -137,6 +137,14 @@ _DATA = {
         ("data reseal BTCUSDT:4h",),
         positional=("dataset",),
     ),
+    "data part": Command(
+        "part_data",
+        "Part a dataset from twins that are really other markets.",
+        "Both sides keep the seal, attempts and openings that they had together.",
+        ("data part BTCUSDT:4h",),
+        positional=("dataset",),
+        option_help={"along": "Its true twins, which leave with it, with commas between."},
+    ),
     "data unseal": Command(
         "unseal_data",
         "Lift a market's seal.",

@@ -17,6 +17,7 @@ from arenalab.core.bars import Costs
 from arenalab.core.errors import Note
 from arenalab.core.notices import counted, percent
 from arenalab.data.datasets import label
+from arenalab.data.related_notes import shortening_notes
 from arenalab.ir.grid import MAX_VARIANTS, Grid
 from arenalab.judge.models import Attempts, MarketResult, Params, Period, Ranking
 from arenalab.judge.training_window import DateRange
@@ -143,9 +144,10 @@ def run_backtest(
 
     rule = context.rule(script)
     selection, variant = context.select(request, rule), Grid.single(rule, params)
-    universe = _universe(context, selection, start, end)
+    universe, related = _universe(context, selection, start, end)
     run, attempts = backtest(context.ledger, universe, variant, context.progress)
     common = _common_fields(context, selection, run, attempts)
+    common["warnings"][:0] = related
     script_id, trades = common["script_id"], [leg.trades for leg in run.legs]
 
     calls = [
@@ -187,11 +189,11 @@ def run_sweep(
     started = time.perf_counter()
     rule = context.rule(script)
     selection, grid = context.select(request, rule), Grid.whole(rule)
-    universe = _universe(context, selection, start, end)
+    universe, related = _universe(context, selection, start, end)
     ranking = sweep(context.ledger, universe, grid, rank_by, top, device, context.progress)
     best, luck_score = ranking.best, best_of_luck(ranking.attempts.total)
     common = _common_fields(context, selection, best, ranking.attempts)
-    common["warnings"] += ranking.warnings
+    common["warnings"] = [*related, *common["warnings"], *ranking.warnings]
     if 0 < best.score < luck_score:
         message = (
             f"The best variant has a training score of {best.score:.2f}, which may be luck: the best of "
@@ -227,9 +229,13 @@ def run_sweep(
     )
 
 
-def _universe(context: Context, selection: Selection, start: str | None, end: str | None) -> Universe:
+def _universe(
+    context: Context, selection: Selection, start: str | None, end: str | None
+) -> tuple[Universe, list[Note]]:
+    """The markets to run on, and a warning if that shortens the sealed window of a related one."""
     dates = DateRange(optional_time(start, "start"), optional_time(end, "end"))
-    return Universe.of(context.ledger, selection.with_costs, dates)
+    universe = Universe.of(context.ledger, selection.with_costs, dates)
+    return universe, shortening_notes(context.ledger, universe.datasets, dates.end)
 
 
 def _common_fields(context: Context, selection: Selection, run: BacktestResult, attempts: Attempts) -> _CommonFields:

@@ -21,6 +21,7 @@ from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.home import Home, replacing, write_text
 from arenalab.core.notices import counted, percent
 from arenalab.data import datasets
+from arenalab.data.related_notes import shortening_notes
 from arenalab.ir.grid import Grid
 from arenalab.judge.charts.patterns import Pattern
 from arenalab.judge.models import Attempts, Params, Period
@@ -113,6 +114,7 @@ def show(
     dataset = datasets.find(context.ledger, name)
     dates = DateRange(optional_time(start, "start"), optional_time(end, "end"))
     training = TrainingWindow.of(context.ledger, dataset, dates, dataset.version.costs)
+    related = shortening_notes(context.ledger, [dataset], dates.end)
     whole_window = start is not None
     view = views.view(
         context.ledger, training, variant, pattern, MAX_BARS if whole_window else PAGE_CANDLES, context.progress
@@ -151,7 +153,7 @@ def show(
         metrics=run.metrics if run else None,
         events=view.events,
         attempts=view.attempts,
-        warnings=_warnings(view, in_picture),
+        warnings=[*related, *_warnings(view, in_picture)],
         image_file=str(image),
         chart_file=str(page),
         next=calls or [Call.to("list_sandbox_datasets")],

@@ -1,8 +1,7 @@
 """The operations on datasets: listing, importing, downloading and exporting them, and changing settings and seals."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,14 +12,17 @@ from arenalab.api.context import Context
 from arenalab.api.csv_files import write_bars
 from arenalab.api.results import Call, Result
 from arenalab.api.tools.guide import SAMPLE
-from arenalab.core.bars import Bars, plain
+from arenalab.core.bars import plain
 from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.notices import counted
 from arenalab.core.times import YEAR, Timeframe, iso, zone_name
-from arenalab.data import datasets, importing, seal
+from arenalab.data import datasets, importing, parting, seal
 from arenalab.data.datasets import Dataset
+from arenalab.data.dated_notes import without_sealed_time
 from arenalab.data.importing import NewBars
+from arenalab.data.related_notes import shortening_notes
 from arenalab.data.settings import Settings, time_of_day
+from arenalab.judge.training_window import DateRange, TrainingWindow
 
 _MIN_SEALED_BARS = 100  # room for 20 independent trades, 5 bars apart
 # The yearly Sharpe ratio of hedged returns that survives half the time on one sealed year. It falls with the square
@@ -150,6 +152,7 @@ class Written(Result, frozen=True):
 
     file: str
     bars: int
+    warnings: list[Note]
 
 
 def _dataset_info(context: Context, dataset: Dataset) -> DatasetInfo:
@@ -255,21 +258,9 @@ def fetch(context: Context, source: str, symbol: str, timeframe: str, since: int
 def _store(context: Context, new_bars: NewBars, loader_notes: list[Note]) -> Imported:
     context.progress.check()
     dataset, store_notes = importing.store(context.ledger, new_bars)
-    notes = [*(_hide_sealed_time(note, dataset) for note in loader_notes), *store_notes]
+    first_sealed = dataset.first_sealed(context.ledger)
+    notes = [*(without_sealed_time(note, first_sealed) for note in loader_notes), *store_notes]
     return _dataset_result(context, dataset, "is stored", notes)
-
-
-def _hide_sealed_time(note: Note, dataset: Dataset) -> Note:
-    """Remove the time from a note about a price jump in the sealed period. The loader does not know the seal."""
-    time_phrase, sealed_from = re.search(r" at (\S+Z)", note.message), dataset.market.sealed_from
-    if (
-        note.code == "data.price_jump"
-        and time_phrase
-        and sealed_from is not None
-        and time_phrase[1] >= iso(sealed_from)
-    ):
-        return replace(note, message=note.message.replace(time_phrase[0], ""))
-    return note
 
 
 def _dataset_result(context: Context, dataset: Dataset, change: str, notes: list[Note] | None = None) -> Imported:
@@ -333,12 +324,14 @@ def user_path(text: str) -> Path:
 
 
 def write_training(context: Context, name: str, path: str) -> Written:
-    """Write a dataset's training bars to a CSV file. Sealed bars are never written."""
+    """Write a dataset's training bars to a CSV file, which counts as showing them. Sealed bars are never written."""
     dataset = datasets.find(context.ledger, name)
-    bars: Bars = dataset.training(context.ledger)
+    training = TrainingWindow.of(context.ledger, dataset, DateRange(), dataset.version.costs)
+    bars, warnings = training.bars, shortening_notes(context.ledger, [dataset])
+    training.show(context.ledger)
     file = write_bars(user_path(path), bars)
     summary = f"Wrote {counted(len(bars), 'training bar')} of {dataset.id} to {file}."
-    return Written(summary=summary, file=str(file), bars=len(bars), next=[])
+    return Written(summary=summary, file=str(file), bars=len(bars), warnings=warnings, next=[])
 
 
 def change_settings(context: Context, name: str, settings: Settings, timezone: str | None) -> Imported:
@@ -365,3 +358,15 @@ def unseal(context: Context, name: str) -> Imported:
     """Remove the seal of a dataset's market."""
     seal.unseal(context.ledger, datasets.find(context.ledger, name))
     return _dataset_result(context, datasets.find(context.ledger, name), "is unsealed")
+
+
+def part(context: Context, names: list[str]) -> Result:
+    """Take datasets out of the market that they were wrongly joined to."""
+    leaving = [datasets.find(context.ledger, name) for name in names]
+    staying = parting.part(context.ledger, leaving)
+    symbols = sorted({dataset.version.symbol for dataset in leaving})
+    summary = (
+        f"The market of {datasets.label(symbols)} is parted from that of {datasets.label(staying)}, and each keeps the "
+        "seal, attempts and openings that they had together."
+    )
+    return Result(summary=summary, next=[])

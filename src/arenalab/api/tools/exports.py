@@ -17,6 +17,7 @@ from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.home import write_text
 from arenalab.core.times import YEAR, iso
 from arenalab.data.datasets import Dataset, label
+from arenalab.data.related_notes import shortening_notes
 from arenalab.ir.fingerprint import fingerprint
 from arenalab.ir.grid import Grid
 from arenalab.judge import store
@@ -207,13 +208,14 @@ def _export_script(context: Context, script: str, request: ExportRequest, dates:
     rule = context.rule(script)
     wanted = DatasetRequest(request.dataset, None, request.fee_bps, request.slippage_ticks)
     with_costs, variant = context.select(wanted, rule).with_costs, Grid.single(rule, request.params)
-    result, attempts = backtest(
-        context.ledger, Universe.of(context.ledger, with_costs, dates), variant, context.progress
-    )
+    universe = Universe.of(context.ledger, with_costs, dates)
+    related = shortening_notes(context.ledger, universe.datasets, dates.end)
+    result, attempts = backtest(context.ledger, universe, variant, context.progress)
     (dataset, _), run = with_costs[0], result.legs[0]
     same_run = {"dataset": dataset.id, "params": request.params, "end": run.period.end, **wanted.cost_arguments}
     this_call = Call.to("export_sandbox_pine", script=context.script_id(rule), **same_run)
-    return _write_export(context, dataset, run, attempts, this_call)
+    written = _write_export(context, dataset, run, attempts, this_call)
+    return written.model_copy(update={"warnings": [*related, *written.warnings]})
 
 
 def _write_export(

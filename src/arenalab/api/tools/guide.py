@@ -11,6 +11,7 @@ from arenalab.api.results import Call, Result
 from arenalab.core.errors import LabError, Note
 from arenalab.core.notices import DISCLAIMER, counted
 from arenalab.core.times import Timeframe
+from arenalab.data.related_notes import shortening_notes
 from arenalab.indicators import TABLE
 from arenalab.ir.fingerprint import fingerprint
 from arenalab.ir.grid import MAX_VARIANTS
@@ -190,6 +191,6 @@ def validate(context: Context, script: str) -> Validated:
         warmup_bars=int(warmups(rule.expressions(), rule.defaults, Timeframe.parse(rule.timeframe or str(timeframe)))),
         tier=tier(rule),
         tier_reason=tier_reason(rule),
-        warnings=lint.warnings(rule),
+        warnings=[*lint.warnings(rule), *shortening_notes(context.ledger, [dataset])],
         next=calls,
     )

@@ -19,6 +19,7 @@ from arenalab.core.bars import Bars, Costs
 from arenalab.core.errors import Note
 from arenalab.core.notices import counted
 from arenalab.data import datasets
+from arenalab.data.related_notes import shortening_notes
 from arenalab.judge.charts.patterns import Pattern
 from arenalab.judge.models import Attempts, Period
 from arenalab.judge.training_window import DateRange, TrainingWindow
@@ -76,6 +77,7 @@ def measure(context: Context, condition: str, name: str, horizons: list[int] | N
 
     pattern, dataset = Pattern.parse(condition, horizons), datasets.find(context.ledger, name)
     training = TrainingWindow.of(context.ledger, dataset, DateRange(), dataset.version.costs)
+    related = shortening_notes(context.ledger, [dataset])
     study = views.measure(context.ledger, training, pattern, PAGE_CANDLES, context.progress)
     window = Period.of(training.bars.time[study.first :], training.bars.per_year)
     tested = {each: each.p_value for each in study.horizons if each.p_value is not None}
@@ -114,7 +116,7 @@ def measure(context: Context, condition: str, name: str, horizons: list[int] | N
         stands_out=stands_out,
         reading=reading,
         attempts=study.attempts,
-        warnings=warnings,
+        warnings=[*related, *warnings],
         chart_file=str(save_page(context.home, page)),
         next=[
             Call.to(

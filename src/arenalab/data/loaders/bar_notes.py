@@ -6,6 +6,7 @@ from arenalab.core.arrays import Bools, Ints
 from arenalab.core.bars import Bars
 from arenalab.core.errors import Note
 from arenalab.core.times import DAY, WEEK, day_of_week, iso
+from arenalab.data.dated_notes import DatedNote
 from arenalab.data.loaders.bar_checks import count
 
 _HOUR = 3600
@@ -94,13 +95,14 @@ def _jump(bars: Bars) -> Note | None:
     if not len(jumps):
         return None
     first = int(bars.time[jumps[0]])
-    early = jumps[0] < len(bars) / 2 and first < (bars.time[0] + bars.time[-1]) / 2
-    message = (
-        f"The price jumps between two bars{f' at {iso(first)}' if early else ''}. The cause may be a split, or "
-        "a change of unit such as pounds to pence. A backtest takes the jump for a real move. If it is not one, "
-        "import adjusted prices."
+    advice = (
+        "The cause may be a split, or a change of unit such as pounds to pence. A backtest takes the jump for a real "
+        "move. If it is not one, import adjusted prices."
     )
-    return Note("data.price_jump", message)
+    undated = f"The price jumps between two bars. {advice}"
+    if jumps[0] >= len(bars) / 2 or first >= (bars.time[0] + bars.time[-1]) / 2:  # a longer history may seal it
+        return Note("data.price_jump", undated)
+    return DatedNote("data.price_jump", f"The price jumps between two bars at {iso(first)}. {advice}", first, undated)
 
 
 def _swapped_columns(bars: Bars) -> Note | None:

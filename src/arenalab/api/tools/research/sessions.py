@@ -13,6 +13,7 @@ from arenalab.core.times import iso
 from arenalab.data import builtin
 from arenalab.data.datasets import label
 from arenalab.data.markets import Market, most_attempts
+from arenalab.data.related_notes import shortening_notes
 from arenalab.judge import store
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe, refuse_unfair
@@ -55,7 +56,8 @@ def start(context: Context, request: DatasetRequest, goal: str | None) -> Status
         hint = "Use the same datasets and costs to continue it, or close it first with abandon_autoresearch."
         raise LabError(Code.BAND_FIXED, message, hint, session_id=session.key)
     opened = status(context, session)
-    return opened.model_copy(update={"warnings": [*selection.notes[:10], *opened.warnings]})
+    related = shortening_notes(ledger, [dataset for dataset, _ in selection.with_costs])
+    return opened.model_copy(update={"warnings": [*related, *selection.notes[:10], *opened.warnings]})
 
 
 def run(context: Context, key: str, minutes: float | None, max_attempts: int | None, seed: int) -> Status:
