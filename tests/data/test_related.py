@@ -136,6 +136,11 @@ def test_a_built_in_share_cuts_a_related_market_but_the_users_never_cuts_a_built
     assert exposure(lab, "DEMO_AAPL").cut_by == ("DEMO_GOOG:1d",)
 
 
+def test_a_copy_of_a_made_up_market_keeps_its_sealed_bars(lab, tmp_path):
+    lab.import_sandbox_dataset(owner(lab).export_data("PLANTED", tmp_path / "prices.csv").file, "X")
+    assert exposure(lab) == SealExposure()
+
+
 def test_unrelated_markets_with_differing_seals_are_never_related():
     rng = np.random.default_rng(0)
     series = [Closes.of(part(copies.walk(rng), 0, 500 + 60 * at)) for at in range(40)]

@@ -86,10 +86,13 @@ def histories(ledger: Ledger) -> list[Version]:
 
 
 def can_expose(explored: str, sealed: str) -> bool:
-    """Whether exploring the first symbol can count against the second. A user's market never affects a built-in one."""
-    if sealed in builtin.SYMBOLS:
-        return {explored, sealed} <= builtin.SYMBOLS - builtin.SYNTHETIC
-    return True
+    """Whether exploring the first symbol can count against the second.
+
+    The made-up markets are for practice, and so are copies of them. A user's market never affects a built-in one.
+    """
+    if builtin.SYNTHETIC & {explored, sealed}:
+        return False
+    return explored in builtin.SYMBOLS or sealed not in builtin.SYMBOLS
 
 
 def closes_of(ledger: Ledger, version: Version) -> Closes:
