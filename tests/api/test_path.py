@@ -25,7 +25,7 @@ from tests.support.markets import (
 
 def test_the_first_of_each_next_leads_from_start_here_to_a_judged_pine(lab):
     call, walked = {"tool": "start_here", "arguments": {}}, []
-    for _ in range(5):
+    for _ in range(6):
         result = lab.call(call["tool"], call["arguments"])
         walked.append(call["tool"])
         assert result["summary"].endswith(".") and len(json.dumps(result)) <= MAX_CHARACTERS
@@ -33,10 +33,15 @@ def test_the_first_of_each_next_leads_from_start_here_to_a_judged_pine(lab):
     assert walked[1:] == [
         "list_sandbox_datasets",
         "validate_sandbox_strategy",
+        "prove_sandbox_script",  # a mirage, on a real share
         "prove_sandbox_script",
         "export_sandbox_pine",
     ]
-    assert result["judged"] and result["dataset"] == "DEMO_AAPL:1d" and result["pine"].startswith("//@version=6")
+    assert (
+        result["verdict"] == "survives"
+        and result["dataset"] == "PLANTED:1d"
+        and result["pine"].startswith("//@version=6")
+    )
 
 
 def test_following_every_next_on_the_users_data_spends_no_opening(lab):

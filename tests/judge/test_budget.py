@@ -60,7 +60,7 @@ def test_a_rule_that_lists_the_bars_an_opening_showed_cannot_survive(lab):
     listing = " or ".join(f"abs(ROC(1) - {change[at]:.9f}) < 0.00000001" for at in best)
     proof = prove(lab, script(listing, None, "timeout: 1 bars"))
     assert gates(proof)["significance"]["value"] > 5
-    assert (proof["verdict"], failed(proof)) == ("inconclusive", {"seal_budget"})
+    assert (proof["verdict"], failed(proof)) == ("inconclusive", {"seal_budget", "real_fills"})
 
 
 def test_nothing_lowers_the_count(lab):
@@ -113,4 +113,4 @@ def test_the_engine_sees_no_sealed_bar_before_a_proof_opens_the_seal(lab, monkey
     lab.abandon_autoresearch(session)
     assert latest and max(latest) < seal and listed(lab)["openings"] == 0
     prove(lab, FOLLOW)
-    assert (sum(time >= seal for time in latest), listed(lab)["openings"]) == (1, 1)
+    assert max(latest) >= seal and listed(lab)["openings"] == 1

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from arenalab.core.synthetic import plain_bars
-from arenalab.judge.gates import MEANINGS, verdict
+from arenalab.judge.gates import MEANINGS
 from arenalab.judge.models import Gate
+from arenalab.judge.verdict import Facts, cause_of, verdict_of
 from tests.support.markets import (
     FOLLOW,
     as_file,
@@ -180,20 +181,38 @@ def test_costs_may_be_raised_but_not_lowered(lab, lower):
     assert prove(lab, FOLLOW, fee_bps=9)["costs"]["fee_bps"] == 9
 
 
+SHUT = Facts(ruined=False, own_search_passes=False, training_years=10, sealed_years=None)
+OPEN = SHUT._replace(sealed_years=4)
+
+
 @pytest.mark.parametrize(
-    ("failing", "z", "expected"),
+    ("failing", "score", "facts", "verdict", "cause"),
     [
-        ((), 4, "survives"),
-        (("expected_events", "training_edge"), 4, "inconclusive"),
-        *(
-            ((name,), 4, "mirage")
-            for name in ("training_edge", "deflated_sharpe", "pbo", "profitable", "ambiguous_exits")
-        ),
-        (("independent_events", "profitable"), -1, "inconclusive"),
-        (("significance",), 0, "mirage"),
-        *(((name,), 2, "inconclusive") for name in ("significance", "folds", "beats_buy_and_hold", "seal_budget")),
+        ((), 4, OPEN, "survives", None),
+        (("expected_events", "training_edge"), 4, SHUT, "inconclusive", "too_few_events"),
+        (("expected_events", "training_edge"), 4, SHUT._replace(ruined=True), "mirage", "ruined"),
+        (("training_edge", "deflated_sharpe"), 4, SHUT, "mirage", "no_edge"),
+        *(((name,), 4, SHUT, "mirage", "luck") for name in ("deflated_sharpe", "pbo")),
+        (("deflated_sharpe", "pbo"), 4, SHUT._replace(own_search_passes=True), "inconclusive", "crowded_market"),
+        (("independent_events", "profitable"), -1, OPEN, "inconclusive", "too_few_events"),
+        (("independent_events", "profitable"), -1, OPEN._replace(ruined=True), "mirage", "ruined"),
+        (("ambiguous_exits",), -2, OPEN, "mirage", "fills"),
+        (("significance", "profitable"), -1, OPEN, "mirage", "collapsed"),
+        (("significance",), 1, OPEN._replace(sealed_years=30), "mirage", "ruled_out"),
+        (("significance",), 0, OPEN, "mirage", "lost"),
+        (("profitable",), 4, OPEN, "mirage", "lost"),
+        (("seal_budget",), 4, OPEN, "inconclusive", "seen"),
+        *(((name,), 4, OPEN, "inconclusive", "suspect_data") for name in ("real_fills", "cost_margin")),
+        (("deflated_sharpe",), 4, OPEN, "inconclusive", "crowded_market"),
+        (("significance",), 1.6, OPEN, "inconclusive", "weak"),
+        *(((name,), 2, OPEN, "inconclusive", "promising") for name in ("significance", "folds", "beats_buy_and_hold")),
     ],
 )
-def test_the_first_case_that_applies_decides(failing, z, expected):
-    table = {name: Gate(name=name, passed=name not in failing, value=z, threshold=0, meaning="") for name in ALWAYS}
-    assert verdict(table) == expected
+def test_the_first_case_that_applies_decides(failing, score, facts, verdict, cause):
+    """The training score is 3 over 10 years."""
+    values = dict.fromkeys(ALWAYS, score) | {"training_edge": 3}
+    table = {
+        name: Gate(name=name, passed=name not in failing, value=values[name], threshold=0, meaning="")
+        for name in ALWAYS
+    }
+    assert (verdict_of(cause_of(table, facts)), cause_of(table, facts)) == (verdict, cause)

@@ -11,6 +11,19 @@ A stored proof never changes, so no row applies to the proofs of the released ho
 #     ("prove_sandbox_script", "result.gates.real_fills", "The judge has a gate for fills that nobody could get."),
 CORRECTIONS = []
 
+_HEDGE = "The hedge leaves out the bars that a return goes on to shape, which removes its bias against trends."
+_GATES = "The judge has gates for fills that nobody could get, and for an edge that real costs would take."
+CORRECTIONS += [
+    *(("*", f"result.gates.{gate}", _GATES) for gate in ("real_fills", "cost_margin")),
+    *(("*", f"result.gates.{gate}.value", _HEDGE) for gate in ("significance", "not_one_event", "fills_at_close")),
+    *((f"*:{step}", "result.*score", _HEDGE) for step in ("two markets", "pooled")),
+    ("*:pooled", "result.gates.training_edge.value", _HEDGE),
+    ("recheck_proof", "result.z", _HEDGE),
+    ("list_proofs", "result.proofs.*.z", _HEDGE),
+    ("*", "result.gates.pbo.value", "The gate shows the figure that passed: PBO, or else the loss share."),
+    ("get_autoresearch:finished", "result.next.finish_autoresearch", "A finished session leads to get_proof."),
+]
+
 # What the release itself does not promise to repeat.
 _SEARCH = "Which rules a seed leads to depends on the search's version, on NumPy's generator and on the last bit."
 UNREPEATABLE = [

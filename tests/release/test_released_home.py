@@ -71,7 +71,11 @@ def test_a_repeated_proof_is_the_stored_one_and_spends_no_opening(released, reop
     before = reopened.keys()
     for step in repeatable(*PROVING):
         stored = {field: step["result"][field] for field in ("proof_id", "verdict", "score", "gates", "sealed")}
-        assert only(reopened.call(step["tool"], step["arguments"]), stored) == stored, step["name"]
+        got = reopened.call(step["tool"], step["arguments"])
+        if step["tool"] == "finish_autoresearch":  # a second finish is refused, and names the proof
+            assert got["error"]["code"] == "autoresearch.session_closed"
+            got = reopened.call("get_proof", {"proof_id": got["error"]["proof_id"]})
+        assert only(got, stored) == stored, step["name"]
     added = reopened.keys(after=before)
     assert added["openings"] == added["proofs"] == added["attempts"] == []
 

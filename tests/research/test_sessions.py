@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -79,7 +80,7 @@ def test_a_reply_says_why_a_rule_was_kept_or_not(lab, session):
         for each, word in (
             (submit(script("close > EMA(4)"), parent=better.node_id), "parent"),
             (submit(script("close < EMA(9)")), "no money"),
-            (submit(script("ROC(1) > 5")), "events"),
+            (submit(script("ROC(1) > 5")), "independent trade"),
         )
     ] == [(False, True)] * 3
     status = lab.get_autoresearch()
@@ -116,7 +117,15 @@ def test_finishing_proves_the_best_rule_once_with_every_attempt_counted(lab, ses
         {"new": 0, "total": 24},
     )
     assert best.kept and gates(proof)["validation"]["passed"] and len(proof["folds"]) == 5 and proof["pbo"] is not None
-    assert lab.call("finish_autoresearch", {"session_id": session}) == proof
+    with refused("autoresearch.session_closed") as second:
+        lab.finish_autoresearch(session)
+    assert second.value.details == {"proof_id": proof["proof_id"]}
+    report = Path(proof["report_file"])
+    page = report.read_bytes()
+    report.unlink()
+    assert (
+        lab.call("get_proof", second.value.details) == proof and report.read_bytes() == page and session in report.name
+    )
     status = lab.get_autoresearch(session)
     assert (status.state, status.sealed_bars_read, listed(lab)["openings"]) == ("finished", 900, 1)
 

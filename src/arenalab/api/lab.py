@@ -176,6 +176,8 @@ class Lab:
         fee_bps: arguments.FeeBps = None,
         slippage_ticks: arguments.SlippageTicks = None,
         datasets: arguments.DatasetList = None,
+        seen_until: proofs.SeenUntil = None,
+        open_anyway: proofs.OpenAnyway = False,
     ) -> proofs.Proved | proofs.DryRun:
         """Judge a script. The judge chooses its best variant on training bars and, if that passes the training gates,
         replays it once on the sealed period. The verdict is survives, mirage or inconclusive. A proof can spend one of
@@ -184,7 +186,7 @@ class Lab:
         """
         request = DatasetRequest(dataset, datasets, fee_bps, slippage_ticks)
         with self._context() as context:
-            return proofs.prove(context, script, request, declared_attempts, dry_run)
+            return proofs.prove(context, script, request, declared_attempts, dry_run, seen_until, open_anyway)
 
     @operation()
     def export_sandbox_pine(
@@ -339,7 +341,7 @@ class Lab:
     def get_proof(self, proof_id: proofs.ProofId) -> proofs.Proved:
         """Show a stored proof, with its gates and the path of its report."""
         with self._context() as context:
-            return proofs.get_proof(context, proof_id)
+            return research.proof_with_report(context, proof_id)
 
     @operation(irreversible=True)
     def recheck_proof(self, proof_id: proofs.ProofId) -> proofs.Recheck:

@@ -24,7 +24,7 @@ class Family:
     draw: Callable[[Generator, int], Bars]
 
 
-def _bars(rng: Generator, moves: Floats, noise: float | Floats = NOISE, gaps: float | Floats = 0.0) -> Bars:
+def bridged_bars(rng: Generator, moves: Floats, noise: float | Floats = NOISE, gaps: float | Floats = 0.0) -> Bars:
     """Bars whose highs and lows are those of a Brownian bridge from open to close. `gaps` come before the open."""
     bars = plain_bars(moves + gaps)
     opens = bars.close / np.exp(moves)
@@ -35,11 +35,11 @@ def _bars(rng: Generator, moves: Floats, noise: float | Floats = NOISE, gaps: fl
 
 
 def _walk(drift: float) -> Callable[[Generator, int], Bars]:
-    return lambda rng, n: _bars(rng, drift + NOISE * rng.standard_normal(n))
+    return lambda rng, n: bridged_bars(rng, drift + NOISE * rng.standard_normal(n))
 
 
 def _fat_tails(rng: Generator, n: int) -> Bars:
-    return _bars(rng, np.clip(NOISE * rng.standard_t(3, n) / math.sqrt(3), -0.5, 0.5), NOISE / 2)
+    return bridged_bars(rng, np.clip(NOISE * rng.standard_t(3, n) / math.sqrt(3), -0.5, 0.5), NOISE / 2)
 
 
 def _garch(rng: Generator, n: int) -> tuple[Floats, Floats]:
@@ -58,17 +58,17 @@ def _switching_volatility(rng: Generator, n: int) -> Floats:
 
 def _rare_gaps(rng: Generator, n: int) -> Bars:
     gaps = np.where(rng.random(n) < 0.004, -0.12, 0.0)
-    return _bars(rng, 0.12 * 0.004 + 0.008 * rng.standard_normal(n), 0.008, gaps)
+    return bridged_bars(rng, 0.12 * 0.004 + 0.008 * rng.standard_normal(n), 0.008, gaps)
 
 
 def _calm_and_wild(rng: Generator, n: int) -> Bars:
     noise = _switching_volatility(rng, n)
-    return _bars(rng, 0.0006 + noise * rng.standard_normal(n) - noise**2 / 2, noise)
+    return bridged_bars(rng, 0.0006 + noise * rng.standard_normal(n) - noise**2 / 2, noise)
 
 
 def _paid_for_risk(rng: Generator, n: int) -> Bars:
     noise = _switching_volatility(rng, n)
-    return _bars(rng, 2.5 * noise**2 + noise * rng.standard_normal(n), noise)
+    return bridged_bars(rng, 2.5 * noise**2 + noise * rng.standard_normal(n), noise)
 
 
 def _trend(rng: Generator, n: int, strength: float = 1.0) -> Floats:
@@ -81,7 +81,7 @@ def _ends_at_seal(rng: Generator, n: int, crash: bool = False) -> Bars:
     if crash:
         at = int(rng.integers(seal + 20, n - 60))
         drift[at : at + 20], drift[at + 20 : at + 50] = -0.03, 0.02
-    return _bars(rng, drift + NOISE * rng.standard_normal(n))
+    return bridged_bars(rng, drift + NOISE * rng.standard_normal(n))
 
 
 def _sessions(rng: Generator, n: int, trend: float = 0.0) -> Bars:
@@ -90,7 +90,7 @@ def _sessions(rng: Generator, n: int, trend: float = 0.0) -> Bars:
     noise = 0.002 * (1 + ((slot - 6) / 6) ** 2)
     gaps = np.where(slot == 0, np.clip(0.005 * rng.standard_t(3, n), -0.3, 0.3), 0.0)
     drift = _trend(rng, n, trend) * (np.arange(n) < n - round(0.3 * n))
-    bars = _bars(rng, drift + noise * rng.standard_normal(n), noise, gaps)
+    bars = bridged_bars(rng, drift + noise * rng.standard_normal(n), noise, gaps)
     monday = FIRST_DAY + 6 * DAY
     return replace(bars, time=monday + (day // 5 * 7 + day % 5) * DAY + (29 + slot) * _BAR, timeframe=Timeframe(_BAR))
 
@@ -98,7 +98,7 @@ def _sessions(rng: Generator, n: int, trend: float = 0.0) -> Bars:
 NULLS = {
     "random_walk": Family("random walk", _walk(0.0)),
     "fat_tails": Family("fat tails", _fat_tails),
-    "garch": Family("GARCH", lambda rng, n: _bars(rng, *_garch(rng, n))),
+    "garch": Family("GARCH", lambda rng, n: bridged_bars(rng, *_garch(rng, n))),
     "rare_gaps": Family("rare gaps down", _rare_gaps),
     "steady_rise": Family("steady rise", _walk(0.0008)),
     "steady_fall": Family("steady fall", _walk(-0.0008)),
@@ -121,7 +121,9 @@ def moving_together(family: Family, rng: Generator, n: int, count: int, correlat
     shared, found = family.draw(rng, n), []
     for _ in range(count):
         moves, gaps = math.sqrt(correlation) * parts(shared) + math.sqrt(1 - correlation) * parts(family.draw(rng, n))
-        found.append(replace(_bars(rng, moves, float(moves.std()), gaps), time=shared.time, timeframe=shared.timeframe))
+        found.append(
+            replace(bridged_bars(rng, moves, float(moves.std()), gaps), time=shared.time, timeframe=shared.timeframe)
+        )
     return found
 
 
@@ -129,21 +131,50 @@ def _planted_trend(strength: float, drift: float = 0.0) -> Callable[[Generator, 
     return lambda rng, n: plain_bars(drift + _trend(rng, n, strength) + NOISE * rng.standard_normal(n))
 
 
-def _dip(rebound: float) -> Callable[[Generator, int], Bars]:
-    def draw(rng: Generator, n: int) -> Bars:
-        moves, fall = (NOISE * rng.standard_normal(n) - 0.0004).tolist(), math.log(0.97)
-        for t in range(3, n):
-            if moves[t - 1] + moves[t - 2] + moves[t - 3] <= fall:
-                moves[t] += rebound
-        return plain_bars(np.array(moves))
+def _with_real_opens(rng: Generator, n: int, drift: Floats | Callable[[list[float]], float]) -> Bars:
+    """Bars with a fifth of their variance in the gap before the open. The edge comes after the open, so it can be had.
 
-    return draw
+    `drift` is added to each bar's move. As a function, it is given the log returns of the bars before.
+    """
+    gaps, moves = NOISE * np.sqrt([[0.2], [0.8]]) * rng.standard_normal((2, n))
+    if not callable(drift):
+        return bridged_bars(rng, moves + drift, NOISE * math.sqrt(0.8), gaps)
+    past: list[float] = []
+    for noise in (gaps + moves).tolist():
+        past.append(noise + drift(past))
+    return bridged_bars(rng, np.array(past) - gaps, NOISE * math.sqrt(0.8), gaps)
+
+
+def _dip(rebound: float) -> Callable[[Generator, int], Bars]:
+    fall = math.log(0.97)
+    return lambda rng, n: _with_real_opens(rng, n, lambda past: rebound * (sum(past[-3:]) <= fall) - 0.0004)
 
 
 def _weekday(rng: Generator, n: int) -> Bars:
     good = day_of_week(FIRST_DAY + DAY * np.arange(n)) == rng.integers(1, 8)
-    return plain_bars(np.where(good, 0.005, -0.005 / 6) + NOISE * rng.standard_normal(n))
+    return _with_real_opens(rng, n, np.where(good, 0.005, -0.005 / 6))
 
+
+def _rebound(rng: Generator, n: int) -> Bars:
+    return _with_real_opens(rng, n, lambda past: -0.3 * sum(past[-1:]))
+
+
+def on_weekdays(bars: Bars) -> Bars:
+    """The same prices on Mondays to Fridays only."""
+    day = np.arange(len(bars))
+    return replace(bars, time=FIRST_DAY + (6 + day // 5 * 7 + day % 5) * DAY)
+
+
+def _known_sharpe(sharpe: float) -> Callable[[Generator, int], Bars]:
+    """A market on which following the last 10 bars has about this yearly Sharpe, at 261 bars a year."""
+    drift = sharpe * NOISE / math.sqrt(261)
+    return lambda rng, n: on_weekdays(_with_real_opens(rng, n, lambda past: math.copysign(drift, sum(past[-10:]))))
+
+
+KNOWN_SHARPES = {
+    f"sharpe_{sharpe}": Family(f"a trend with a yearly Sharpe of {sharpe}, at no cost", _known_sharpe(sharpe))
+    for sharpe in (0.5, 1.0, 1.5)
+}
 
 EDGES = {
     "trend": Family("a trend of 0.6% a bar that flips with chance 0.04", _planted_trend(1.0)),
@@ -152,4 +183,8 @@ EDGES = {
     "dip": Family("+0.6% after a 3-day fall of 3%; drift -0.04%", _dip(0.006)),
     "dip_1.5": Family("that dip at 1.5 times its size", _dip(0.009)),
     "weekday": Family("+0.5% on one day in seven; no net drift", _weekday),
+    "trend_real_opens": Family(
+        "`trend`, with gaps at the open", lambda rng, n: _with_real_opens(rng, n, _trend(rng, n))
+    ),
+    "rebound": Family("each bar takes back 30% of the one before", _rebound),
 }

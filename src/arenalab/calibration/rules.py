@@ -53,6 +53,12 @@ DIP = _script(
 WEEKDAY = _script(
     "One day a week", {"day": (1, 7, 1), "hold": (1, 6, 1)}, sides("dayofweek == day", None, "timeout: hold bars")
 )
+FOLLOW = _script("Follow the last bar", {}, sides("close > close[1]", "close < close[1]"))
+FADE = _script("Fade the last bar", {}, sides("close < close[1]", "close > close[1]"))
+BUY_A_CRASH = _script("Buy a crash", {}, sides("ROC(1) < -4", None, "timeout: 1 bars"))
+MOMENTUM = _script("Follow the last 10 bars", {}, sides("MOM(10) > 0", "MOM(10) < 0"))
+_OWN_RULE = {"weekday": WEEKDAY, "dip": DIP, "dip_1.5": DIP, "copied_opens": FOLLOW, "smoothed_index": FOLLOW}
+_OWN_RULE |= {"rebound": FADE, "bid_ask_bounce": FADE, "under_any_cost": FADE, "bad_ticks": BUY_A_CRASH}
 
 CLASSIC = (EMA_CROSS, ABOVE_EMA, LOW_RSI)
 PROTECTED = (BRACKET, TRAIL, SHORT)
@@ -66,5 +72,7 @@ def for_null(number: int) -> list[str]:
 
 
 def for_edge(family: str) -> list[str]:
-    """The scripts that could find this family's edge."""
-    return [DIP] if family.startswith("dip") else [WEEKDAY] if family == "weekday" else list(CLASSIC)
+    """The scripts that could find this family's edge, real or apparent."""
+    if family.startswith("sharpe"):
+        return [MOMENTUM]
+    return [_OWN_RULE[family]] if family in _OWN_RULE else list(CLASSIC)

@@ -16,7 +16,9 @@ from pydantic import BaseModel, Field
 from arenalab.api.lab import Lab
 from arenalab.api.operation import operation
 from arenalab.api.results import Result
-from arenalab.calibration.markets import EDGES, NULLS
+from arenalab.calibration.artifacts import ARTIFACTS
+from arenalab.calibration.attacks import ATTACKS
+from arenalab.calibration.markets import EDGES, KNOWN_SHARPES, NULLS
 from arenalab.calibration.scenarios import Kind, MarketOutcome, Scenario
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.home import Home
@@ -24,6 +26,7 @@ from arenalab.core.progress import Progress
 from arenalab.stats.binomial import rate_bounds
 
 NULL_BARS, EDGE_BARS = 6300, (2520, 6300, 14_000)
+POWER_BARS = 6525  # 25 years of weekdays, of which 7.5 are sealed
 _SEARCHED = ("trend", "weekday", "dip_1.5", "dip")
 _POOLED = ("weak_trend", "dip_1.5", "dip")
 _ATTACKED = ("random_walk", "ends_at_seal")
@@ -34,6 +37,7 @@ class CalibrationRow(BaseModel, frozen=True):
 
     `low` and `high` are the exact 95% interval of the share that survives. `plain_split` counts those that a plain
     70/30 split would pass. `believed` counts the searches in which a rule was kept and later improved on.
+    The last two count those that would have survived but for the gates `real_fills` and `cost_margin`.
     """
 
     kind: Kind
@@ -46,6 +50,8 @@ class CalibrationRow(BaseModel, frozen=True):
     seal_opened: int
     plain_split: int
     believed: int | None
+    stopped_by_real_fills: int
+    stopped_by_cost_margin: int
 
 
 class Calibration(Result, frozen=True):
@@ -69,7 +75,7 @@ class Calibrator:
         markets: Annotated[int, Field(ge=1, le=1_000_000, description="Markets in each row. Default 20.")] = 20,
         seed: Annotated[int, Field(ge=0, lt=2**63, description="The same seed gives the same counts. Default 0.")] = 0,
         kind: Annotated[
-            Literal["judge", "null", "edge", "adversary", "research", "pooled"],
+            Literal["judge", "null", "artifact", "edge", "power", "adversary", "research", "pooled"],
             Field(description="Which rows. Default judge: all but research and pooled, which are slow."),
         ] = "judge",
         family: Annotated[str | None, Field(description="Only this family's rows, such as garch or trend.")] = None,
@@ -112,6 +118,9 @@ def _end_with_parent() -> None:
 def _scenarios(kind: str, family: str | None) -> list[Scenario]:
     scenarios = [Scenario("null", name, NULL_BARS) for name in NULLS]
     scenarios += [Scenario("adversary", name, NULL_BARS) for name in _ATTACKED]
+    scenarios += [Scenario("adversary", name, bars) for name, (bars, _) in ATTACKS.items()]
+    scenarios += [Scenario("artifact", name, NULL_BARS) for name in ARTIFACTS]
+    scenarios += [Scenario("power", name, POWER_BARS) for name in KNOWN_SHARPES]
     scenarios += [Scenario("edge", name, bars) for name in EDGES for bars in EDGE_BARS]
     scenarios = [scenario for scenario in scenarios if kind in ("judge", scenario.kind)]
     scenarios += [Scenario("research", name, NULL_BARS) for name in (*NULLS, *_SEARCHED) if kind == "research"]
@@ -135,12 +144,18 @@ def _row(scenario: Scenario, outcomes: list[MarketOutcome]) -> CalibrationRow:
         seal_opened=sum(outcome.opened for outcome in outcomes),
         plain_split=sum(outcome.plain_split for outcome in outcomes),
         believed=sum(outcome.improvements > 1 for outcome in outcomes) if scenario.kind == "research" else None,
+        stopped_by_real_fills=sum("real_fills" in outcome.stopped_by for outcome in outcomes),
+        stopped_by_cost_margin=sum("cost_margin" in outcome.stopped_by for outcome in outcomes),
     )
 
 
 def _summary(rows: list[CalibrationRow]) -> str:
     parts = []
-    for families, markets in ((NULLS, "with nothing to find"), (EDGES, "with an edge")):
+    for families, markets in (
+        ({*NULLS, *ATTACKS}, "with nothing to find"),
+        ({*ARTIFACTS}, "with a fault in the data"),
+        ({*EDGES, *KNOWN_SHARPES}, "with an edge"),
+    ):
         if own := [row for row in rows if row.family in families]:
             survives, total = sum(row.survives for row in own), sum(row.markets for row in own)
             parts.append(

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["null", "edge", "adversary", "research", "pooled"]
+Kind = Literal["null", "edge", "power", "artifact", "adversary", "research", "pooled"]
+TRADABLE_GATES = frozenset(("real_fills", "cost_margin"))
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,4 @@ class MarketOutcome:
     opened: bool
     plain_split: bool
     improvements: int = 0
+    stopped_by: frozenset[str] = frozenset()  # of `TRADABLE_GATES`, those that alone kept a proof from surviving

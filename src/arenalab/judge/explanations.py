@@ -1,26 +1,35 @@
 """A verdict in words: what fooled the user, or how strong the evidence is and what would settle it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 
-from arenalab.core.errors import quoted
 from arenalab.core.notices import counted, percent
-from arenalab.judge.gates import Budget, Gates, lowest_score, numbers_in
-from arenalab.judge.models import Verdict
+from arenalab.judge.budget import Budget
+from arenalab.judge.gates import Gates, lowest_score, own_search_passes
+from arenalab.judge.models import Cause
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.selection import SelectedVariant
-from arenalab.judge.thresholds import EXPECTED_EVENTS, FOLDS, MOST_NUMBERS, OPENING_SCORES, SEALED_EVENTS, WANTED_EVENTS
-from arenalab.languages.arena.readback import describe
-from arenalab.passes.scale import absolute_comparisons
+from arenalab.judge.runs.stress import StressTests
+from arenalab.judge.thresholds import EXPECTED_EVENTS, FOLDS, LONGEST_WAIT_YEARS, SEALED_EVENTS, WANTED_EVENTS
+from arenalab.judge.verdict import verdict_of
 from arenalab.stats.deflated import best_of_luck
+from arenalab.stats.power import sharpe_interval
 
 
 def training_reasons(selection: SelectedVariant, gates: Gates, has_seal: bool) -> Iterator[str]:
     """Why the seal stays shut: a reason for each training gate that failed, beginning with the gate's name."""
     run, tried = selection.run, selection.attempts.total
+    if run.ruined:
+        yield "training_edge: it wiped out the account on the training bars."
+        return
     if not has_seal:
         yield "expected_events: the market has no seal, so there are no sealed bars and no proof on it can survive."
+    elif selection.capital_needed:
+        yield (
+            f"expected_events: the sealed run starts with the script's capital of {run.rule.capital:,.0f}, and by then "
+            f"its size needs {selection.capital_needed:,.0f} to buy one quantity step, so it could not trade."
+        )
     elif selection.slow_to_warm:
         yield (
             "expected_events: its indicators need more than half of the training bars to warm up, which can act as "
@@ -36,6 +45,12 @@ def training_reasons(selection: SelectedVariant, gates: Gates, has_seal: bool) -
         return
     if not gates["training_edge"].passed:
         yield f"training_edge: {_no_edge(run, run.score, 'training')}"
+    elif not gates["deflated_sharpe"].passed and own_search_passes(selection):
+        yield (
+            f"deflated_sharpe: its score of {run.score:.2f} stands up to its own "
+            f"{counted(selection.own_attempts, 'attempt')}, but not to all {tried:,} that this market has had. The "
+            f"best of so many worthless rules scores at most about {best_of_luck(tried):.2f}."
+        )
     elif not gates["deflated_sharpe"].passed:
         yield (
             f"deflated_sharpe: the number of attempts explains it. The best of {tried:,} worthless rules scores at "
@@ -50,7 +65,8 @@ def training_reasons(selection: SelectedVariant, gates: Gates, has_seal: bool) -
         )
     if not gates["pbo"].passed and (fit := selection.overfitting):
         yield (
-            "pbo: the search is fitting noise. The best variant on one half of training falls below the median on "
+            f"pbo: {'other attempts on this market are' if own_search_passes(selection) else 'the search is'} fitting "
+            "noise. The best variant on one half of training falls below the median on "
             f"the other half {fit.pbo:.0%} of the time, and loses money there {fit.loss_share:.0%} of the time."
         )
 
@@ -72,18 +88,30 @@ def _no_edge(run: BacktestResult, score: float, period: str) -> str:
 
 
 def sealed_reasons(
-    selection: SelectedVariant, sealed: BacktestResult, gates: Gates, budget: Budget, verdict: Verdict
+    selection: SelectedVariant,
+    sealed: BacktestResult,
+    tests: StressTests,
+    gates: Gates,
+    budget: Budget,
+    cause: Cause | None,
+    ids: Sequence[str],
 ) -> Iterator[str]:
-    """The reasons for the verdict of a proof that opened the seal."""
+    """The reasons for the verdict of a proof that opened the seal on the datasets with these `ids`."""
     score, trained = gates["significance"].value or 0.0, selection.run
-    if verdict == "survives":
+    if cause is None:
         yield (
             f"Every gate passed. On {sealed.period.bars:,} sealed bars it made {percent(sealed.metrics.net_return)} "
             f"(buy-and-hold: {percent(sealed.buy_and_hold.net_return)}) in {sealed.events:,} independent trades. "
             f"Its sealed score is {score:.2f}, and it needed {budget.z_needed}."
         )
-    yield from _failures(sealed, gates, budget)
-    if verdict == "mirage":
+    if cause == "ruined":
+        yield f"profitable: it wiped out the account on the sealed bars ({percent(sealed.metrics.net_return)})."
+    else:
+        yield from _failures(sealed, tests, gates, budget, ids)
+    if cause == "ruled_out":
+        highest = sharpe_interval(score, sealed.years)[1]
+        yield f"Over {sealed.years:.1f} sealed years, a hedged Sharpe above about {highest:.2f} is ruled out."
+    if verdict_of(cause) == "mirage":
         yield (
             f"In training it scored {trained.score:.2f} and made {percent(trained.metrics.net_return)}, after "
             f"{counted(selection.attempts.total, 'attempt')}. That did not carry over to the sealed bars."
@@ -99,15 +127,16 @@ def sealed_reasons(
             "not for any single one."
         )
     if not budget.blind:
-        yield (
-            f"This was opening {budget.opening} and not blind: earlier results on the sealed bars may have "
-            "shaped the rule."
-        )
+        yield f"This was opening {budget.opening} and not blind: earlier looks at these dates may have shaped the rule."
 
 
-def _failures(sealed: BacktestResult, gates: Gates, budget: Budget) -> Iterator[str]:
+def _failures(
+    sealed: BacktestResult, tests: StressTests, gates: Gates, budget: Budget, ids: Sequence[str]
+) -> Iterator[str]:
     failed = {name: gate.value or 0.0 for name, gate in gates.items() if not gate.passed}
     score = gates["significance"].value or 0.0
+    if "seal_budget" in failed:
+        yield f"seal_budget: {budget.barred}"
     if "independent_events" in failed:
         made = counted(sealed.events, "independent trade")
         yield f"independent_events: it made only {made} on the sealed bars, and a verdict needs {SEALED_EVENTS}."
@@ -139,6 +168,20 @@ def _failures(sealed: BacktestResult, gates: Gates, budget: Budget) -> Iterator[
             "fills_at_close: it needs stops and targets to fill at their exact level, which bars cannot confirm. "
             f"Filled at the bar's close instead, its score falls from {score:.2f} to {failed['fills_at_close']:.2f}."
         )
+    if "real_fills" in failed:
+        at, fault = next(iter(tests.suspect.items()))
+        others = f" and {len(tests.suspect) - 1} more" * (len(tests.suspect) > 1)
+        yield (
+            f"real_fills: its edge lies in the very first fill: one bar later its score falls from {score:.2f} to "
+            f"{failed['real_fills']:.2f}. That fill may not be a real price, because on {ids[at]}{others} {fault}."
+        )
+    if "cost_margin" in failed:
+        yield (
+            f"cost_margin: its profit is gone at a cost of about {tests.break_even_bps or 0:.2g} bps a side. At twice "
+            f"the costs, and at least 1 bp more, it makes {percent(failed['cost_margin'])}."
+        )
+    if "deflated_sharpe" in failed:
+        yield "deflated_sharpe: even on all bars together, its score does not stand out from this market's attempts."
     if "beats_buy_and_hold" in failed:
         yield (
             "beats_buy_and_hold: buy-and-hold paid more for its risk, with a yearly Sharpe ratio of "
@@ -146,32 +189,19 @@ def _failures(sealed: BacktestResult, gates: Gates, budget: Budget) -> Iterator[
         )
     if "folds" in failed:
         yield f"folds: it gained in only {failed['folds']:.0f} of the {FOLDS} equal parts of the sealed period."
-    if "seal_budget" in failed:
-        yield f"seal_budget: {_worn_seal(sealed, budget)}"
-
-
-def _worn_seal(sealed: BacktestResult, budget: Budget) -> str:
-    if budget.spent:
-        return (
-            f"this market's {len(OPENING_SCORES)} openings are spent, so no proof on it can survive. "
-            "Once there are newer bars, `arenalab data reseal` starts a new set of openings on them."
-        )
-    if levels := absolute_comparisons(sealed.rule, values=sealed.values):
-        level = quoted(describe(levels[0]), 100)
-        return f"{level} compares price or volume with a fixed number, which could come from an earlier opening."
-    return (
-        f"the rule holds {numbers_in(sealed.rule)} numbers, enough to spell out what an earlier opening showed. "
-        f"After the first opening, a rule may hold at most {MOST_NUMBERS}."
-    )
 
 
 def more_bars(selection: SelectedVariant, gates: Gates, sealed: BacktestResult | None, budget: Budget) -> int | None:
-    """About how many more sealed bars would settle an inconclusive proof, if more bars can."""
+    """About how many more sealed bars would settle an inconclusive proof. None if 30 years of them would not."""
     if sealed is None:
-        short = selection.expected_events and not gates["expected_events"].passed
-        return math.ceil(selection.sealed_bars * (EXPECTED_EVENTS / selection.expected_events - 1)) if short else None
-    z, events = lowest_score(gates), sealed.events
-    growth = [SEALED_EVENTS / events] if 0 < events < SEALED_EVENTS else []
-    if 0 < z < budget.z_needed:
-        growth.append((Budget(budget.opening + 1).z_needed / z) ** 2)
-    return math.ceil(sealed.period.bars * (max(growth) - 1)) if growth and not budget.spent else None
+        expected, bars = gates["expected_events"].value, selection.sealed_bars
+        growth = [EXPECTED_EVENTS / expected] if expected and not gates["expected_events"].passed else []
+    elif budget.barred or not (gates["real_fills"].passed and gates["cost_margin"].passed):
+        return None
+    else:
+        score, events, bars = lowest_score(gates), sealed.events, sealed.period.bars
+        growth = [SEALED_EVENTS / events] if 0 < events < SEALED_EVENTS else []
+        if 0 < score < budget.z_needed:
+            growth.append((budget.next_z_needed / score) ** 2)
+    more = math.ceil(bars * (max(growth, default=1) - 1))
+    return more if 0 < more <= LONGEST_WAIT_YEARS * selection.run.per_year else None

@@ -17,6 +17,7 @@ from arenalab.judge.models import FrozenRun, ProofRecord
 from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.judge.runs.pooling import combined, run_markets
 from arenalab.judge.runs.single import run_market
+from arenalab.judge.runs.stress import affordable
 from arenalab.judge.training_window import DateRange, RunInput, TrainingWindow
 from arenalab.judge.universe import Universe
 from arenalab.languages.arena.parser import parse
@@ -26,16 +27,15 @@ from arenalab.ledger.records import Opening, Version
 
 
 def open_and_run(
-    ledger: Ledger, universe: Universe, trained: BacktestResult, keys: list[str]
+    ledger: Ledger, universe: Universe, trained: BacktestResult, keys: list[str], start: int
 ) -> tuple[list[Opening], BacktestResult]:
-    """Spend an opening of each market, and run the chosen variant from flat on the bars past the latest seal."""
+    """Spend an opening of each market, and run the chosen variant from flat on the bars from `start` on."""
     opened = sealed.open_seals(ledger, list(zip(universe.datasets, keys, strict=True)))
-    seal = max(row.since for row, _ in opened)
     windows = [
-        RunInput(bars, bars.count_before(seal), window.costs)
+        RunInput(bars, bars.count_before(start), window.costs)
         for (_, bars), window in zip(opened, universe.windows, strict=True)
     ]
-    return [row for row, _ in opened], run_markets(trained.rule, trained.values, windows, Progress())
+    return [row for row, _ in opened], affordable(run_markets(trained.rule, trained.values, windows, Progress()))
 
 
 def freeze(script_id: str, run: MarketRun, version: Version, opened: int | None) -> FrozenRun:

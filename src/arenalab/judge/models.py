@@ -2,16 +2,21 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from arenalab.core.arrays import Ints
 from arenalab.core.bars import Costs
+from arenalab.core.errors import Note
 from arenalab.core.times import iso
 from arenalab.core.trades import Trade
 from arenalab.stats.metrics import Metrics, Performance
 
 Params = dict[str, int | float]
 Verdict = Literal["survives", "mirage", "inconclusive"]
+Cause = Literal[
+    "no_edge", "luck", "ruined", "collapsed", "ruled_out", "lost", "fills",  # of a mirage
+    "crowded_market", "too_few_events", "suspect_data", "seen", "weak", "promising",  # of an inconclusive proof
+]  # fmt: skip
 Ranking = Literal["score", "sharpe", "net_return"]
 
 
@@ -60,6 +65,27 @@ class MarketResult(BaseModel, frozen=True):
     trades_file: str | None = None
 
 
+class Prospect(BaseModel, frozen=True):
+    """The `chance` to survive, from 0 to 1, of a rule whose hedged returns have this true yearly Sharpe on a market."""
+
+    assumes: str
+    sharpe: float
+    chance: float
+    years_for_80_percent: float | None
+
+
+class Forecast(BaseModel, frozen=True):
+    """What the sealed period can show, worked out from the training bars alone. It is approximate.
+
+    Several markets are worth `independent_markets` single ones, given the mean `correlation` of their hedged returns.
+    """
+
+    sealed_years: float
+    independent_markets: float
+    correlation: float | None
+    prospects: list[Prospect]
+
+
 class TrainingResult(BaseModel, frozen=True):
     """The choice on training, which is all that a dry run shows.
 
@@ -88,6 +114,9 @@ class TrainingResult(BaseModel, frozen=True):
     openings_left: int
     script_fingerprint: str
     data_fingerprint: str
+    forecast: Forecast | None = None
+    seen_until: str | None = None
+    warnings: list[Note] = Field(default_factory=list)
 
 
 class Proof(TrainingResult, frozen=True):
@@ -95,6 +124,10 @@ class Proof(TrainingResult, frozen=True):
 
     `folds` are the gains in five equal parts of the sealed period. `blind` says that nothing had seen the sealed bars
     before. `home_openings` counts the openings of all markets, since each was another chance for luck.
+
+    `cause` says what a verdict other than survives rests on, and `advice` what to do. `hedged_sharpe` is the yearly
+    Sharpe of the sealed hedged returns, and `sharpe_interval` its approximate 90% interval. `break_even_bps` is about
+    the cost a side at which the sealed profit is gone. A proof of `judge_version` 1 has none of these.
     """
 
     proof_id: str
@@ -110,6 +143,13 @@ class Proof(TrainingResult, frozen=True):
     blind: bool | None = None
     more_bars: int | None = None
     home_openings: int
+    cause: Cause | None = None
+    advice: str | None = None
+    hedged_sharpe: float | None = None
+    sharpe_interval: tuple[float, float] | None = None
+    break_even_bps: float | None = None
+    opened_anyway: bool = False
+    judge_version: int = 1
 
 
 class FrozenRun(BaseModel, frozen=True):
@@ -144,10 +184,14 @@ class ProofMarket(BaseModel, frozen=True):
 
 
 class ProofRecord(BaseModel, frozen=True):
-    """A proof as it is stored, with what it takes to repeat its run on each market."""
+    """A proof as it is stored, with what it takes to repeat its run on each market.
+
+    `cut_at` is when its sealed window began, in seconds since 1970, if that was later than the seal.
+    """
 
     proof: Proof
     legs: list[ProofMarket]
+    cut_at: int | None = None
 
 
 class Curve(BaseModel, frozen=True):

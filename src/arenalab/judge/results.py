@@ -14,6 +14,7 @@ from arenalab.core.trades import Trade
 from arenalab.engine.fast.results import Replay
 from arenalab.ir.rule import Rule
 from arenalab.judge.models import Period, PeriodWithBenchmark
+from arenalab.passes.warmup import warmups
 from arenalab.stats.metrics import Metrics, Performance, performance, with_trades
 from arenalab.stats.scores import MarketReturns, ReturnSeries
 
@@ -102,6 +103,16 @@ class BacktestResult(ABC):
         return np.asarray(np.sum([leg.replay.sums.blocks for leg in self.legs], axis=0))
 
     @property
+    def years(self) -> float:
+        """How many years its returns cover."""
+        return (len(self.times) - 1) / self.per_year
+
+    @property
+    def ruined(self) -> bool:
+        """Whether the whole account was wiped out."""
+        return bool(self.equity.min() <= 0)
+
+    @property
     def ambiguous(self) -> int:
         """How many exits were on a bar that touched both the stop and the target."""
         return sum(leg.replay.ambiguous for leg in self.legs)
@@ -151,9 +162,14 @@ class MarketRun(BacktestResult):
     @cached_property
     def series(self) -> MarketReturns:
         curves = self.replay.curves
-        return MarketReturns(
-            curves.returns, curves.returns_at_close, curves.exposure, market_returns(self.bars, self.first)
-        )
+        benchmark = market_returns(self.bars, self.first)
+        return MarketReturns(curves.returns, curves.returns_at_close, curves.exposure, benchmark, self.lookback)
+
+    @property
+    def lookback(self) -> int:
+        """For about how many bars a return shapes its positions: its warm-up plus its median holding time."""
+        held = self.replay.exit_bars - self.replay.entry_bars
+        return int(warmups(self.rule.expressions(), self.values, self.bars) + np.median(held)) if len(held) else 0
 
     @property
     def events(self) -> int:

@@ -68,10 +68,12 @@ def _with_breaches(ledger: Ledger, body: str) -> ProofRecord:
         gate.model_copy(update={"passed": False}) if gate.name == "seal_budget" and proof.seal_opened else gate
         for gate in proof.gates
     ]
-    changes = {
+    changes: dict[str, object] = {
         "verdict": "inconclusive" if survived else proof.verdict,
         "reasons": [reason, *proof.reasons[survived:]],
         "gates": gates,
         "more_bars": None,
     }
+    if survived:
+        changes |= {"cause": "seen", "advice": "Move the seal with `arenalab data reseal`, and prove it on newer bars."}
     return found.model_copy(update={"proof": proof.model_copy(update=changes)})

@@ -13,3 +13,13 @@ GAINING_FOLDS = 3
 
 MOST_NUMBERS = 24
 """The most numbers in a rule that is not blind: too few to list 20 single bars and pass the training gates too."""
+
+LEAST_DEFLATED_SHARPE = 0.5
+MOST_OVERFITTING = 0.5  # PBO, or else the loss share, must be under this
+LATE_SHARE = 0.5  # of its sealed score, that a rule must keep when it fills one bar late on suspect opens
+RULED_OUT_SHARPE = 0.5  # a rule is a mirage if the sealed bars show that its hedged Sharpe is under this
+LOW_CHANCE = 0.1  # a forecast under this gets a warning
+LONGEST_WAIT_YEARS = 30  # `more_bars` is null beyond this
+
+JUDGE_VERSION = 2
+"""Stored with each proof. It rises whenever the same bars and rule could get another verdict."""

@@ -68,11 +68,14 @@ class Universe:
         own = sorted(window.scope.context for window in self.windows)
         return own[0] if len(own) == 1 else key_of("context", own)
 
-    def sealed_bars(self, ledger: Ledger) -> int:
-        """How many bars a verdict would rest on: those after the latest seal. Bars of the same time count as one."""
-        seal, datasets = self.sealed_from, self.datasets
+    def sealed_bars(self, ledger: Ledger, start: int | None = None) -> int:
+        """How many bars a verdict would rest on: those after `start`, by default the latest seal.
+
+        Bars of the same time count as one.
+        """
+        seal, datasets = self.sealed_from if start is None else start, self.datasets
         if seal is None or len(datasets) == 1:
-            return datasets[0].sealed_bars(ledger) if seal is not None else 0
+            return len(datasets[0].sealed_times(ledger, seal)) if seal is not None else 0
         times = [dataset.sealed_times(ledger, seal) for dataset in datasets]
         if short := [dataset.id for dataset, own in zip(datasets, times, strict=True) if len(own) < 2]:
             message = f"{short[0]} has no bars after {iso(seal)}, the latest seal in the list, so it cannot be tested."
@@ -106,9 +109,15 @@ class Universe:
                 new, total = max(new, added), max(total, attempts.total(ledger, scope.symbols))
         return Attempts(new=new, total=total)
 
-    def pool(self, ledger: Ledger) -> attempts.Pool:
-        """A sample of all attempts on these same windows."""
-        return attempts.pool(ledger, replace(self._sample_holder.scope, context=self.context))
+    def pool(self, ledger: Ledger, rule: Rule | None = None) -> attempts.Pool:
+        """A sample of all attempts on these same windows, or of those that differ from `rule` only in their numbers."""
+        scope = replace(self._sample_holder.scope, context=self.context)
+        return attempts.pool(ledger, scope, shape_of(rule) if rule else None)
+
+    def attempts_like(self, ledger: Ledger, rule: Rule) -> int:
+        """How many attempts differ from this rule only in their numbers, on the market that has the most."""
+        shape = shape_of(rule)
+        return max(attempts.of_shape(ledger, dataset.market.symbols, shape) for dataset in self.datasets)
 
     @cached_property
     def _sample_holder(self) -> TrainingWindow:

@@ -93,14 +93,19 @@ def record_view(ledger: Ledger, scope: AttemptScope) -> None:
             _append(ledger, scope, _SHOWN, 0, Pool.empty().hashes, Pool.empty())
 
 
-def pool(ledger: Ledger, scope: AttemptScope) -> Pool:
-    """The market's attempts in this context: all of them, or the `POOL_SIZE` with the lowest hashes."""
+def pool(ledger: Ledger, scope: AttemptScope, shape: str | None = None) -> Pool:
+    """The market's attempts in this context, or those of one `shape`, up to the `POOL_SIZE` lowest hashes."""
     symbols = placeholders(scope.symbols)
-    query = f"SELECT pool FROM attempts WHERE context = ? AND symbol IN ({symbols}) AND length(pool) > 0"
-    pooled = np.frombuffer(
-        b"".join(row[0] for row in ledger.sql.execute(query, [scope.context, *scope.symbols])), _POOLED
-    )
+    query = f"SELECT shape, pool FROM attempts WHERE context = ? AND symbol IN ({symbols}) AND length(pool) > 0"
+    rows = ledger.sql.execute(query, [scope.context, *scope.symbols])
+    pooled = np.frombuffer(b"".join(blob for own, blob in rows if shape in (None, own)), _POOLED)
     return Pool.empty().merged(Pool(pooled["hash"], pooled["blocks"]))
+
+
+def of_shape(ledger: Ledger, symbols: Collection[str], shape: str) -> int:
+    """How many attempts on these symbols have this shape, in any context."""
+    rows = ledger.sql.execute("SELECT symbol, count FROM attempts WHERE shape = ?", [shape])
+    return sum(count for symbol, count in rows if symbol in symbols)
 
 
 def was_counted(ledger: Ledger, shape: str, variant_hash: int) -> bool:

@@ -1,5 +1,8 @@
 """Queries on stored proofs. A proof's report data holds all its trades, so it is read only when it is asked for."""
 
+import json
+from collections.abc import Collection
+
 from arenalab.ledger.database import Ledger
 
 
@@ -12,6 +15,14 @@ def body(ledger: Ledger, key: str) -> str | None:
 def bodies(ledger: Ledger) -> list[str]:
     """The JSON of every proof, newest first."""
     return [row[0] for row in ledger.sql.execute("SELECT body FROM proofs ORDER BY id DESC")]
+
+
+def bodies_of_openings(ledger: Ledger, openings: Collection[int]) -> list[str]:
+    """The JSON of the proofs that used any of the openings with these ids."""
+    query = """SELECT body FROM proofs WHERE EXISTS (
+        SELECT 1 FROM json_each(body, '$.legs')
+        WHERE json_extract(value, '$.frozen.opening') IN (SELECT value FROM json_each(?)))"""
+    return [row[0] for row in ledger.sql.execute(query, [json.dumps(list(openings))])] if openings else []
 
 
 def report_data(ledger: Ledger, key: str) -> str:

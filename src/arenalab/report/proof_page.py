@@ -8,9 +8,27 @@ from arenalab.report import svg_layout
 from arenalab.report.templating import templates
 from arenalab.stats.deflated import best_of_luck
 
+_HEADLINES = {
+    "no_edge": "it had no edge even on the training bars",
+    "luck": "its training result is what so many attempts find by chance",
+    "ruined": "it wiped out the account",
+    "collapsed": "what worked in training was gone on the sealed bars",
+    "ruled_out": "the sealed bars rule out an edge worth trading",
+    "lost": "it showed no edge on the sealed bars",
+    "fills": "it gains only through the prices assumed inside a bar",
+    "crowded_market": "it does not stand out from the many other attempts on this market",
+    "too_few_events": "it makes too few trades to be judged",
+    "suspect_data": "its profit rests on fills or costs that may not be real",
+    "seen": "the sealed bars are no longer a fair test of it",
+    "weak": "it gained on the sealed bars, but no more than luck often does",
+    "promising": "it did well on the sealed bars, but not well enough to rule out luck",
+}
+
 
 def headline(proof: Proof) -> str:
     """The verdict's meaning, as the end of a sentence."""
+    if proof.cause:
+        return _HEADLINES[proof.cause]
     if proof.verdict == "survives":
         return "it passed every gate, including those on sealed bars that it had never seen"
     if proof.verdict == "inconclusive":

@@ -65,3 +65,13 @@ class PooledReturns(ReturnSeries):
             parts.append(part.without(slice(low, high)))
             kept.append(np.append(steps[:low], steps[high:] - (stop - start)))
         return PooledReturns(parts, kept, self.count - (stop - start))
+
+    def mean_correlation(self) -> float:
+        """The mean correlation between two markets' hedged returns, over the markets on which the rule traded."""
+        total, traded = np.zeros(self.count), 0
+        for each in self._aligned(part.less_hedge(Hedge.POSITION).returns for part in self.parts):
+            each -= each.mean()
+            if size := dot(each, each) ** 0.5:
+                total += each / size
+                traded += 1
+        return (dot(total, total) - traded) / (traded * (traded - 1)) if traded > 1 else 1.0

@@ -7,7 +7,7 @@ tails and changing volatility (de la Pena, Lai and Shao, "Self-Normalized Proces
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
@@ -102,19 +102,36 @@ class ReturnSeries(ABC):
 
 @dataclass(frozen=True, eq=False)
 class MarketReturns(ReturnSeries):
-    """A run on one market. `engine.fast.results.Curves` defines the first three arrays."""
+    """A run on one market. `engine.fast.results.Curves` defines the first three arrays.
+
+    `lookback` is for how many bars a return can go on shaping the rule's positions. See `hedge_ratio`.
+    """
 
     returns: Floats
     returns_at_close: Floats  # the very same array as `returns` if nothing filled inside a bar
     exposure: Floats
     benchmark: Floats
+    lookback: int = 0
 
     @property
     def fills_inside_bar(self) -> bool:
         return self.returns_at_close is not self.returns
 
     def hedge_ratio(self, hedge: Hedge) -> float | Floats:
-        """How much of the market the hedge sells, as a fraction of equity: one number, or one for each bar."""
+        """How much of the market the hedge sells, as a fraction of equity: one number, or one for each bar.
+
+        A trend rule's next positions follow from this bar's return, so a hedge that averaged over them would sell
+        more of the market just when it rose. The hedge for a bar therefore leaves out the `lookback` bars after it,
+        or half of all bars if that is fewer.
+        """
+        skipped = min(self.lookback, len(self.benchmark) // 2)
+        if skipped and hedge is Hedge.POSITION:
+            return _sums_skipping(self.exposure, skipped) / (len(self.exposure) - skipped)
+        if skipped and hedge is Hedge.BETA:
+            variances = _sums_skipping(self.benchmark**2, skipped)
+            return _sums_skipping(self.returns * self.benchmark, skipped) / np.where(
+                variances > TINY**2, variances, np.inf
+            )
         if hedge is Hedge.BETA:
             variance = dot(self.benchmark, self.benchmark)
             return dot(self.returns, self.benchmark) / variance if variance else 0.0
@@ -133,12 +150,30 @@ class MarketReturns(ReturnSeries):
         left = self.less_hedge(hedge)
         return Hedged(z_score(left.returns, left.returns_at_close), left.returns)
 
+    def training_hedged(self) -> Hedged:
+        """On one market the training score hedges with all bars, which lets a sweep bound it and so rank exactly.
+
+        The bias is then about 0.8 * sqrt(lookback / bars) of score. It adds up only over many markets.
+        """
+        return replace(self, lookback=0).training_hedged() if self.lookback else super().training_hedged()
+
     def filled_at_close(self) -> "MarketReturns":
         if not self.fills_inside_bar:
             return self
-        return MarketReturns(self.returns_at_close, self.returns, self.exposure, self.benchmark)
+        return replace(self, returns=self.returns_at_close, returns_at_close=self.returns)
 
     def without(self, bars: slice) -> "MarketReturns":
         returns = np.delete(self.returns, bars)
         at_close = np.delete(self.returns_at_close, bars) if self.fills_inside_bar else returns
-        return MarketReturns(returns, at_close, np.delete(self.exposure, bars), np.delete(self.benchmark, bars))
+        exposure, benchmark = np.delete(self.exposure, bars), np.delete(self.benchmark, bars)
+        return MarketReturns(returns, at_close, exposure, benchmark, self.lookback)
+
+
+def _sums_skipping(values: Floats, count: int) -> Floats:
+    """For each position, the sum of all values but the `count` after it.
+
+    The gap wraps around at the end, so that every value has the same weight and the market's drift cancels.
+    """
+    running = np.cumsum(np.concatenate([values, values[:count]]))
+    sums: Floats = running[len(values) - 1] - (running[count:] - running[: len(values)])
+    return sums

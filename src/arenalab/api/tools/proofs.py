@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -12,12 +13,15 @@ from arenalab.api.arguments import Integer, ShortText
 from arenalab.api.context import Context, DatasetRequest, Selection
 from arenalab.api.csv_files import write_all_trades, write_trades
 from arenalab.api.results import Call, Result, rounded_markets
+from arenalab.api.tools.guide import SAMPLE, SAMPLE_DATASET
 from arenalab.core.errors import Note
 from arenalab.core.home import write_text
 from arenalab.core.notices import DISCLAIMER, counted, percent
+from arenalab.core.times import DAY, parse_time
 from arenalab.ir.grid import Grid
 from arenalab.judge import store
 from arenalab.judge.models import (
+    Cause,
     Period,
     Proof,
     ProofRecord,
@@ -25,13 +29,20 @@ from arenalab.judge.models import (
     Verdict,
 )
 from arenalab.judge.thresholds import SEALED_EVENTS
+from arenalab.ledger.documents import key_of
 from arenalab.report.proof_page import headline, proof_page
 from arenalab.stats.metrics import Metrics, Performance
 
 if TYPE_CHECKING:
+    from arenalab.judge.proof import DryRunResult
     from arenalab.judge.results import BacktestResult
 
 _Z_AT_5_PERCENT = 1.645  # a worthless rule scores higher 1 time in 20
+_LATEST = 253_370_764_800  # the year 9999 begins
+_CANNOT_OPEN_ANYWAY = Note(
+    "proof.cannot_open_anyway",
+    "open_anyway needs a training score of at least 1.645, and a pass on every training gate but the deflated Sharpe.",
+)
 
 DeclaredAttempts = Annotated[
     Integer,
@@ -44,6 +55,17 @@ DeclaredAttempts = Annotated[
 ]
 IsDryRun = Annotated[
     bool, Field(description="If true, check only the training gates and spend no opening. Default false.")
+]
+SeenUntil = Annotated[
+    ShortText | None,
+    Field(
+        description="The last date of this market that the rule's author has seen or tuned on, or never (the "
+        "default). The sealed test starts after it."
+    ),
+]
+OpenAnyway = Annotated[
+    bool,
+    Field(description="Open the seal even if only the market's many attempts keep it shut. Default false."),
 ]
 ProofId = Annotated[ShortText, Field(description="A proof's id.")]
 DatasetFilter = Annotated[ShortText | None, Field(description="List only the proofs on this dataset id or symbol.")]
@@ -62,9 +84,9 @@ class DryRun(Result, TrainingResult, frozen=True):
     """The training half of a proof. `would_open` is true if a real proof would go on to spend an opening."""
 
     cut_fields = ("markets", "warnings", "reasons")
-    warnings: list[Note]
     dry_run: bool = True
     would_open: bool
+    may_open_anyway: bool
 
 
 class Proved(Result, Proof, frozen=True):
@@ -73,15 +95,16 @@ class Proved(Result, Proof, frozen=True):
     cut_fields = ("markets", "warnings", "reasons")
     report_file: str
     trades_file: str | None
-    warnings: list[Note] = Field(default_factory=list)
     notice: str
 
     def reductions(self) -> Iterator[dict[str, Any]]:
         yield {"markets": rounded_markets(self.markets)}
-        yield {"next": self.next[:1]}  # each export suggests the next market's export
+        first_export = next((at for at, call in enumerate(self.next) if call.tool == "export_sandbox_pine"), 0)
+        yield {"next": self.next[: first_export + 1]}  # each export suggests the next market's export
         yield {
             "gates": [gate.model_copy(update={"meaning": "Passed."}) if gate.passed else gate for gate in self.gates]
         }
+        yield {"gates": [gate.model_copy(update={"meaning": ""}) for gate in self.gates]}  # the reasons explain them
 
 
 class ProofLine(BaseModel, frozen=True):
@@ -96,6 +119,7 @@ class ProofLine(BaseModel, frozen=True):
     sharpe: float | None
     net_return: float | None
     attempts: int
+    cause: Cause | None
 
 
 class Proofs(Result, frozen=True):
@@ -123,46 +147,73 @@ class Recheck(Result, frozen=True):
 
 
 def prove(
-    context: Context, script: str, request: DatasetRequest, declared_attempts: int, dry_run: bool
+    context: Context,
+    script: str,
+    request: DatasetRequest,
+    declared_attempts: int,
+    dry_run: bool,
+    seen_until: str | None,
+    open_anyway: bool,
 ) -> Proved | DryRun:
     """Judge a script's grid, or with `dry_run` check only its training gates."""
     from arenalab.judge import proof
 
     rule = context.rule(script)
     selection = context.select(request, rule)
-    proof_request = proof.ProofRequest(selection.with_costs, Grid.whole(rule), declared_attempts)
+    proof_request = proof.ProofRequest(
+        selection.with_costs, Grid.whole(rule), declared_attempts, None, _end_of(seen_until), open_anyway
+    )
+    same_run = {"script": context.script_id(rule), **selection.arguments, **request.cost_arguments}
+    same_proof = {**same_run, "declared_attempts": declared_attempts or None, "seen_until": seen_until}
+    # On the user's data, following `next` must never spend an opening.
+    forced = Call.to("prove_sandbox_script", **same_proof, open_anyway=True, dry_run=not selection.builtin or None)
     if dry_run:
-        training = proof.dry_run(context.ledger, proof_request, context.progress)
-        return _dry_run_result(training, selection, request, declared_attempts)
-    record = proof.prove(context.ledger, proof_request, context.progress)
-    return proof_result(context, record, selection.as_list).model_copy(update={"warnings": selection.notes})
+        found = proof.dry_run(context.ledger, proof_request, context.progress)
+        calls = [Call.to("run_sandbox_backtest", params=found.training.params, **same_run)]
+        if selection.builtin:
+            calls.insert(0, Call.to("prove_sandbox_script", **same_proof, open_anyway=open_anyway or None))
+        return _dry_run_result(found, selection, open_anyway, calls)
+    result = proof_result(context, proof.prove(context.ledger, proof_request, context.progress), selection.as_list)
+    refused = [_CANNOT_OPEN_ANYWAY] if open_anyway and not result.seal_opened else []
+    calls = [forced] if "open_anyway" in (result.advice or "") and not open_anyway else []
+    return result.model_copy(
+        update={"warnings": [*selection.notes, *refused, *result.warnings], "next": [*calls, *result.next]}
+    )
 
 
-def _dry_run_result(
-    training: TrainingResult, selection: Selection, request: DatasetRequest, declared_attempts: int
-) -> DryRun:
+def _end_of(seen_until: str | None) -> int | None:
+    """The first second that the rule's author has not seen. A date alone stands for its whole day."""
+    if seen_until is None or seen_until.strip().lower() == "never":
+        return None
+    whole_day = re.fullmatch(r"\d{4}-?\d\d-?\d\d", seen_until.strip())
+    return min(parse_time(seen_until, "seen_until"), _LATEST) + (DAY if whole_day else 1)
+
+
+def _dry_run_result(found: DryRunResult, selection: Selection, open_anyway: bool, calls: list[Call]) -> DryRun:
+    training = found.training
     failed = [gate.name for gate in training.gates if not gate.passed]
-    if failed:
+    if found.would_open:
         outlook = (
-            f"the rule fails {counted(len(failed), 'training gate')} ({', '.join(failed)}), so a real proof would not "
-            "open the sealed period"
+            f"{'open_anyway applies' if failed else 'the rule passes the training gates'}, so a real proof would spend "
+            f"an opening ({training.openings_left} left) and need a sealed score of {training.z_needed}"
         )
     else:
         outlook = (
-            f"the rule passes the training gates, so a real proof would spend an opening ({training.openings_left} "
-            f"left) and need a sealed score of {training.z_needed}"
+            f"the rule fails {counted(len(failed), 'training gate')} ({', '.join(failed)}), so a real proof would not "
+            f"open the sealed period{' without open_anyway' * found.may_open_anyway}"
         )
-    same_run = {"script": training.script_id, **selection.arguments, **request.cost_arguments}
-    calls = [Call.to("run_sandbox_backtest", params=training.params, **same_run)]
-    if selection.builtin:  # on the user's data, following `next` must never spend an opening
-        calls.insert(0, Call.to("prove_sandbox_script", declared_attempts=declared_attempts or None, **same_run))
-    fields = dict(training) | {"markets": training.markets if selection.as_list else None, "warnings": selection.notes}
-    return DryRun(**fields, summary=f"This dry run spent no opening: {outlook}.", would_open=not failed, next=calls)
-
-
-def get_proof(context: Context, proof_id: str) -> Proved:
-    """Look up a stored proof by its id."""
-    return proof_result(context, store.find(context.ledger, proof_id))
+    refused = [_CANNOT_OPEN_ANYWAY] if open_anyway and not found.would_open else []
+    changes = {
+        "markets": training.markets if selection.as_list else None,
+        "warnings": [*selection.notes, *refused, *training.warnings],
+    }
+    return DryRun(
+        **dict(training) | changes,
+        summary=f"This dry run spent no opening: {outlook}.",
+        would_open=found.would_open,
+        may_open_anyway=found.may_open_anyway,
+        next=calls,
+    )
 
 
 def recheck(context: Context, proof_id: str) -> Recheck:
@@ -223,11 +274,25 @@ def proof_result(context: Context, record: ProofRecord, as_list: bool = False) -
         report_file=str(report),
         trades_file=trades,
         notice=DISCLAIMER,
-        next=[
-            Call.to("export_sandbox_pine", proof_id=proof.proof_id, dataset=name if len(ids) > 1 else None)
-            for name in ids
-        ],
+        next=_next_calls(proof, ids),
     )
+
+
+def _next_calls(proof: Proof, ids: list[str]) -> list[Call]:
+    """What the advice points to, and then the export of each market. Only a survivor leads with its export."""
+    exports = [
+        Call.to("export_sandbox_pine", proof_id=proof.proof_id, dataset=name if len(ids) > 1 else None) for name in ids
+    ]
+    if proof.verdict == "survives":
+        return exports
+    if proof.verdict == "mirage":
+        # The guided walk ends on a survivor: after its sample fails, it tries the market that has an edge by design.
+        walking = proof.script_id == key_of("script", SAMPLE) and ids == [SAMPLE_DATASET]
+        planted = Call.to("prove_sandbox_script", script=proof.script_id, dataset="PLANTED:1d")
+        return [planted if walking else Call.to("start_here"), *exports]
+    if proof.seal_opened and proof.cause in ("seen", "promising"):
+        return [Call.to("recheck_proof", proof_id=proof.proof_id), *exports]
+    return [Call.to("list_sandbox_datasets"), *exports]
 
 
 def _proof_line(proof: Proof) -> ProofLine:
@@ -241,6 +306,7 @@ def _proof_line(proof: Proof) -> ProofLine:
         sharpe=proof.sealed.sharpe if proof.sealed else None,
         net_return=proof.sealed.net_return if proof.sealed else None,
         attempts=proof.attempts.total,
+        cause=proof.cause,
     )
 
 

@@ -29,7 +29,7 @@ GATE_LABELS = {
     "training_edge": GateLabel("Training score", Unit.RATIO, "above", "It also needs a profit after costs."),
     "deflated_sharpe": GateLabel("Beats luck (deflated Sharpe)", Unit.SHARE, "at least"),
     "pbo": GateLabel(
-        "Chance of overfitting (PBO)",
+        "Overfitting (PBO, or loss share)",
         Unit.SHARE,
         "under",
         "It also passes if the variants that win on one half of training mostly make money on the other half.",
@@ -38,6 +38,8 @@ GATE_LABELS = {
     "significance": GateLabel("Sealed score", Unit.RATIO, "at least"),
     "not_one_event": GateLabel("Score without the most volatile stretch", Unit.RATIO, "at least"),
     "fills_at_close": GateLabel("Score with exits at the close", Unit.RATIO, "at least"),
+    "real_fills": GateLabel("Score with suspect opens skipped", Unit.RATIO, "at least"),
+    "cost_margin": GateLabel("Return at twice the costs", Unit.RETURN, "above"),
     "profitable": GateLabel("Return after costs", Unit.RETURN, "above"),
     "ambiguous_exits": GateLabel("Return with unclear exits as stops", Unit.RETURN, "above"),
     "beats_buy_and_hold": GateLabel("Sharpe against buy-and-hold", Unit.RATIO, "above"),

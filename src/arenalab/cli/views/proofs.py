@@ -13,19 +13,35 @@ VERDICT_STYLES = {"survives": "bold green", "mirage": "bold red", "inconclusive"
 
 def proof(output: Output, result: Fields) -> None:
     output.paragraph(f"{result['verdict'].upper()}\n{result['summary']}", VERDICT_STYLES[result["verdict"]])
+    if result["advice"]:
+        output.paragraph(f"What to do: {result['advice']}")
     _evidence(output, result)
 
 
 def dry_run(output: Output, result: Fields) -> None:
     if result["would_open"]:
         outlook = (
-            "the training gates pass. The same command without --dry-run would spend one opening, and would need a "
-            f"sealed score of {result['z_needed']}."
+            f"{'the training gates pass' if not result['may_open_anyway'] else '--open-anyway applies'}. The same "
+            f"command without --dry-run would spend one opening, and would need a sealed score of {result['z_needed']}."
         )
+    elif result["may_open_anyway"]:
+        outlook = "the number of attempts would leave the seal shut, unless you add --open-anyway."
     else:
         outlook = "the rule fails on the training bars, so a proof would leave the seal shut."
     output.headline(f"Dry run on {result['dataset']}: {outlook} Nothing was opened.")
     _evidence(output, result)
+    forecast = result["forecast"]
+    rows = [
+        [
+            each["assumes"].capitalize(),
+            formats.number(each["sharpe"], Unit.RATIO),
+            f"{each['chance']:.0%}",
+            f"{each['years_for_80_percent']:,.1f}" if each["years_for_80_percent"] else "-",
+        ]
+        for each in forecast["prospects"]
+    ]
+    output.paragraph(f"What {forecast['sealed_years']:.2g} sealed years can show, roughly:")
+    output.table(["If the rule has", "Hedged\nSharpe", "Chance to\nsurvive", "Sealed years\nfor 80%"], rows)
 
 
 def _evidence(output: Output, result: Fields) -> None:
@@ -40,7 +56,7 @@ def _evidence(output: Output, result: Fields) -> None:
     reasons(output, result)
     chosen = formats.params(result["params"])
     if result["variants"] > 1:
-        chosen += f" (the best of {result['variants']:,} variants on the training bars)"
+        chosen += f" (chosen from {result['variants']:,} variants on the training bars)"
     used = f"this proof used opening {result['opening']}" if result.get("opening") else "none used here"
     output.facts(
         {
@@ -50,10 +66,21 @@ def _evidence(output: Output, result: Fields) -> None:
             "Sealed": formats.period(sealed) if sealed else None,
             "Data": "made up, so the verdict says nothing about a real market" if result.get("synthetic") else None,
             "Costs": formats.costs(result["costs"]),
+            "Break-even": f"about {cost:.3g} bps a side, on the sealed bars"
+            if (cost := result.get("break_even_bps"))
+            else None,
+            "Hedged Sharpe": _hedged_sharpe(result),
             "Attempts": formats.attempts(result["attempts"]),
             "Openings": f"{used}; {result['openings_left']} left",
         }
     )
+
+
+def _hedged_sharpe(result: Fields) -> str | None:
+    if not result.get("sharpe_interval"):
+        return None
+    low, high = result["sharpe_interval"]
+    return f"{result['hedged_sharpe']:.2f} on the sealed bars (90% interval: about {low:.2f} to {high:.2f})"
 
 
 def reasons(output: Output, result: Fields) -> None:

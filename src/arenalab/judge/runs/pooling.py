@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
-from arenalab.core.bars import Bars
+from arenalab.core.bars import Bars, Costs
 from arenalab.core.periods import period_starts
 from arenalab.core.progress import Progress
 from arenalab.engine.fast.results import EVENT_GAP
@@ -113,3 +113,15 @@ def run_markets(
     """Run one variant on each market, with an equal share of the capital."""
     share = with_share_of_capital(rule, len(windows))
     return combined(rule, [run_market(share, values, *window, progress) for window in windows])
+
+
+def rerun(
+    run: BacktestResult, rules: Sequence[Rule] | None = None, costs: Sequence[Costs] | None = None
+) -> BacktestResult:
+    """The same variant on the same bars, with other `rules` or `costs`: one for each market."""
+    legs = []
+    for at, leg in enumerate(run.legs):
+        rule, own = rules[at] if rules else leg.rule, costs[at] if costs else leg.replay.costs
+        same = rule is leg.rule and own is leg.replay.costs
+        legs.append(leg if same else run_market(rule, leg.values, leg.bars, leg.first, own, Progress()))
+    return combined(run.rule, legs, run.calendar if isinstance(run, PooledResult) else None)

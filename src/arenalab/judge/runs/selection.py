@@ -5,17 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenalab.core.progress import Progress
+from arenalab.ir.expr import Kind
+from arenalab.ir.fingerprint import bind
 from arenalab.ir.grid import Grid
+from arenalab.ir.rule import Measure
 from arenalab.judge.models import Attempts
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.sweep import GridSweep
-from arenalab.judge.thresholds import WANTED_EVENTS
+from arenalab.judge.thresholds import MOST_OVERFITTING, WANTED_EVENTS
 from arenalab.judge.universe import Universe
-from arenalab.ledger import attempts
+from arenalab.ledger import attempts, tree
 from arenalab.ledger.database import Ledger
 from arenalab.passes.warmup import warmups
 from arenalab.stats.deflated import deflated_sharpe
 from arenalab.stats.overfitting import Overfitting, overfitting
+
+_CLEARLY_HIGHER = 0.1  # in points of score
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +37,24 @@ class BestVariant:
     sealed_bars: int
     expected_events: float
     slow_to_warm: bool
+    passed_over: bool  # a variant that trades too seldom has a clearly higher estimated score
 
 
 @dataclass(frozen=True, eq=False)
 class SelectedVariant(BestVariant):
-    """The best variant once it is counted, set against all attempts on its markets."""
+    """The best variant once it is counted, set against all attempts on its markets and against its own search.
+
+    Its own search is its grid or research session, the declared attempts, and any other sweep of the same rule.
+    `capital_needed` is set if the capital cannot buy one quantity step on any market, at the last training close.
+    """
 
     attempts: Attempts
     deflated_sharpe: float
     overfitting: Overfitting | None
+    own_attempts: int
+    own_deflated_sharpe: float
+    own_overfitting: Overfitting | None
+    capital_needed: float | None
 
 
 def best_variant(
@@ -65,22 +79,58 @@ def best_variant(
     (run,) = sweep.runs([index])
     progress.check()
     expected = 0.0 if slow[index] else run.events * sealed_bars / sweep.bars
-    return BestVariant(sweep, index, run, sealed_bars, expected, bool(slow[index]))
+    figures = sweep.estimates.figures
+    passed_over = bool(figures[~enough].max(initial=-np.inf) > figures[index] + _CLEARLY_HIGHER)
+    return BestVariant(sweep, index, run, sealed_bars, expected, bool(slow[index]), passed_over)
 
 
 def select(
-    ledger: Ledger, universe: Universe, grid: Grid, request: str, declared: int, progress: Progress
+    ledger: Ledger,
+    universe: Universe,
+    grid: Grid,
+    sealed_bars: int,
+    request: str,
+    declared: int,
+    session: str | None,
+    progress: Progress,
 ) -> SelectedVariant:
     """Find the best variant, count the grid and any `declared` attempts, and compute the deflated Sharpe and PBO."""
-    best = best_variant(universe, grid, universe.sealed_bars(ledger), progress)
-    sweep = best.sweep
+    best = best_variant(universe, grid, sealed_bars, progress)
+    sweep, hedged = best.sweep, best.run.series.training_hedged().returns
     counted = universe.count(ledger, grid.rule, sweep.hashes, sweep.estimates.sample, request, declared)
-    chosen, pool = attempts.Pool(sweep.hashes[[best.index]], best.run.blocks), universe.pool(ledger)
-    if chosen.hashes[0] not in pool.hashes:
-        pool = chosen.merged(pool.merged(attempts.Pool.empty(), attempts.POOL_SIZE - 1))
+    searched = max(universe.attempts_like(ledger, grid.rule), tree.attempts(ledger, session) if session else 0)
+    own_attempts = min(searched + declared, counted.total)
+    fit = own_fit = _overfitting(best, universe.pool(ledger))
+    if fit and not session and min(fit.pbo, fit.loss_share) >= MOST_OVERFITTING:
+        own_fit = _overfitting(best, universe.pool(ledger, grid.rule).merged(sweep.estimates.sample))
     return SelectedVariant(
         **vars(best),
         attempts=counted,
-        deflated_sharpe=deflated_sharpe(best.run.series.training_hedged().returns, counted.total),
-        overfitting=overfitting(*np.hsplit(pool.blocks, 2)),
+        deflated_sharpe=deflated_sharpe(hedged, counted.total),
+        overfitting=fit,
+        own_attempts=own_attempts,
+        own_deflated_sharpe=deflated_sharpe(hedged, own_attempts),
+        own_overfitting=own_fit,
+        capital_needed=_capital_needed(best.run),
     )
+
+
+def _overfitting(best: BestVariant, pool: attempts.Pool) -> Overfitting | None:
+    """PBO of a pool, with the best variant put into it."""
+    chosen = attempts.Pool(best.sweep.hashes[[best.index]], best.run.blocks)
+    if chosen.hashes[0] not in pool.hashes:
+        pool = chosen.merged(pool.merged(attempts.Pool.empty(), attempts.POOL_SIZE - 1))
+    return overfitting(*np.hsplit(pool.blocks, 2))
+
+
+def _capital_needed(run: BacktestResult) -> float | None:
+    """The least capital with which the sealed run, which starts afresh, could trade. None if the rule has as much."""
+    shares = []
+    for side in run.rule.sides.values():
+        if side.size.measure is Measure.UNITS or side.size.value.kind is not Kind.CONSTANT:
+            return None
+        by_percent = side.size.measure is Measure.PERCENT
+        shares.append(bind(side.size.value, run.values).value / 100 if by_percent else getattr(run.rule, "leverage", 1))
+    one_step = min(leg.bars.close[-1] * leg.replay.costs.qty_step * leg.replay.costs.point_value for leg in run.legs)
+    needed = float(one_step) * len(run.legs) / max(*shares, 1e-9)
+    return needed if needed > run.rule.capital else None

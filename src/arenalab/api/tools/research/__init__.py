@@ -15,7 +15,7 @@ from arenalab.api.tools.research.models import (
     Submitted,
 )
 from arenalab.api.tools.research.prechecks import check_fixed_settings, check_session_open, check_start
-from arenalab.api.tools.research.running import finish, search_here, submit
+from arenalab.api.tools.research.running import finish, proof_with_report, search_here, submit
 from arenalab.api.tools.research.sessions import abandon, get, resume, run, start
 
 __all__ = [
@@ -37,6 +37,7 @@ __all__ = [
     "explaining_interruption",
     "finish",
     "get",
+    "proof_with_report",
     "resume",
     "run",
     "search_here",

@@ -22,6 +22,7 @@ from arenalab.judge.models import ProofRecord
 from arenalab.judge.thresholds import WANTED_EVENTS
 from arenalab.languages.arena.parser import parse
 from arenalab.ledger import tree
+from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Node, Session
 from arenalab.passes import lint
 from arenalab.report.research_page import MOST_NODES, SessionSummary, research_page
@@ -127,7 +128,7 @@ def finish(context: Context, key: str) -> Proved:
     """Close a session and prove its best rule, or its highest-scoring one if it kept none.
 
     Closing comes first, because it stops any search and so fixes which rule is best. After a crash, the same call
-    continues from there.
+    continues from there. Once the proof is stored, a second call is refused.
     """
     from arenalab.judge import proof
     from arenalab.judge.research import listed_in
@@ -135,6 +136,13 @@ def finish(context: Context, key: str) -> Proved:
     ledger = context.ledger
     with ledger.transaction():
         session = tree.session(ledger, key)
+        if done := store.stored(ledger, store.id_of(session.key)):
+            raise LabError(
+                Code.SESSION_CLOSED,
+                f"The session {session.key} is finished, and its proof is {done.proof.proof_id}.",
+                "Call get_proof with that proof_id for the verdict and the session's report.",
+                proof_id=done.proof.proof_id,
+            )
         if session.state != "finished":
             session = tree.live_session(ledger, key)
             if not tree.latest(ledger, session.key):
@@ -144,30 +152,35 @@ def finish(context: Context, key: str) -> Proved:
                 )
                 raise LabError(Code.INVALID_ARGUMENT, "The session has not tried any rule yet.", hint)
             session = ledger.append(replace(session, state="finished"))
-    improvements = tree.improvements(ledger, session.key)
-    best = improvements[-1] if improvements else tree.highest(ledger, session.key, 1)[0]
-    record = store.stored(ledger, store.id_of(session.key))
-    if not record:
-        variant = Grid.single(parse(best.script), json.loads(best.params))
-        record = proof.prove(
-            ledger, proof.ProofRequest(listed_in(ledger, session), variant, session=session.key), context.progress
-        )
+    best = _best_node(ledger, session)
+    variant = Grid.single(parse(best.script), json.loads(best.params))
+    request = proof.ProofRequest(listed_in(ledger, session), variant, session=session.key)
+    return proof_with_report(context, proof.prove(ledger, request, context.progress).proof.proof_id)
+
+
+def _best_node(ledger: Ledger, session: Session) -> Node:
+    return (tree.improvements(ledger, session.key) or tree.highest(ledger, session.key, 1))[-1]
+
+
+def proof_with_report(context: Context, proof_id: str) -> Proved:
+    """A stored proof. That of a research session has the session's report, which is written again if it is missing."""
+    record = store.find(context.ledger, proof_id)
     result = proof_result(context, record)
-    if not context.write_reports:
+    sessions_of_proof = (each for each in tree.sessions(context.ledger) if store.id_of(each.key) == result.proof_id)
+    if not context.write_reports or not (session := next(sessions_of_proof, None)):
         return result
-    return result.model_copy(
-        update={"report_file": str(_write_session_report(context, session, record, best, improvements))}
-    )
+    report = context.home.reports / f"{session.key}.html"
+    if not report.is_file() or result.cause == "seen":  # a breach found later changes what the report must say
+        write_text(report, _session_page(context, session, record))
+    return result.model_copy(update={"report_file": str(report)})
 
 
-def _write_session_report(
-    context: Context, session: Session, record: ProofRecord, best: Node, improvements: list[Node]
-) -> Path:
-    """Write the HTML report of a finished session, with its proof, its search and its Pine."""
+def _session_page(context: Context, session: Session, record: ProofRecord) -> str:
+    """The HTML report of a finished session, with its proof, its search and its Pine."""
     ledger, proof_id = context.ledger, record.proof.proof_id
+    best, improvements = _best_node(ledger, session), tree.improvements(ledger, session.key)
     export = exports.export(context, exports.ExportRequest(proof_id=proof_id))
     last = tree.latest(ledger, session.key) or best
     summary = SessionSummary(session, best, last, improvements, tree.highest(ledger, session.key, MOST_NODES))
     pine = Path(export.pine_file).read_text(encoding="utf-8")
-    page = research_page(record.proof, store.report_data(ledger, proof_id), parse(best.script), summary, pine)
-    return write_text(context.home.reports / f"{session.key}.html", page)
+    return research_page(record.proof, store.report_data(ledger, proof_id), parse(best.script), summary, pine)

@@ -24,6 +24,7 @@ from arenalab.ledger.records import Node, Session
 from arenalab.research import background
 from arenalab.stats.deflated import best_of_luck
 
+_ATTEMPTS_A_MINUTE = 400_000  # roughly, on daily bars. The score that luck reaches barely depends on it
 _MAX_SCRIPT_CHARACTERS = 3000  # a longer script would crowd the rest out of a result
 
 
@@ -57,14 +58,33 @@ def start(context: Context, request: DatasetRequest, goal: str | None) -> Status
         raise LabError(Code.BAND_FIXED, message, hint, session_id=session.key)
     opened = status(context, session)
     related = shortening_notes(ledger, [dataset for dataset, _ in selection.with_costs])
-    return opened.model_copy(update={"warnings": [*related, *selection.notes[:10], *opened.warnings]})
+    cost = _cost_to_market(opened.attempts, background.DEFAULT_ATTEMPTS)
+    return opened.model_copy(update={"warnings": [*related, *selection.notes[:10], *opened.warnings, cost]})
 
 
 def run(context: Context, key: str, minutes: float | None, max_attempts: int | None, seed: int) -> Status:
     """Start a search in a background process, and return at once."""
     session = background.begin(context.ledger, key, minutes, max_attempts, seed)
+    started = status(context, session)
     background.ensure_working(context.ledger, session)
-    return status(context, session)
+    cost = search_cost(context, session.key, minutes, max_attempts)
+    return started.model_copy(update={"warnings": [*started.warnings, cost]})
+
+
+def search_cost(context: Context, key: str, minutes: float | None, max_attempts: int | None) -> Note:
+    """What a search with these limits will cost the session's markets."""
+    limits = [max_attempts, minutes and round(minutes * _ATTEMPTS_A_MINUTE)]
+    more = min((limit for limit in limits if limit), default=background.DEFAULT_ATTEMPTS)
+    return _cost_to_market(most_attempts(context.ledger, tree.session(context.ledger, key).symbols), more)
+
+
+def _cost_to_market(attempts: int, more: int) -> Note:
+    return Note(
+        "autoresearch.raises_the_bar",
+        f"Attempts stay counted for good. After a search of about {more:,}, any rule on this market needs a training "
+        f"score near {best_of_luck(attempts + more):.1f} to open the seal, against {best_of_luck(attempts):.1f} today. "
+        "open_anyway can still test a rule that you believe in.",
+    )
 
 
 def get(context: Context, key: str | None) -> Status:
@@ -142,7 +162,9 @@ def status(context: Context, session: Session) -> Status:
         runs_until=iso(int(session.deadline)) if session.deadline and session.state == "running" else None,
         proof_id=record.proof.proof_id if record else None,
         warnings=[Note("autoresearch.stopped_early", session.problem)] if session.problem else [],
-        next=_next_calls(session, last is not None),
+        next=[Call.to("get_proof", proof_id=record.proof.proof_id)]
+        if record
+        else _next_calls(session, last is not None),
     )
 
 

@@ -1,0 +1,147 @@
+"""What earlier looks at the sealed bars cost a proof: the score that it needs, and whether it can survive at all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from arenalab.core.errors import quoted
+from arenalab.data import builtin
+from arenalab.data.datasets import label
+from arenalab.data.markets import Market
+from arenalab.ir.expr import Kind, walk
+from arenalab.ir.fingerprint import fingerprint
+from arenalab.ir.rule import Rule
+from arenalab.judge.models import ProofRecord
+from arenalab.judge.results import BacktestResult
+from arenalab.judge.sealed_window import SealedWindow
+from arenalab.judge.thresholds import MOST_NUMBERS, OPENING_SCORES
+from arenalab.judge.universe import Universe
+from arenalab.languages.arena.readback import describe
+from arenalab.ledger import proofs
+from arenalab.ledger.database import Ledger
+from arenalab.ledger.records import Opening
+from arenalab.passes.scale import absolute_comparisons
+from arenalab.stats.power import home_threshold
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The state of the seal at one opening.
+
+    `opening` is its number on the market that has used the most. `in_home` is its number among the openings of all
+    the user's markets, or None on built-in ones. It is `blind` if nothing has shown the sealed bars before.
+    `barred` says why the proof cannot survive whatever it scores, or is None.
+    """
+
+    opening: int
+    in_home: int | None
+    blind: bool
+    barred: str | None
+
+    @property
+    def market_score(self) -> float:
+        """The sealed score that this opening of the market needs."""
+        return OPENING_SCORES[min(self.opening, len(OPENING_SCORES)) - 1]
+
+    @property
+    def z_needed(self) -> float:
+        """The sealed score to reach: the market's, or the home's if that is higher."""
+        return max(self.market_score, round(home_threshold(self.in_home), 2) if self.in_home else 0.0)
+
+    @property
+    def next_z_needed(self) -> float:
+        """The sealed score that the market's next opening will need."""
+        return Budget(self.opening + 1, self.in_home and self.in_home + 1, False, None).z_needed
+
+
+def budget_for(
+    ledger: Ledger, universe: Universe, window: SealedWindow, run: BacktestResult, opened: Sequence[Opening] = ()
+) -> Budget:
+    """The budget of the openings just spent on this variant, or else of those that a proof would spend next."""
+    markets = [dataset.market for dataset in universe.datasets]
+    ours = min((row.id for row in opened), default=None)
+    earlier = [row for row in ledger.rows(Opening) if ours is None or row.id < ours]
+    number = max(row.number for row in opened) if opened else max(market.openings(ledger) for market in markets) + 1
+    in_home = None
+    if not all(dataset.builtin for dataset in universe.datasets):
+        in_home = 1 + sum(row.symbol not in builtin.SYMBOLS for row in earlier)
+    hinted = bool(window.hinted_by) or window.all_seen or any(market.rechecked(ledger) for market in markets)
+    blind = number == 1 and not hinted
+
+    seals = {symbol: market.sealed_from for market in markets for symbol in market.symbols}
+    counting = [row.id for row in earlier if row.symbol in seals and row.until > (seals[row.symbol] or row.until - 1)]
+    before = [ProofRecord.model_validate_json(body) for body in proofs.bodies_of_openings(ledger, counting)]
+    barred = (
+        _no_openings_left(number)
+        or _all_seen(window)
+        or _changed_list(ledger, markets, before)
+        or _changed_start(window, run, before)
+        or (None if blind else _could_name_bars(run))
+    )
+    return Budget(number, in_home, blind, barred)
+
+
+def _no_openings_left(number: int) -> str | None:
+    if number <= len(OPENING_SCORES):
+        return None
+    return (
+        f"this market's {len(OPENING_SCORES)} openings are spent, so no proof on it can survive. "
+        "Once there are newer bars, `arenalab data reseal` starts a new set of openings on them."
+    )
+
+
+def _all_seen(window: SealedWindow) -> str | None:
+    if not window.all_seen:
+        return None
+    if window.seen_until == window.cut_at:
+        return "the rule's author has seen all the sealed bars, so they can show a mirage but no survivor."
+    return (
+        f"all the sealed dates were explored on {label(window.cut_by)}, which moves with this market. "
+        "They can show a mirage but no survivor."
+    )
+
+
+def _changed_list(ledger: Ledger, markets: list[Market], before: list[ProofRecord]) -> str | None:
+    """A list chosen after an opening could keep just the markets on which the rule was lucky."""
+    if len(markets) == 1:
+        return None
+    ours = {market.symbols for market in markets}
+    for record in before:
+        if {Market.of(ledger, leg.symbol).symbols for leg in record.legs} != ours:
+            return (
+                f"this list shares markets with an earlier opening on {record.proof.dataset}, whose results could have "
+                "chosen it. A list can survive only if it is the same as each earlier one, or shares no market with it."
+            )
+    return None
+
+
+def _changed_start(window: SealedWindow, run: BacktestResult, before: list[ProofRecord]) -> str | None:
+    """A start chosen after an opening could keep just the good years, and bars once declared seen stay seen."""
+    if window.cut_at is not None and any(record.cut_at != window.cut_at for record in before):
+        return (
+            "its sealed bars begin on a later date than an earlier opening's, and a date chosen after an opening "
+            "could pick the good years."
+        )
+    same_rule = fingerprint(run.rule, run.values)
+    for record in before:
+        if window.cut_at is None and record.cut_at and record.proof.script_fingerprint == same_rule:
+            return f"an earlier proof of this rule said that its author has seen bars up to {record.proof.seen_until}."
+    return None
+
+
+def _could_name_bars(run: BacktestResult) -> str | None:
+    """A rule that is not blind could name particular bars, by their prices or by listing them."""
+    if levels := absolute_comparisons(run.rule, values=run.values):
+        level = quoted(describe(levels[0]), 100)
+        return f"{level} compares price or volume with a fixed number, which could come from an earlier look."
+    if (numbers := numbers_in(run.rule)) > MOST_NUMBERS:
+        return (
+            f"the rule holds {numbers} numbers, enough to spell out what an earlier look showed. "
+            f"A proof that is not blind allows at most {MOST_NUMBERS}."
+        )
+    return None
+
+
+def numbers_in(rule: Rule) -> int:
+    """How many numbers the rule's conditions and distances hold: a length, a level and an offset are one each."""
+    varying = (node for node in walk(rule.expressions()) if node.kind is not Kind.CONSTANT)
+    return sum(arg.kind is Kind.CONSTANT for node in varying for arg in node.args)

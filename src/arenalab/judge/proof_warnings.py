@@ -1,0 +1,104 @@
+"""What a reader of a proof must know besides its verdict. These warnings are stored with the proof."""
+
+from collections.abc import Iterator
+
+from arenalab.core.bars import plain
+from arenalab.core.errors import Note
+from arenalab.core.times import iso
+from arenalab.data import seams
+from arenalab.data.datasets import label
+from arenalab.judge.budget import Budget
+from arenalab.judge.models import Forecast
+from arenalab.judge.results import BacktestResult
+from arenalab.judge.runs.selection import SelectedVariant
+from arenalab.judge.sealed_window import SealedWindow
+from arenalab.judge.thresholds import LOW_CHANCE, WANTED_EVENTS
+from arenalab.judge.universe import Universe
+from arenalab.ledger.database import Ledger
+
+_ALIKE = 0.3  # a mean correlation from which more such markets add little
+
+
+def before_opening(
+    ledger: Ledger,
+    universe: Universe,
+    selection: SelectedVariant,
+    window: SealedWindow,
+    budget: Budget,
+    forecast: Forecast,
+) -> Iterator[Note]:
+    """The warnings that need no sealed bar, which a dry run shows too."""
+    yield from _about_the_window(window, budget)
+    yield from seams.proof_warnings(ledger, universe.datasets)
+    yield from _about_costs(universe)
+    if selection.passed_over:
+        yield Note(
+            "proof.variants_passed_over",
+            "A variant with a higher training score was passed over, because it trades too seldom: the judge prefers "
+            f"those that should make {WANTED_EVENTS} independent trades on the sealed bars.",
+        )
+    likely = forecast.prospects[-1]
+    if window.bars and likely.sharpe > 0 and likely.chance < LOW_CHANCE:
+        yield Note(
+            "proof.low_chance",
+            f"Even if half its training edge is real, it has about a {likely.chance:.0%} chance to survive "
+            f"{forecast.sealed_years:.2g} sealed years. Many unrelated markets together give more evidence.",
+        )
+    if (forecast.correlation or 0) >= _ALIKE:
+        yield Note(
+            "proof.markets_alike",
+            f"The rule's results on these markets move together, so the {len(universe.windows)} are worth about "
+            f"{forecast.independent_markets:.1f} independent ones. Add markets of other kinds, not more of this kind.",
+        )
+
+
+def _about_the_window(window: SealedWindow, budget: Budget) -> Iterator[Note]:
+    if window.cut_at is not None and not window.all_seen:
+        why = "the rule's author has seen the bars before"
+        if window.cut_at != window.seen_until:
+            why = f"the dates before were explored on {label(window.cut_by)}, which moves with this market"
+        yield Note("proof.window_cut", f"The sealed test begins {iso(window.cut_at)} and not at the seal: {why}.")
+    if window.hinted_by:
+        yield Note(
+            "proof.related_market",
+            f"The sealed dates have been seen on {label(window.hinted_by)}, which moves partly with this market, so "
+            "the proof is not blind.",
+        )
+    if budget.z_needed > budget.market_score:
+        yield Note(
+            "proof.home_budget",
+            f"This is opening {budget.in_home} over all your markets. Each was another chance for luck, so it needs a "
+            f"sealed score of {budget.z_needed} instead of {budget.market_score}.",
+        )
+    if budget.barred:
+        yield Note("proof.cannot_survive", f"This proof cannot survive: {budget.barred}")
+
+
+def _about_costs(universe: Universe) -> Iterator[Note]:
+    if stated := [window for window in universe.windows if window.costs.spread_bps]:
+        yield Note(
+            "proof.stated_spread",
+            f"You stated the spread of {label([window.dataset.id for window in stated])} "
+            f"({plain(stated[0].costs.spread_bps)} bps). Each fill pays half of it, and the opens are trusted without "
+            "the real_fills test, so the verdict is only as true as that figure.",
+        )
+    if free := [each.dataset.id for each in universe.windows if not each.costs.bps_per_side(each.bars.close[-1])]:
+        yield Note("proof.no_costs", f"{label(free)} has no costs set, and no market is free to trade.")
+
+
+def after_opening(universe: Universe, sealed: BacktestResult) -> Iterator[Note]:
+    """The warnings about the sealed run."""
+    pairs = list(zip(universe.windows, sealed.legs, strict=True))
+    if split := [window.dataset.id for window, leg in pairs if leg.replay.costs.qty_step != window.costs.qty_step]:
+        yield Note(
+            "proof.fractional_units",
+            f"On the sealed bars of {label(split)} the capital could not buy one quantity step, so the rule was judged "
+            "on fractions of it. Trading it takes more capital than the script has.",
+        )
+    elif short := [window.dataset.id for window, leg in pairs if leg.replay.sums.no_size[0]]:
+        message = (
+            f"On the sealed bars of {label(short)} some signals could not pay for one quantity step, and were lost."
+        )
+        yield Note("run.signals_dropped", message)
+    if not sealed.ruined and (ruined := [window.dataset.id for window, leg in pairs if leg.ruined]):
+        yield Note("run.ruined", f"The share of the capital on {label(ruined)} was wiped out on the sealed bars.")

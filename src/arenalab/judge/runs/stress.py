@@ -1,0 +1,58 @@
+"""Replays a sealed run under harder conditions, for the gates that ask whether it could really be traded."""
+
+from dataclasses import dataclass, replace
+
+from arenalab.judge.results import BacktestResult, MarketRun
+from arenalab.judge.runs import costs
+from arenalab.judge.runs.pooling import rerun
+from arenalab.judge.thresholds import SEALED_EVENTS
+from arenalab.passes.delay import delayed
+from arenalab.stats.price_quality import suspect_opens
+
+_FRACTION = 1e-4  # of a quantity step
+
+
+@dataclass(frozen=True)
+class StressTests:
+    """How a sealed run fares with late fills and with higher costs.
+
+    `suspect` says what is wrong with the opens of each market that has a fault, by its position in the list.
+    `late_score` is the sealed score with every order on those markets one bar late; None if there are none.
+    `margin_return` is the net return at the higher costs.
+    """
+
+    suspect: dict[int, str]
+    late_score: float | None
+    margin_return: float
+    break_even_bps: float | None
+
+
+def stress(run: BacktestResult) -> StressTests:
+    """Run the tests. A market with a stated spread pays that on each fill, and its opens are trusted."""
+    suspect = {
+        at: fault
+        for at, leg in enumerate(run.legs)
+        if not leg.replay.costs.spread_bps
+        and (fault := suspect_opens(leg.bars.open[leg.first :], leg.bars.close[leg.first :]))
+    }
+    late_score = None
+    if suspect:
+        rules = [delayed(leg.rule) if at in suspect else leg.rule for at, leg in enumerate(run.legs)]
+        late_score = rerun(run, rules=rules).series.sealed_score()
+    return StressTests(suspect, late_score, costs.with_margin(run).metrics.net_return, costs.break_even_bps(run))
+
+
+def affordable(run: BacktestResult) -> BacktestResult:
+    """The run, with fractional quantities on each market where whole ones left it too few trades to judge.
+
+    Prices can outgrow the capital during the sealed period, which cannot be known before the opening is spent.
+    """
+
+    def starved(leg: MarketRun) -> bool:
+        return bool(leg.replay.sums.no_size[0]) and (not leg.events or run.events < SEALED_EVENTS)
+
+    if run.ruined or not any(map(starved, run.legs)):
+        return run
+    own = [leg.replay.costs for leg in run.legs]
+    finer = [replace(each, qty_step=float(f"{each.qty_step * _FRACTION:.12g}")) for each in own]
+    return rerun(run, costs=[finer[at] if starved(leg) else own[at] for at, leg in enumerate(run.legs)])
