@@ -1,6 +1,7 @@
 """Price bars, and the costs of trading them."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
 from functools import cached_property
@@ -13,6 +14,14 @@ from arenalab.core.times import Timeframe, wall_clock
 MAX_BARS = 20_000_000
 COLUMNS = ("time", "open", "high", "low", "close", "volume")
 _FIRST_RELEASE = ("fee_bps", "slippage_ticks", "tick", "qty_step")
+_LATER_IN_WORDS = {
+    "fee_per_unit": "a fee of {} a unit",
+    "slippage_bps": "slippage of {} bps",
+    "spread_bps": "a spread of {} bps",
+    "long_carry_bps": "a long carry of {} bps a year",
+    "short_carry_bps": "a short carry of {} bps a year",
+    "point_value": "a point value of {}",
+}
 NO_DIVIDENDS = "none"  # stands for the fingerprint of dividends that are known to be 0 on every bar
 
 
@@ -169,6 +178,12 @@ class Costs:
         """
         first = [float(getattr(self, name)) for name in _FIRST_RELEASE]
         return [*first, *named_if_set(**self.later_fields())]
+
+
+def further_costs(costs: Mapping[str, float]) -> list[str]:
+    """A phrase, such as `a spread of 2 bps`, for each of `Costs.later_fields` that is set in these costs."""
+    named = (name for name in _LATER_IN_WORDS if name in costs and costs[name] != getattr(Costs, name))
+    return [_LATER_IN_WORDS[name].format(plain(costs[name])) for name in named]
 
 
 def named_if_set(**settings: object) -> list[object]:

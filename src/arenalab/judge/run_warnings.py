@@ -7,6 +7,7 @@ import numpy as np
 
 from arenalab.core.bars import plain
 from arenalab.core.errors import Note, quoted
+from arenalab.core.income import has_income
 from arenalab.core.notices import counted
 from arenalab.engine.run import evaluate
 from arenalab.ir.expr import Op, operands
@@ -49,6 +50,14 @@ def _warnings(run: MarketRun) -> list[Note]:
             "The figures assume TradingView's path inside the bar; a proof prices those exits at the stop."
         )
         found.append(Note("run.ambiguous_exits", message))
+    if has_income(run.bars, replay.costs):
+        dividends, carry = (float(running[-1]) for running in replay.dividends_and_carry)
+        if dividends or carry:
+            amounts = [f"{dividends:+,.2f} of dividends"] * bool(dividends) + [f"{-carry:+,.2f} of carry"] * bool(carry)
+            message = (
+                f"The figures include {' and '.join(amounts)}, which the list of trades and TradingView leave out."
+            )
+            found.append(Note("run.dividends_and_carry", message))
     if replay.ruined:
         found.append(Note("run.ruined", "Equity fell to 0 or less, so the position was closed and trading stopped."))
     return found

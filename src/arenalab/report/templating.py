@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
-from arenalab.core.bars import plain
+from arenalab.core.bars import Costs, further_costs, plain
 from arenalab.core.notices import counted, percent
 
 if TYPE_CHECKING:
@@ -27,6 +27,11 @@ def _share(fraction: float | None) -> str:
     return _MISSING if fraction is None else f"{fraction:.1%}"
 
 
+def _further(costs: Costs) -> str:
+    """The costs beyond the fee and the slippage in ticks, each after a comma."""
+    return "".join(f", {phrase}" for phrase in further_costs(vars(costs)))
+
+
 @cache
 def templates() -> "Environment":
     """The Jinja environment for the `templates` folder. Jinja is imported on first use, which keeps start-up quick."""
@@ -40,4 +45,5 @@ def templates() -> "Environment":
         lstrip_blocks=True,
     )
     environment.filters.update(percent=percent, figure=_figure, plain=plain, share=_share, counted=counted)
+    environment.filters.update(further_costs=_further)
     return environment

@@ -28,11 +28,13 @@ def listing(output: Output, result: Fields) -> None:
 def dataset(output: Output, result: Fields) -> None:
     output.headline(result["summary"].replace("T00:00:00Z", ""))
     stored = result["dataset"]
+    times = {"Day starts": stored["day_starts"], "Closes at": stored["closes_at"]}
     output.facts(
         {
             "Dataset": stored["id"],
             "Period": f"{formats.time(stored['start'])} to {formats.time(stored['end'])}",
             "Time zone": stored["timezone"],
+            **{label: time for label, time in times.items() if time},
             "Costs": formats.costs(stored),
             "Steps": f"a tick of {plain(stored['tick'])}, a quantity step of {plain(stored['qty_step'])}",
             "Used": ", ".join(formats.counted(stored[f"{noun}s"], noun) for noun in ("attempt", "opening")),

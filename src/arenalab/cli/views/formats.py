@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from arenalab.core.bars import plain
+from arenalab.core.bars import further_costs, plain
 from arenalab.core.units import in_unit
 
 Fields = Mapping[str, Any]
@@ -37,9 +37,8 @@ def params(values: Fields | None) -> str:
 
 
 def costs(settings: Fields) -> str:
-    return (
-        f"a fee of {plain(settings['fee_bps'])} bps a side, slippage of {counted(settings['slippage_ticks'], 'tick')}"
-    )
+    fee, slippage = plain(settings["fee_bps"]), counted(settings["slippage_ticks"], "tick")
+    return ", ".join([f"a fee of {fee} bps a side", f"slippage of {slippage}", *further_costs(settings)])
 
 
 def attempts(counts: Fields) -> str:
