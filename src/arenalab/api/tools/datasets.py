@@ -12,7 +12,7 @@ from arenalab.api.context import Context
 from arenalab.api.csv_files import write_bars
 from arenalab.api.results import Call, Result
 from arenalab.api.tools.guide import SAMPLE
-from arenalab.core.bars import plain
+from arenalab.core.bars import further_costs, plain
 from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.notices import counted
 from arenalab.core.times import YEAR, Timeframe, iso, zone_name
@@ -101,11 +101,8 @@ class DatasetLine(BaseModel, frozen=True):
     fingerprint: str
 
 
-class DatasetInfo(DatasetLine, frozen=True):
-    """A dataset with its settings. `tick` is a price step, and `fee_bps` is charged on each side of a trade.
-
-    The other costs are those of `Costs`. `day_starts` and `closes_at` are times on the market's clock, such as `17:00`.
-    """
+class DatasetBasics(DatasetLine, frozen=True):
+    """A dataset with its main settings. `tick` is a price step, and `fee_bps` is charged on each side of a trade."""
 
     builtin: bool
     timezone: str
@@ -113,6 +110,15 @@ class DatasetInfo(DatasetLine, frozen=True):
     qty_step: float
     fee_bps: float
     slippage_ticks: int
+
+
+class DatasetInfo(DatasetBasics, frozen=True):
+    """A dataset with all its settings. The further costs are those of `Costs`.
+
+    `day_starts` and `closes_at` are times on the market's clock, such as `17:00`.
+    """
+
+    dividends_known: bool = False
     point_value: float = 1.0
     fee_per_unit: float = 0.0
     slippage_bps: float = 0.0
@@ -126,15 +132,16 @@ class DatasetInfo(DatasetLine, frozen=True):
 class Datasets(Result, frozen=True):
     """The list of datasets.
 
-    A list that is too long leaves out each dataset's settings. If it is still too long it is cut, and `all_ids` names
-    every dataset.
+    A list that is too long leaves out each dataset's further settings, and then its main ones. If it is still too long
+    it is cut, and `all_ids` names every dataset.
     """
 
     cut_fields = ("datasets", "all_ids")
-    datasets: list[DatasetInfo] | list[DatasetLine]
+    datasets: list[DatasetInfo] | list[DatasetBasics] | list[DatasetLine]
     all_ids: list[str] | None = None
 
     def reductions(self) -> Iterator[dict[str, Any]]:
+        yield {"datasets": [DatasetBasics(**dict(each)) for each in self.datasets]}
         yield {"datasets": [DatasetLine(**dict(each)) for each in self.datasets]}
         yield {"all_ids": [each.id for each in self.datasets]}
 
@@ -172,6 +179,7 @@ def _dataset_info(context: Context, dataset: Dataset) -> DatasetInfo:
         openings=market.openings(context.ledger),
         timezone=version.timezone,
         fingerprint=version.fingerprint,
+        dividends_known=version.dividends is not None,
         day_starts=time_of_day(version.day_starts),
         closes_at=time_of_day(version.closes_at),
         **asdict(version.costs),
@@ -277,11 +285,13 @@ def _dataset_result(context: Context, dataset: Dataset, change: str, notes: list
 
 def _dataset_notes(dataset: Dataset, info: DatasetInfo) -> Iterator[Note]:
     """Notes on the costs that runs will use, and on whether the sealed period is long enough for a proof."""
+    further = ", ".join(further_costs(vars(dataset.version.costs)))
     yield Note(
         "data.costs",
         f"Backtests and proofs will use a fee of {plain(info.fee_bps)} {'bp' if info.fee_bps == 1 else 'bps'} a side "
         f"(1 bp = 0.01%), {counted(info.slippage_ticks, 'tick')} of slippage, a tick of {plain(info.tick)} and a "
         f"quantity step of {plain(info.qty_step)}, on {info.timeframe} bars in the time zone {info.timezone}. "
+        f"{f'It also has {further}. ' if further else ''}"
         f"To change any of them, run: arenalab data set {info.id} --fee-bps X --slippage-ticks N --tick X "
         "--qty-step X --timezone Z",
     )

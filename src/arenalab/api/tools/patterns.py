@@ -134,7 +134,7 @@ def _candles_in_first_view(candles: Candles) -> int:
 
 def _round_trip_cost(bars: Bars, costs: Costs) -> float:
     """The fees and slippage of one entry and one exit, as a fraction of the mean close."""
-    return 2 * (costs.fee + costs.slippage_ticks * costs.tick / float(bars.close.mean()))
+    return 2 * costs.bps_per_side(float(bars.close.mean())) / 10_000
 
 
 def _signed_percent(fraction: float) -> str:
