@@ -31,7 +31,9 @@ def choose_encoding(sample: bytes, encoding: str | None = None) -> str:
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        best = from_bytes(sample, cp_isolation=list(_LIKELY_ENCODINGS), preemptive_behaviour=False).best()
+        # One stretch from the start, where the header is. Short ones from the middle hold little but digits.
+        pages = list(_LIKELY_ENCODINGS)
+        best = from_bytes(sample, steps=1, chunk_size=1024, cp_isolation=pages, preemptive_behaviour=False).best()
         if best is None:
             raise LabError(Code.UNREADABLE, "The file is not text, or its encoding is not recognised.", _HOW_TO_MEND)
         encoding = best.encoding

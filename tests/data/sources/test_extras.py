@@ -155,3 +155,32 @@ def test_a_missing_extra_is_named(monkeypatch, progress, source, package):
     with pytest.raises(LabError) as caught:
         fetch_bars(source, "X", HOUR, None, progress)
     assert f"arenalab[{package}]" in caught.value.hint
+
+
+def test_an_exchange_that_keeps_less_history_is_asked_from_later(exchange, progress):
+    serve = exchange.fetch_ohlcv
+
+    def fetch_ohlcv(symbol, timeframe, since, limit):
+        if since < (NOW - 10_000 * 3600) * 1000:
+            raise ValueError("too long ago")
+        return serve(symbol, timeframe, since, limit)
+
+    exchange.fetch_ohlcv, exchange.session = fetch_ohlcv, SimpleNamespace(trust_env=False)
+    reading = fetch_bars("coinbase", "BTCUSD", HOUR, None, progress).reading
+    assert reading.bars.time.tolist() == exchange.times[:-1]
+    assert "data.source_limit" in {note.code for note in reading.notes}
+    assert exchange.session.trust_env
+
+
+def test_yahoos_own_reason_is_shown(yahoo, progress):
+    yahoo.faults = [yahoo.exceptions.YFPricesMissingError()]
+    yahoo.faults[0].yahoo_reason = "The range must be within the last 730 days."
+    with pytest.raises(LabError, match="within the last 730 days"):
+        fetch_bars("yahoo", "AAPL", HOUR, None, progress)
+
+
+@pytest.mark.parametrize("days", [21, 22, 23])
+def test_weeks_begin_on_monday_whenever_they_are_asked_for(yahoo, progress, days):
+    bars = fetch_bars("yahoo", "7203.T", Timeframe(7 * DAY), NOW - days * DAY, progress).reading.bars
+    assert [iso(time)[:10] for time in bars.time] == ["2025-02-17", "2025-02-24", "2025-03-03"]
+    assert set(bars.volume) == {5 * 7}

@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from arenalab.core.errors import Code, LabError, Note, did_you_mean, quoted
+from arenalab.core.times import iso
 from arenalab.data.sources.paging import all_pages
 from arenalab.data.sources.request import (
     FetchRequest,
@@ -30,6 +31,9 @@ def fetch(name: str, request: FetchRequest) -> SourceBars:
         message = f"{quoted(name)} is not a source.{did_you_mean(name, ['yahoo', *ccxt.exchanges])}"
         raise LabError(Code.INVALID_ARGUMENT, message, "Use binance, yahoo, or an exchange's name in ccxt.")
     exchange = getattr(ccxt, name)()  # one object for the whole fetch, since it holds the rate limiter
+    exchange.requests_trust_env = True  # honour the proxy variables, as the other sources do
+    if getattr(exchange, "session", None):  # it has already copied that setting
+        exchange.session.trust_env = True
     if not exchange.has.get("fetchOHLCV"):
         raise fetch_failed(f"{name} does not serve candles.", "Choose another exchange, or import a file.")
     length = interval_name(request.timeframe, exchange.timeframes or (), name)
@@ -41,12 +45,16 @@ def fetch(name: str, request: FetchRequest) -> SourceBars:
     market = _market(call(exchange.load_markets), request.symbol, name)
     limit = _page_size(exchange, market)
     span = limit * request.timeframe.seconds
-    candles = all_pages(
-        request, start, lambda at: call(exchange.fetch_ohlcv, market["symbol"], length, at * 1000, limit), span
-    )
+
+    def page(at: int) -> Any:
+        return call(exchange.fetch_ohlcv, market["symbol"], length, at * 1000, limit)
+
+    served, first_page = _first_served(page, start, request.now, span)
+    candles = all_pages(request, served, lambda at: first_page if at == served else page(at), span)
     tick, qty_step = (_step(ccxt, exchange, (market.get("precision") or {}).get(part)) for part in ("price", "amount"))
     fee = positive_number(market.get("taker"))
     latest = Note("data.source_limit", "Kraken serves only its latest 720 bars. For more, import its OHLCVT files.")
+    refused = Note("data.source_limit", f"{name} refused to go back to {iso(start)}, so the fetch began later.")
     return SourceBars(
         candles,
         f"{name} {market['symbol']}, through ccxt",
@@ -54,8 +62,23 @@ def fetch(name: str, request: FetchRequest) -> SourceBars:
         tick=tick,
         qty_step=None if market.get("contract") else qty_step,  # a contract's step counts contracts, not coins
         fee_bps=fee and round(fee * 10_000, 6),
-        notes=(latest,) if name == "kraken" else (),
+        notes=(latest,) if name == "kraken" else (refused,) if served > start else (),
     )
+
+
+class _Refused(LabError):
+    """A refusal with no known cause. Some exchanges answer so when asked for more history than they keep."""
+
+
+def _first_served(page: Callable[[int], Any], start: int, now: int, span: int) -> tuple[int, Any]:
+    """The earliest start that the exchange accepts, to within a quarter of the range, and the page from there."""
+    while True:
+        try:
+            return start, page(start)
+        except _Refused:
+            if now - start <= span:
+                raise
+            start += (now - start) // 4
 
 
 def _with_named_errors(ccxt: ModuleType, name: str, call: Callable[[], Any]) -> Any:
@@ -73,7 +96,8 @@ def _with_named_errors(ccxt: ModuleType, name: str, call: Callable[[], Any]) -> 
         if isinstance(error, ccxt.AuthenticationError):
             raise fetch_failed(f"{name} serves candles only with a key.", "Choose another exchange.") from None
         hint = "It may not keep bars that far back: set a later `since`, or choose another exchange."
-        raise fetch_failed(f"{name} refused the request ({kind}).", hint) from None
+        failure = fetch_failed(f"{name} refused the request ({kind}).", hint)
+        raise _Refused(failure.code, failure.message, failure.hint) from None
 
 
 def _market(markets: dict[str, Any], symbol: str, name: str) -> Any:

@@ -17,7 +17,7 @@ SETTING = "ARENALAB_BINANCE_URL"
 _TIMEOUT = 20
 _LONGEST_BODY = 2**23
 _UNKNOWN_SYMBOL = (-1121, -1100)
-_ELSEWHERE = "Fetch from another exchange, such as coinbase or kraken, or import a file."
+_ELSEWHERE = "Fetch from another exchange, such as kraken or bitstamp, or import a file."
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):

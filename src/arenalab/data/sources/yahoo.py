@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arenalab.core.arrays import Floats
 from arenalab.core.errors import Note, quoted
-from arenalab.core.times import DAY, moment
+from arenalab.core.periods import period_starts
+from arenalab.core.times import DAY, WEEK, Timeframe, moment
+from arenalab.data.loaders.time_zones import to_local, to_utc
 from arenalab.data.sources.request import (
     FetchRequest,
     SourceBars,
@@ -36,7 +39,7 @@ _INTERVALS = {
     "30m": _Interval("30m", 59, 59),
     "1h": _Interval("1h", 729, 729),
     "1d": _Interval("1d", _ALL, _ALL),
-    "1w": _Interval("1wk", _ALL, _ALL),
+    "1w": _Interval("1d", _ALL, _ALL),  # Yahoo's own weeks may begin on the weekday of the request
     "1M": _Interval("1mo", _ALL, _ALL),
 }
 _COLUMNS = ("Open", "High", "Low", "Close", "Volume")
@@ -52,25 +55,32 @@ def fetch(request: FetchRequest) -> SourceBars:
     yfinance.config.debug.hide_exceptions = False  # or a rate limit would look like a market with no bars
     earliest = request.now - back * DAY
     start = earliest if request.since is None else max(request.since, earliest)
-    ticker, pages, zone = yfinance.Ticker(request.symbol), [np.empty((0, 7))], "UTC"
+    if weekly := request.timeframe.seconds == WEEK:
+        start -= 2 * WEEK  # the first week may be cut, and is left out
+    ticker, pages, zone, reason = yfinance.Ticker(request.symbol), [np.empty((0, 7))], "UTC", ""
     has_dividends = False
     for begin in range(start, request.now, span * DAY):
         request.reached(begin, start)
         end = min(begin + span * DAY, request.now)
         frame = with_retries(partial(_history, yfinance, ticker, request.symbol, name, begin, end), request.progress)
-        if frame is not None and len(frame):
+        if isinstance(frame, str):
+            reason = frame or reason
+        elif len(frame):
             zone = str(frame.index.tz or "UTC")
             payouts = [frame[each] for each in _PAYOUTS if each in frame]
             paid, has_dividends = np.nansum([np.zeros(len(frame.index)), *payouts], 0), has_dividends or bool(payouts)
             times = [each.timestamp() for each in frame.index]
             page = np.column_stack([times, *(frame[each] for each in _COLUMNS), paid])
             pages.append(page[page[:, 0] > np.concatenate(pages)[:, 0].max(initial=-np.inf)])
+    if len(pages) == 1 and reason:
+        message = f"Yahoo sent no bars for {quoted(request.symbol)}, and gave the reason {quoted(reason, 200)}."
+        raise fetch_failed(message, "Check the symbol, and set `since` within the range that Yahoo keeps.")
     has_dividends &= not request.symbol.startswith("^")  # an index drops by its shares' dividends and lists none
     notes = [] if has_dividends else [_NO_DIVIDENDS]
     if back < _ALL and start == earliest:
         notes.append(Note("data.source_limit", f"Yahoo keeps {request.timeframe} bars for about {back + 1} days."))
     origin = f"Yahoo {request.symbol}, through yfinance"
-    table = np.concatenate(pages)
+    table = _weeks(np.concatenate(pages), zone, start + 2 * WEEK) if weekly else np.concatenate(pages)
     return SourceBars(
         table[:, :-1],
         origin,
@@ -89,8 +99,24 @@ def _closes_at(symbol: str, zone: str) -> str | None:
     return "24:00" if zone == "UTC" and "-" in symbol else _SHARES_CLOSE_AT.get(zone)
 
 
+def _weeks(days: Floats, zone: str, since: int) -> Floats:
+    """Daily candles, with their dividends, as weeks that open on Monday at midnight in `zone`, from the week that holds `since`."""
+    days = days[~np.isnan(days[:, 1:5]).any(axis=1)]
+    if not len(days):
+        return days
+    mondays = period_starts(to_local(days[:, 0].astype(np.int64), zone), Timeframe(WEEK))
+    firsts = np.flatnonzero(np.r_[True, mondays[1:] != mondays[:-1]])
+    opens, closes = days[firsts, 1], days[np.r_[firsts[1:], len(days)] - 1, 4]
+    highs, lows = np.maximum.reduceat(days[:, 2], firsts), np.minimum.reduceat(days[:, 3], firsts)
+    times, sums = to_utc(mondays[firsts], zone, opens, closes), np.add.reduceat(np.nan_to_num(days[:, 5:]), firsts)
+    return np.column_stack([times, opens, highs, lows, closes, sums])[times + WEEK > since]
+
+
 def _history(yfinance: ModuleType, ticker: Any, symbol: str, name: str, begin: int, end: int) -> Any:
-    """One request's bars, or None. Adjusting for dividends would rewrite all older prices at each new dividend."""
+    """One request's bars, or else Yahoo's reason for having none, which may be empty.
+
+    Adjusting for dividends would rewrite all older prices at each new dividend.
+    """
     try:
         return ticker.history(
             interval=name, start=moment(begin), end=moment(end), auto_adjust=False, actions=True, repair=False
@@ -98,9 +124,9 @@ def _history(yfinance: ModuleType, ticker: Any, symbol: str, name: str, begin: i
     except yfinance.exceptions.YFPricesMissingError as error:
         if "status_code" in str(error):
             raise TemporaryFailure("Yahoo had a server error.") from None
-        return None
+        return str(getattr(error, "yahoo_reason", None) or "")
     except yfinance.exceptions.YFTickerMissingError:
-        hint = "Check the network, and use Yahoo's own symbol, such as AAPL, SAP.DE, ^GSPC or EURUSD=X."
+        hint = "Check the network, and use Yahoo's own symbol, such as AAPL, SAP.DE, ^GSPC or GC=F."
         raise fetch_failed(f"Yahoo gave no market for {quoted(symbol)}.", hint) from None
     except yfinance.exceptions.YFRateLimitError:
         raise TemporaryFailure("Yahoo's rate limit was reached.", 10) from None

@@ -114,7 +114,7 @@ def align(
     agreed = [
         (pair.lab, pair.tradingview.trade) for pair in pairs if pair.lab and pair.tradingview and not pair.differences
     ]
-    rounded = any(not _same(lab.qty, tradingview.quantities[0].value) for lab, tradingview in agreed)
+    rounded = any(not _same(lab.qty, qty.value) for lab, tradingview in agreed for qty in tradingview.quantities[:1])
     return Alignment(sorted(pairs, key=lambda pair: pair.time), len(timed) - len(in_window), rounded)
 
 
@@ -130,6 +130,8 @@ def _timed_trades(
         if trade.exit:
             options = converter.bar_times(interpretation, trade.exit.time)
             exit_time = lab.exit_time if lab and _exit_time(lab) in options else options[-1]
+            if trade.perhaps_open and exit_time == last and lab and _exit_time(lab) is None:
+                exit_time = None
         yield TimedTrade(trade, entry_time, exit_time if exit_time is not None and exit_time <= last else None)
 
 

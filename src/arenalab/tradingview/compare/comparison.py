@@ -1,7 +1,7 @@
 """Checks whether TradingView's List of Trades equals the Lab's trades, and says where and why it differs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arenalab.core.bars import Bars, plain
 from arenalab.core.notices import counted
@@ -46,6 +46,9 @@ def compare(
     `bars` runs from the spec's first bar to its last. `utc_offset` is the chart's time zone, as an offset or a name, or
     None to infer it.
     """
+    if listed.month_first:  # no date shows which part is the day, so the Lab's trades decide
+        readings = (replace(listed, month_first=None), listed.month_first)
+        return max((compare(spec, bars, trades, each, utc_offset) for each in readings), key=lambda each: each.matched)
     converter = TimeConverter(bars, trades, listed.trades)
     interpretation = converter.inferred() if utc_offset is None else converter.given(zone_name(utc_offset))
     alignment = align(trades, listed, converter, interpretation, spec.last)

@@ -7,18 +7,24 @@ times and signals, their prices, and the quantity.
 import re
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 
+from arenalab.core.errors import LabError
 from arenalab.tradingview.trade_list import values
 from arenalab.tradingview.trade_list.models import Direction, ShownNumber, Stamp, TradeRow, unreadable
 
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?( ?[AaPp][Mm])?")
+_MAX_PIECES = 40  # more than one trade has
 _NO_VALUE = ("-", "\u2013", "\u2014")
 
 
 def screen_rows(text: str) -> Iterator[TradeRow]:
     """Every entry and exit in the text. Whatever lies between trades, a header included, is passed over."""
     pieces = _pieces(text)
-    known_times = values.read_times(piece for piece in pieces if re.search("[0-9]{4}(?![.,]?[0-9])", piece))
+    readings = values.readings_of_times(piece for piece in pieces if re.search("[0-9]{4}(?![.,]?[0-9])", piece))
+    known_times = readings[0] if len(readings) == 1 else {}
+    cut_short: dict[int, LabError] = {}
+    whole: set[int] = set()
     before = ["", ""]
     unpaired: TradeRow | None = None  # its partner is still to come, and may have no number of its own
     while pieces:
@@ -34,12 +40,24 @@ def screen_rows(text: str) -> Iterator[TradeRow]:
         named = values.trade_number(" ".join(before) if values.direction(before[1]) else before[1])
         if unpaired and len(legs) == 1 and unpaired.is_entry != is_entry and side in (None, unpaired.side):
             named = values.TradeNumber(unpaired.number, unpaired.side)
+        if not named and whole:  # a copy that begins inside a trade
+            continue
         if not named or not (side := side or named.side):
             raise unreadable("A pasted row has no trade number, or no side.")
-        rows = _read_rows(pieces, known_times, named.number, side, legs)
+        ahead = deque(islice(pieces, _MAX_PIECES))
+        available = len(ahead)
+        try:
+            rows = _read_rows(ahead, known_times, named.number, side, legs)
+            whole.add(named.number)
+            for _ in range(available - len(ahead)):
+                pieces.popleft()
+        except LabError as error:  # a copy may end inside a trade, which the next copy then has whole
+            rows, cut_short[named.number] = [], error
         yield from rows
         unpaired = rows[0] if len(rows) == 1 and not (unpaired and unpaired.number == named.number) else None
         before = ["", ""]
+    for number in cut_short.keys() - whole:
+        raise cut_short[number]
 
 
 def _pieces(text: str) -> deque[str]:
@@ -84,11 +102,18 @@ def _times_and_words(
     return times, words
 
 
+def _begins_trade(pieces: deque[str]) -> bool:
+    """Whether the next piece is a trade's number, which its side or its exit follows."""
+    after = pieces[1] if len(pieces) > 1 else ""
+    is_exit = (kind := values.row_type(after)) is not None and not kind.is_entry
+    return bool(values.trade_number(pieces[0]) and (values.direction(after) or is_exit))
+
+
 def _next_numbers(pieces: deque[str], count: int, number: int) -> list[ShownNumber]:
     """The next numbers, passing over currencies on lines of their own."""
     found: list[ShownNumber] = []
     while len(found) < count:
-        if not pieces or values.row_type(pieces[0]):
+        if not pieces or values.row_type(pieces[0]) or _begins_trade(pieces):
             raise unreadable(f"Pasted trade {number} lacks a price or its quantity.")
         if shown := values.shown_number(pieces.popleft()):
             found.append(shown)

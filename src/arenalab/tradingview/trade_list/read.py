@@ -15,7 +15,7 @@ from arenalab.data.loaders.numbers import StoredNumber
 from arenalab.data.loaders.workbooks import read_sheets
 from arenalab.tradingview.trade_list.models import HOW_TO_GET, TradeList, pair_rows, unreadable
 from arenalab.tradingview.trade_list.pasted import screen_rows
-from arenalab.tradingview.trade_list.table import HEADER_WITHIN, header, table_rows
+from arenalab.tradingview.trade_list.table import HEADER_WITHIN, find_columns, table_list
 
 __all__ = ["MAX_BYTES", "TradeList", "read_file", "read_pasted"]
 
@@ -33,16 +33,16 @@ def read_pasted(text: str) -> TradeList:
     text = text.lstrip("\ufeff").strip()
     if not text:
         return TradeList(())
-    if max(map(text.count, "\r\n")) > _MAX_LINES or sum(map(text.count, ",;\t")) > _MAX_CELLS:
+    if max(map(text.count, "\r\n")) > _MAX_LINES or sum(map(text.count, ",;\t|")) > _MAX_CELLS:
         raise _too_many()
-    delimiter = next((mark for mark in ",;\t" if _has_header(text[:_HEAD], mark)), None)
+    delimiter = next((mark for mark in ",;\t|" if _has_header(text[:_HEAD], mark)), None)
     if delimiter is None:
-        return _from_screen(text, unreadable(_NO_LIST))
+        return _from_screen(
+            text, unreadable(_NO_LIST, f"{HOW_TO_GET} Text that is copied from the page must be in English.")
+        )
     try:
         decimal_comma = delimiter == ";" and not re.search(r";-?[0-9,]+\.[0-9]+;", text[:_HEAD])
-        return TradeList(
-            pair_rows(table_rows(_table(text, delimiter), "," if decimal_comma else ".") or ()), delimiter == "\t"
-        )
+        return table_list(_table(text, delimiter), "," if decimal_comma else ".", delimiter == "\t") or TradeList(())
     except LabError as fault:
         if delimiter != "\t":
             raise
@@ -57,8 +57,8 @@ def read_file(path: Path, encoding: str | None = None) -> TradeList:
     data = _contents(path)
     if data.startswith(b"PK"):
         for sheet in read_sheets(data, MAX_BYTES).values():
-            if (rows := table_rows(list(map(_sheet_cell, row)) for row in sheet)) is not None:
-                return TradeList(pair_rows(rows))
+            if listed := table_list(list(map(_sheet_cell, row)) for row in sheet):
+                return listed
         raise unreadable("The workbook has no sheet that is a List of Trades.")
     return read_pasted(decode(data, encoding))
 
@@ -103,7 +103,8 @@ def _too_many() -> LabError:
 
 def _table(text: str, delimiter: str) -> Iterator[list[str]]:
     try:
-        yield from csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
+        lines = io.StringIO(text, newline=None)  # a chat's table has a bar before its first cell
+        yield from csv.reader((line.removeprefix("|") for line in lines), delimiter=delimiter)
     except csv.Error:
         raise unreadable(
             "The table cannot be read: a quotation mark is not closed, or a cell is far too long."
@@ -111,7 +112,12 @@ def _table(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def _has_header(head: str, delimiter: str) -> bool:
-    return any(map(header, itertools.islice(_table(head, delimiter), HEADER_WITHIN)))
+    try:
+        return bool(find_columns(list(itertools.islice(_table(head, delimiter), HEADER_WITHIN))))
+    except LabError as error:
+        if error.code != Code.MISSING_COLUMN:
+            raise
+        return True
 
 
 def _from_screen(text: str, otherwise: LabError) -> TradeList:

@@ -72,32 +72,46 @@ def shown_number(text: str, mark: str = ".") -> ShownNumber | None:
     return ShownNumber(written.value, written.decimals)
 
 
-def read_times(cells: Iterable[str]) -> dict[str, Stamp]:
+def is_time(text: str) -> bool:
+    """Whether the text has the shape of a date, with or without a time of day."""
+    return dates.kind(text) not in ("", "time") or bool(day_number(text))
+
+
+def readings_of_times(cells: Iterable[str]) -> list[dict[str, Stamp]]:
     """The time that each cell holds, by the cell's text. Cells that hold none are left out.
 
-    Dates such as 03/04/2025 count only if the cells together show whether the day or the month comes first.
+    If every date is like 03/04/2025 and none shows which part is the day, there are two readings, the one with the day
+    first and the other. Among dates of other forms, such a date is left out.
     """
     texts = list(set(cells))
     parts = dates.read_letters(dates.letters(texts))
     absent = np.full(len(texts), np.nan)
     days, either = parts.get("date", absent), ~np.isnan(parts.get("either", absent))
+    readings = [days]
     if either.any():
         day_first, month_first = days[either], parts["swapped"][either]
         unreadable_day_first, unreadable_month_first = np.isnan(day_first).sum(), np.isnan(month_first).sum()
         if unreadable_day_first > unreadable_month_first:
             days[either] = month_first
+        elif unreadable_day_first == unreadable_month_first == 0 and np.isnan(days[~either]).all():
+            readings.append(parts["swapped"])
         elif unreadable_day_first == unreadable_month_first:
             days[either] = np.where(day_first == month_first, day_first, np.nan)
-    clocks = days + np.nan_to_num(parts.get("time", absent))
-    return {
-        text: Stamp(int(clock), None if isnan(offset) else int(offset))
-        for text, clock, offset in zip(texts, clocks.tolist(), parts.get("offset", absent).tolist(), strict=True)
-        if _EARLIEST < clock < _LATEST
-    }
+    times, offsets = np.nan_to_num(parts.get("time", absent)), parts.get("offset", absent).tolist()
+    return [
+        {
+            text: Stamp(int(clock), None if isnan(offset) else int(offset))
+            for text, clock, offset in zip(texts, (each + times).tolist(), offsets, strict=True)
+            if _EARLIEST < clock < _LATEST
+        }
+        for each in readings
+    ]
 
 
 def day_number(text: str) -> Stamp | None:
     """A time that is written as a spreadsheet's count of days, or None."""
     if not re.fullmatch(r"[0-9]{4,5}([.,][0-9]+)?", text):
         return None
-    return Stamp(round((float(text.replace(",", ".")) - DAY_NUMBER_1970) * DAY))
+    seconds = (float(text.replace(",", ".")) - DAY_NUMBER_1970) * DAY
+    minute = round(seconds / 60) * 60  # a count that is shown to four decimals misses the minute by a few seconds
+    return Stamp(minute if abs(seconds - minute) <= DAY / 2 / 10 ** max(len(text) - 6, 0) else round(seconds))
