@@ -100,7 +100,7 @@ def _closes_at(symbol: str, zone: str) -> str | None:
 
 
 def _weeks(days: Floats, zone: str, since: int) -> Floats:
-    """Daily candles, with their dividends, as weeks that open on Monday at midnight in `zone`, from the week that holds `since`."""
+    """Daily candles and dividends as weeks that open on Monday in `zone`, from the week that holds `since`."""
     days = days[~np.isnan(days[:, 1:5]).any(axis=1)]
     if not len(days):
         return days
