@@ -58,14 +58,14 @@ def test_a_scripts_name_wins_over_a_later_function_which_can_still_be_called(mon
 @pytest.mark.parametrize(
     ("addition", "written", "meant"),
     [
-        ("column", "month", column("month")),
-        ("indicator", "month", Expr(Op.CALL, name="MONTH")),
-        ("keyword", "month", number(7)),
-        ("operator", "low month 1", Expr(Op.ADD, (column("low"), number(1)))),
+        ("column", "later", column("later")),
+        ("indicator", "later", Expr(Op.CALL, name="LATER")),
+        ("keyword", "later", number(7)),
+        ("operator", "low later 1", Expr(Op.ADD, (column("low"), number(1)))),
     ],
 )
 def test_a_later_word_works_where_the_script_has_no_such_name(addition, written, meant, monkeypatch):
-    ADDITIONS[addition](monkeypatch, "month")
+    ADDITIONS[addition](monkeypatch, "later")
     assert parse(f"entry:\n condition: {written} > high").long.entry.args[0] == meant
 
 

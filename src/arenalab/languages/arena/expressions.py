@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
-from arenalab.core.errors import Code, LabError, did_you_mean, quoted
+from arenalab.core.errors import Code, LabError, quoted
 from arenalab.core.periods import is_period
 from arenalab.core.times import Timeframe
 from arenalab.indicators import TABLE, Indicator, Role
@@ -31,6 +31,7 @@ from arenalab.ir.expr import (
     walk,
 )
 from arenalab.ir.problems import Constraint, Problem, Problems, script_error
+from arenalab.languages.arena.advice import SPELLINGS, advice_for
 from arenalab.languages.arena.names import OPERATOR_WORDS, TICK_WORDS, Names
 from arenalab.languages.arena.sessions import session_minutes, session_name
 from arenalab.languages.arena.tokens import Token
@@ -54,16 +55,6 @@ PRECEDENCE = {
 """The precedence of each operator. A higher number binds more tightly."""
 _INFIX = {str(op): op for op in PRECEDENCE if op not in (Op.NOT, Op.NEGATE)} | {"crosses": Op.CROSSES_ABOVE}
 _FORMULA_MATHS = {**MATHS, Op.FLOOR: 1, Op.CHOOSE: 3}
-_FOREIGN_SPELLINGS = {  # what people write from other languages, and what to write here
-    **dict.fromkeys(("crossover", "crosses_above", "cross"), "a crosses above b"),
-    **dict.fromkeys(("crossunder", "crosses_below"), "a crosses below b"),
-    "=": "==", "=>": ">=", "=<": "<=", "<>": "!=", "&&": "and", "&": "and", "||": "or", "|": "or", "!": "not",
-    "above": ">", "below": "<", "**": "x * x", "^": "x * x", "\u2265": ">=", "\u2264": "<=", "\u2260": "!=",
-    **dict.fromkeys(("htf", "security"), 'HTF("1d", x)'),
-    **dict.fromkeys(("true", "false"), "a > b"),
-    **dict.fromkeys(("bull", "bear", "neutral"), "regime == BULL"),
-}  # fmt: skip
-_CALENDAR = ("time", "date", "year", "bar_index")
 _MAX_SUGGESTIONS = 50  # "did you mean" is slow, so it serves this many problems and searches this many of the names
 
 
@@ -196,7 +187,7 @@ class _Parser:
 
     def unexpected(self, wanted: str, usage: str = "") -> _Unreadable:
         found = "the line ends" if self.next.kind == "end" else f"found {quoted(self.next.text)}"
-        advice = f" Write '{_FOREIGN_SPELLINGS[self.next.word]}'." if self.next.word in _FOREIGN_SPELLINGS else usage
+        advice = f" Write '{SPELLINGS[self.next.word]}'." if self.next.word in SPELLINGS else usage
         if self.next.text == "%" and not usage:
             advice = " '%' can only end a size or a distance. Anywhere else, write 0.02 for 2%."
         self.scope.report(self.next, Code.SYNTAX, f"Expected {wanted}, but {found}.{advice}")
@@ -415,16 +406,9 @@ class _Parser:
 
     def advice(self, at: Token) -> str:
         """Advice for an unknown name, with a leading space."""
-        word = at.word.rpartition(".")[2]
-        if word in _FOREIGN_SPELLINGS:
-            return f" Write '{_FOREIGN_SPELLINGS[word]}'."
-        if word in _CALENDAR:
-            return " A rule cannot read the year or count from the first bar. It can read month, dayofmonth and hour."
         if len(self.scope.problems) > _MAX_SUGGESTIONS:
             return ""
-        own = islice(self.scope.declared.exact, _MAX_SUGGESTIONS)
-        known = [*own, *COLUMNS, "price", *MATHS, *(name for name in TABLE if TABLE[name].public)]
-        return did_you_mean(word, known) or " Define it under let or params; start_here lists the functions."
+        return advice_for(at.text, islice(self.scope.declared.exact, _MAX_SUGGESTIONS))
 
     def maths(self, op: Op, count: int, at: Token, given: list[_Argument]) -> Expr:
         if len(given) != count:
