@@ -145,7 +145,8 @@ def _best_shift(x: Floats, y: Floats, density: float, allowed: tuple[int, int] |
         return Shift(0, 0.0)
     size = 1 << (len(x) + len(y)).bit_length()
     size = next(size * eighths // 8 for eighths in (5, 6, 8) if size * eighths // 8 >= len(x) + len(y))
-    sums = np.fft.irfft(np.fft.rfft(x, size).conj() * np.fft.rfft(y, size), size)
+    ours, theirs = (np.fft.rfft(each.astype(np.float32), size) for each in (x, y))
+    sums = np.fft.irfft(ours.conj() * theirs, size)
     shifts = np.arange(low, high + 1)
     shared = np.minimum(len(x), len(y) - shifts) - np.maximum(-shifts, 0)
     scores = sums[shifts] ** 2 / shared

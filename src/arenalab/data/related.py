@@ -117,9 +117,19 @@ def relatedness(a: Closes, b: Closes, seal: int, until: int) -> float:
         ours, theirs = coarse.between(since, end), fine.between(since - _CLOCK_OFFSET, end + _CLOCK_OFFSET)
         if min(len(ours), len(theirs)) > _FEWEST:
             shift = shift_in_time(ours, theirs, _CLOCK_OFFSET)
-            for lag in {0, shift.amount if shift.clarity > _BEYOND_CHANCE / 2 else 0}:
+            for lag in {0, shift.amount if shift.clarity > _BEYOND_CHANCE - _MARGIN else 0}:
                 found = max(found, *_correlations(*paired(ours, theirs, lag), parts))
     return found
+
+
+def may_be_related(a: Closes, b: Closes) -> bool:
+    """A quick first look at all the dates that two series share, bar by bar and over a longer horizon."""
+    x, y = paired(a, b) if a.timeframe >= b.timeframe else paired(b, a)
+    if len(x) < _FEWEST:
+        return False
+    starts = np.arange(0, len(x), _HORIZONS[1] // 2)
+    horizons = ((x, y), (np.add.reduceat(x, starts), np.add.reduceat(y, starts)))
+    return any(correlation(*each) * np.sqrt(len(each[0])) >= _BEYOND_CHANCE / 2 for each in horizons)
 
 
 def _correlations(x: Floats, y: Floats, parts: int) -> Iterator[float]:

@@ -9,7 +9,15 @@ from arenalab.data import builtin
 from arenalab.data.comovement import Closes
 from arenalab.data.datasets import Dataset, current, label
 from arenalab.data.markets import Market
-from arenalab.data.related import CUTTING_CORRELATION, can_expose, closes_of, end_of, relatedness, seal_exposure
+from arenalab.data.related import (
+    CUTTING_CORRELATION,
+    can_expose,
+    closes_of,
+    end_of,
+    may_be_related,
+    relatedness,
+    seal_exposure,
+)
 from arenalab.ledger import attempts
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Version
@@ -97,9 +105,12 @@ def _shortening(ledger: Ledger, explored: Sequence[Dataset], shortened: dict[str
 
 def _closely_related(ledger: Ledger, version: Version, seal: int, closes: Closes) -> bool:
     try:
-        return relatedness(closes_of(ledger, version), closes, seal, int(closes.ends[-1])) >= CUTTING_CORRELATION
+        other = closes_of(ledger, version)
     except LabError:  # one market's damaged file must not stop work on the others
         return False
+    return (
+        may_be_related(other, closes) and relatedness(other, closes, seal, int(closes.ends[-1])) >= CUTTING_CORRELATION
+    )
 
 
 def _within_reach(explored: Dataset, other: Version) -> bool:

@@ -25,7 +25,7 @@ _HORIZONS = (4, 8, 16, 32, 64, 128, 256, 512, 1024)
 _FEWEST_BLOCKS = 12
 _SURELY_ABOVE, _ERRORS = 0.97, 3.5  # a longer horizon has fewer returns, so its correlation must be this sure too
 _WILD = 15  # typical moves
-_WORTH_CHECKING = 4.5  # standard errors
+_WORTH_CHECKING = 5  # standard errors
 _ZONE_LAGS = sorted(range(-14 * 3600, 14 * 3600 + 1, 1800), key=abs)
 
 
@@ -56,7 +56,8 @@ def _lag(a: Closes, b: Closes) -> int | None:
     if a.timeframe == b.timeframe and (lag := _lag_of_same_run(a, b)) is not None:
         return lag
     shifted = [(lag, paired(a, b, lag)) for lag in _likely_lags(a, b, len(unshifted.coarse))]
-    shifted.sort(key=lambda each: -correlation(*each[1]))
+    if len(shifted) > 1:
+        shifted.sort(key=lambda each: -correlation(*each[1]))
     exact = (lag for lag, returns in shifted if _bar_by_bar(*returns))
     rough = (lag for lag, returns in [*shifted[:1], (0, unshifted)] if _over_longer_horizons(*returns))
     return next(exact, next(rough, None))
@@ -81,7 +82,7 @@ def _likely_lags(coarse: Closes, fine: Closes, shared: int) -> list[int]:
     if shift.clarity >= _WORTH_CHECKING:
         step = search_step(coarse, fine)
         finer = max(fine.timeframe.seconds, step // 6)
-        reach = step // finer + (seconds > DAY)
+        reach = step // finer - 1 if coarse.timeframe == fine.timeframe else step // finer + (seconds > DAY)
         return [shift.amount + finer * away for away in sorted(range(-reach, reach + 1), key=abs)]
     if coarse.timeframe == fine.timeframe or not FEWEST_RETURNS - 2 <= shared <= 3 * FEWEST_SHIFTED:
         return []
@@ -118,7 +119,7 @@ def _over_longer_horizons(x: Floats, y: Floats) -> bool:
 
     Noise on the prices, and times that are a few bars out, matter less the longer a block is.
     """
-    if len(x) < _HORIZONS[0] * _FEWEST_BLOCKS or correlation(x, y) * np.sqrt(len(x)) < 2:
+    if len(x) < _HORIZONS[0] * _FEWEST_BLOCKS or correlation(x, y) * np.sqrt(len(x)) < _ERRORS:
         return False
     moving = min(int(np.count_nonzero(x)), int(np.count_nonzero(y))) / len(x)
     levels = np.cumsum(_without_wild_bars(x, y), axis=1)
