@@ -11,6 +11,7 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from arenalab.tradingview.export.checks import HEADING
 from tests.release.corrections import CORRECTIONS, UNREPEATABLE
 
 PROSE = {
@@ -23,7 +24,11 @@ _PINE_PROSE = re.compile(r'"(?:[^"\\\n]|\\.)* (?:[^"\\\n]|\\.)*"|("[^" \n]*"|//@
 
 
 def pine_code(text):
-    """The lines of a Pine script without its comments, and without the strings that hold several words."""
+    """The lines of a Pine script without its comments, and without the strings that hold several words.
+
+    The checks at its end are an addition that changes no trade, and are left out too.
+    """
+    text = text.partition(f"// {HEADING}")[0]
     lines = _PINE_PROSE.sub(lambda found: found[1] or "", text).splitlines()
     return [line.rstrip() for line in lines if line.strip()]
 

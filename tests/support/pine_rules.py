@@ -35,6 +35,13 @@ VARIABLES = {
     "strategy.commission.cash_per_contract": ("string", CONST),
     **dict.fromkeys(("true", "false"), ("bool", CONST)),
     "na": ("na", CONST),
+    **dict.fromkeys(("syminfo.mintick", "syminfo.pointvalue"), ("float", SIMPLE)),
+    **dict.fromkeys(("barstate.islast", "barstate.islastconfirmedhistory"), ("bool", SERIES)),
+    **dict.fromkeys(("color.lime", "color.orange"), ("color", CONST)),
+    "strategy.opentrades": ("int", SERIES),
+    "timeframe.ismonthly": ("bool", SIMPLE),
+    "timeframe.multiplier": ("int", SIMPLE),
+    "position.top_right": ("string", CONST),
 }
 # name: (parameters in order, result). `?` marks an optional one, and after `*` only names are used here.
 # A result without a qualifier takes the strongest of its arguments'; `number` is int only if they all are.
@@ -52,6 +59,21 @@ SIGNATURES = {
     "strategy.close_all": ("string comment?", "void"),
     "strategy.cancel_all": ("", "void"),
     "strategy.closedtrades.size": ("int trade_num", "series float"),
+    **dict.fromkeys(
+        (
+            f"strategy.{name}"
+            for name in (
+                "closedtrades.entry_price",
+                "closedtrades.exit_price",
+                "opentrades.entry_price",
+                "opentrades.size",
+            )
+        ),
+        ("int trade_num", "series float"),
+    ),
+    "timeframe.in_seconds": ("", "simple int"),
+    "table.new": ("string position, int columns, int rows", "series table"),
+    "table.cell": ("table table_id, int column, int row, string text?, *, color bgcolor?", "void"),
     "input.bool": ("const bool defval, const string title?", "input bool"),
     **{f"ta.{name}": ("float source, simple int length", "series float") for name in ("ema", "rma", "rsi")},
     **dict.fromkeys(
@@ -210,7 +232,7 @@ class _Checker:
             self.remembering.add(self.function)
         if "=" in self.tokens[-3:-1] and "(" not in self.tokens[-2:]:
             wanted = self.word() if self.tokens[-2] != "=" else None
-            _need(wanted in (None, "int", "float", "bool"), f"unknown type {wanted}")
+            _need(wanted in (None, "int", "float", "bool", "string", "table"), f"unknown type {wanted}")
             name = self.word()
             self.expect("=")
             value = self.typed(wanted) if wanted else self.expression()

@@ -50,7 +50,7 @@ def lab_run(script, chart, costs=COSTS, first=0, start=None, stop=None, values=N
     spec = ExportSpec(
         rule, values, costs, *market, *times, len(bars), *prints, None, None, False, day_starts=bars.day_starts
     )
-    return Run(spec, chart, bars, replay.trades())
+    return Run(replace(spec, trades=tuple(replay.trades())), chart, bars, replay.trades())
 
 
 def lab_rows(run):

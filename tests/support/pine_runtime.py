@@ -9,6 +9,7 @@ import uuid
 from concurrent.futures import ProcessPoolExecutor
 from datetime import time
 from pathlib import Path
+from unittest.mock import patch
 
 from arenalab.core.bars import decimals
 from arenalab.core.times import DAY, WEEK
@@ -30,6 +31,10 @@ class Runtime:
         An open trade has None for the last four but the quantity. `session` is (zone, opening time, closing time).
         """
         return self._pool.submit(_run, source, bars, costs, session).result()[0]
+
+    def notes(self, source, bars, costs, session=None):
+        """The texts that the script leaves in its tables' cells, by row."""
+        return self._pool.submit(_notes, source, bars, costs, session).result()
 
     def plots(self, source, bars, costs):
         """The values of each `plot`, by its title."""
@@ -76,6 +81,20 @@ def _row(trade, costs, closed):
         return (*entry, None, None, qty, None, None)
     signal = str(trade.exit_comment or trade.exit_id)
     return (*entry, int(trade.exit_time) // 1000, round(trade.exit_price, places), qty, signal, float(trade.profit))
+
+
+def _notes(*arguments):
+    from pynecore.lib import table
+
+    cells, draw = {}, table.cell
+
+    def cell(table_id, column, row, text="", **style):
+        cells[row] = text
+        draw(table_id, column, row, text, **style)
+
+    with patch.object(table, "cell", cell):
+        _run(*arguments)
+    return [cells[row] for row in sorted(cells)]
 
 
 def _run(source, bars, costs, session):

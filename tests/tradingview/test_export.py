@@ -13,6 +13,7 @@ from arenalab.core.times import Timeframe
 from arenalab.indicators import TABLE
 from arenalab.languages.arena.names import RESERVED
 from arenalab.languages.arena.parser import parse
+from arenalab.tradingview.export.checks import HEADING
 from arenalab.tradingview.export.instructions import FREE_PLAN_BARS, limits, steps
 from arenalab.tradingview.export.source import pine_source
 from tests.support.pine_cases import cases, real_run
@@ -75,11 +76,11 @@ def test_it_keeps_the_rules_names_and_lines(spec):
         assert f"{line.key}: {line.text}\n" in source
     assert re.findall(r"input\.\w+\(\w+", source) == ["input.bool(false"]
     assert "currency" not in source
-    assert len(source) < 5000
+    assert len(source.partition(HEADING)[0]) < 5000 and len(source.partition(HEADING)[2]) < 1800
 
 
 def test_the_real_rules_export_compactly_and_within_pines_rules(shared):
-    sizes = sorted(len(real_run(shared, name).source) for name in cases(shared))
+    sizes = sorted(len(real_run(shared, name).source.partition(HEADING)[0]) for name in cases(shared))
     assert sizes[len(sizes) // 2] < 3500
     assert sizes[-1] < 6000
 
@@ -114,7 +115,9 @@ def test_names_that_pine_or_the_export_uses_are_renamed(spec, chart, runtime):
         "\n    condition: close < SAR(0.02, 0.02, 0.2)\nshort_exit:\n    stop_loss: TR\n    condition: OBV > 0"
     )
     own = set(
-        re.findall(r"(?m)^(?:var )?(?:bool |int |float )?(\w+)(?: =|\()", pine_source(with_script(spec, every_part)))
+        re.findall(
+            r"(?m)^(?:var )?(?:bool |int |float |table )?(\w+)(?: =|\()", pine_source(with_script(spec, every_part))
+        )
     )
     names = (
         (FORBIDDEN | own | {"größe", "große", "速度", "慢", "c_1", "x", "__", "x²"})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -241,16 +241,21 @@ def _write_export(
         return int(shorter.times[0]) if shorter else None
 
     position = _ChartPosition.of(context, dataset, run)
-    if not dataset.builtin:
+    # From other dates the quantities follow other sealed closes than the proof's, and a checksum would give them away.
+    proofs_sizes = (
+        not proved or proved.opening is None or (run.bars.time[0], run.times[0]) == (proved.first, proved.start)
+    )
+    limited_chart = not dataset.builtin and run.bars.timeframe.intraday
+    if limited_chart:
         run = holdout.on_less_history(run, position.bars_on_free_plan, context.progress)
     frozen = holdout.freeze(context.script_id(run.rule), run, dataset.version, proved.opening if proved else None)
     record = ExportRecord(frozen=frozen, proof_id=proof.proof_id if proof else None)
     # Defaults are left out, so that a field added to the record later does not change the id.
     export_id = documents.keep(context.ledger, "export", record.model_dump_json(exclude_defaults=True))
-    exported = export_spec(dataset, run, proof)
+    exported = replace(export_spec(dataset, run, proof), trades=tuple(run.trades), compares_sizes=proofs_sizes)
     pine = pine_source(exported)
 
-    notes, calls = _Advice([], []) if dataset.builtin else _free_plan_advice(run, position, this_call, usable_start)
+    notes, calls = _free_plan_advice(run, position, this_call, usable_start) if limited_chart else _Advice([], [])
     if proof and not proof.seal_opened:
         message = "The proof did not open the sealed period, so this export covers only training bars."
         notes.append(Note("export.training_window", message))

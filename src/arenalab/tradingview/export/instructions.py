@@ -15,7 +15,7 @@ from arenalab.tradingview.export.costs import in_words
 from arenalab.tradingview.export.source import LIVE_INPUT, pine_source
 from arenalab.tradingview.export.spec import ExportSpec
 
-FREE_PLAN_BARS = 5000
+FREE_PLAN_BARS = 5000  # on an intraday chart
 MAX_BARS_BACK = 5000
 MAX_VARIABLES = 1000
 _MANY_TOKENS = 25_000  # in the source; TradingView's own limit is on compiled tokens, which only it can count
@@ -37,11 +37,13 @@ def steps(spec: ExportSpec, bars_back: int) -> list[str]:
         _history_step(spec, bars_back),
         "Open the Pine Editor, replace its text with the export, and press 'Add to chart'.",
         f"Leave the strategy's Properties as the script sets them: a capital of {plain(spec.rule.capital)}, a margin"
-        f" of 0, the default currency, no bar magnifier, {in_words(costs)}. The symbol's tick should be"
-        f" {plain(costs.tick)}, its quantity step {plain(costs.qty_step)} and its point value"
-        f" {plain(costs.point_value)}. If they are not, correct the dataset with `arenalab data set` and export again.",
-        "In the Strategy Tester, open 'List of trades' and download it as CSV or xlsx. If your plan has no download,"
-        " scroll through all its rows and copy them.",
+        " of 0 (shown as infinite leverage), the default currency, no bar magnifier (or 'Bar detalization'),"
+        f" {in_words(costs)}. The symbol's tick should be {plain(costs.tick)}, its quantity step"
+        f" {plain(costs.qty_step)} and its point value {plain(costs.point_value)}. If they are not, correct the dataset"
+        " with `arenalab data set` and export again.",
+        "A note in the chart's top right corner says whether the trades match the Lab's. If they do, you are done.",
+        "If not, open the strategy report (or 'Strategy Tester'), and download its 'List of trades' as CSV or xlsx. If"
+        " your plan has no download, copy the rows one screen at a time into one text; they may overlap.",
         "Call compare_tradingview_trades with this export_id, and with the file as `path` or the copied text as"
         " `trades`. The chart's time zone is worked out from the trades, unless you give it as `utc_offset`.",
         f"To follow the rule live, tick '{LIVE_INPUT}' in the strategy's Inputs. Trades after the export's last bar"
@@ -66,14 +68,16 @@ def _timeframe_label(timeframe: Timeframe) -> str:
 
 def _history_step(spec: ExportSpec, bars_back: int) -> str:
     need = (
-        f"The chart must lookback back to {iso(spec.first)}, which is about {counted(bars_back, 'bar')} from today. The"
+        f"The chart must reach back to {iso(spec.first)}, which is about {counted(bars_back, 'bar')} from today. The"
         f" exported run reads {spec.bars:,} of them."
     )
+    if not spec.timeframe.intraday:
+        return f"{need} Daily and longer charts show their whole history on every plan."
     if bars_back <= FREE_PLAN_BARS:
         return f"{need} A free plan's {FREE_PLAN_BARS:,} bars are enough."
     plan = "use a paid plan that holds more bars, " if bars_back <= _LARGEST_PLAN_BARS else ""
     return (
-        f"{need} A free plan holds only about {FREE_PLAN_BARS:,} bars, so on a free plan the trades will not match."
+        f"{need} A free plan holds only about {FREE_PLAN_BARS:,} intraday bars, so there the trades will not match."
         f" Instead, {plan}export a run that starts within the last {FREE_PLAN_BARS:,} bars, or use a longer timeframe."
     )
 

@@ -1,4 +1,4 @@
-"""Assembles the whole Pine Script v6 strategy: its header, settings, functions, signals and orders."""
+"""Assembles the whole Pine Script v6 strategy: its header, settings, functions, signals, orders and checks."""
 
 from arenalab.core.bars import plain
 from arenalab.core.notices import DISCLAIMER, EXECUTION_POLICY, counted
@@ -6,6 +6,7 @@ from arenalab.core.times import iso
 from arenalab.ir.expr import Expr, Op, joined, walk
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.layout import ROOT
+from arenalab.tradingview.export.checks import check_lines
 from arenalab.tradingview.export.costs import commission, in_words
 from arenalab.tradingview.export.expressions import ExpressionWriter
 from arenalab.tradingview.export.functions import definitions
@@ -29,7 +30,7 @@ def pine_source(spec: ExportSpec) -> str:
         [comment("Orders. At most one market order is placed at each close, and it fills at the next open."), *orders],
     ]
     functions = definitions("\n".join(line for block in body for line in block))
-    blocks = [["//@version=6", *_header(spec), *_declaration(spec)], functions, *body]
+    blocks = [["//@version=6", *_header(spec), *_declaration(spec)], functions, *body, check_lines(spec)]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 

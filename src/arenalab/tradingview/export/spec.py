@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from arenalab.core.bars import Costs
 from arenalab.core.times import Timeframe
+from arenalab.core.trades import Trade
 from arenalab.ir.rule import Rule
 
 
@@ -32,3 +33,5 @@ class ExportSpec:
     builtin: bool  # the market ships with the Lab, so TradingView does not have its prices
     markets: int = 1  # how many markets the verdict covers, this one included
     day_starts: int = 0  # when the trading day begins, in seconds after midnight on the market's clock
+    trades: tuple[Trade, ...] | None = None  # the Lab's, which the export checks the chart's against
+    compares_sizes: bool = True  # false where their quantities would reveal sealed prices that the proof does not
