@@ -5,7 +5,7 @@ from arenalab.api.context import DatasetRequest
 from arenalab.api.lab import Lab
 from arenalab.api.operation import operation
 from arenalab.api.results import Result
-from arenalab.api.tools import datasets, proofs, research, site
+from arenalab.api.tools import datasets, proofs, research, site, upkeep
 from arenalab.api.tools.audit import Audited, audit_home
 from arenalab.data.settings import Settings
 
@@ -138,8 +138,20 @@ class Admin(Lab):
         with self._context() as context:
             return site.write_site(context, directory)
 
+    @operation()
+    def backup(self, directory: upkeep.BackupFolder) -> upkeep.BackedUp:
+        """Copy the ledger, the bars and the proofs into a new folder, and audit the copy. The Lab may be running."""
+        with self._context() as context:
+            return upkeep.back_up(context, directory)
+
+    @operation()
+    def compact(self) -> upkeep.Compacted:
+        """Free the room of everything that no proof, export or twin check needs."""
+        with self._context() as context:
+            return upkeep.compact(context)
+
     @operation(reads_only=True)
     def audit(self) -> Audited:
-        """Check that the ledger and every bar file are intact. The exit status is 1 if one is damaged."""
+        """Check that the ledger and the files of bars and proofs are intact. The exit status is 1 if not."""
         with self._context() as context:
             return audit_home(context)

@@ -349,6 +349,20 @@ _MAINTENANCE = {
         "The exit status is 1 if anything was changed or lost.",
         ("audit",),
     ),
+    "backup": Command(
+        "backup",
+        "Copy the home into a new folder, even while the Lab runs.",
+        "The copy is a home, and is audited. To restore it, close every program that uses arenalab, move the home "
+        "away, and copy this folder into its place.",
+        ("backup arenalab-backup",),
+        positional=("directory",),
+    ),
+    "compact": Command(
+        "compact",
+        "Free disk space in the home.",
+        "It keeps all that a proof, an export or the check for twins needs. It is safe to stop at any moment.",
+        ("compact",),
+    ),
     "calibrate": Command(
         "calibrate",
         "Measure how often the judge is wrong.",

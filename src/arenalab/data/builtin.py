@@ -38,6 +38,13 @@ def install(ledger: Ledger) -> None:
             ledger.append(Seal(symbol=symbol, cause="import", sealed_from=sealed_from, share=_SHARE))
 
 
+def mend(ledger: Ledger) -> None:
+    """Write the files of the built-in markets again if they are missing or changed."""
+    if ledger.rows(Seal, symbol="PLANTED"):
+        for _, bars, _ in (*_shares(), *_synthetic()):
+            files.write(ledger.home, bars)
+
+
 def _rounded(bars: Bars) -> Bars:
     return replace(bars, **{name: getattr(bars, name).round(_PLACES) for name in ("open", "high", "low", "close")})
 

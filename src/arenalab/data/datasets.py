@@ -7,8 +7,9 @@ from arenalab.core.arrays import Ints
 from arenalab.core.bars import Bars, Costs
 from arenalab.core.errors import Code, LabError, Note, did_you_mean, quoted
 from arenalab.core.times import Timeframe, iso
-from arenalab.data import builtin, files
+from arenalab.data import bar_store, builtin, files
 from arenalab.data.markets import Market
+from arenalab.ledger import histories
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Version
 
@@ -79,7 +80,7 @@ class Dataset:
 
 def current(ledger: Ledger) -> dict[str, Version]:
     """The latest version of each dataset by id, removed ones included."""
-    return {version.dataset: version for version in ledger.rows(Version)}
+    return {version.dataset: version for version in histories.newest_versions(ledger)}
 
 
 def listed(ledger: Ledger) -> list[Dataset]:
@@ -99,9 +100,11 @@ def find(ledger: Ledger, name: str) -> Dataset:
     symbol = symbol if timeframe else name.strip().upper()
     if symbol in builtin.SYMBOLS:
         builtin.install(ledger)
-    stored = {version.timeframe: version for version in ledger.rows(Version, symbol=symbol)}
+    stored = {version.timeframe: version for version in histories.newest_versions(ledger, symbol)}
     matches = [each for key, each in stored.items() if each.change != "remove" and timeframe in ("", key)]
     if len(matches) == 1:
+        if symbol in builtin.SYMBOLS and not bar_store.runs(ledger.home, matches[0].fingerprint):
+            builtin.mend(ledger)
         return Dataset.of(ledger, matches[0])
     ids = [dataset.id for dataset in listed(ledger)]
     if matches:
@@ -126,14 +129,3 @@ def distinct(found: Sequence[Dataset]) -> tuple[list[Dataset], list[Note]]:
 def label(ids: Sequence[str]) -> str:
     """One dataset's id, or a few words for several."""
     return ", ".join(ids) if len(ids) <= _NAMED + 1 else f"{', '.join(ids[:_NAMED])} and {len(ids) - _NAMED} more"
-
-
-def file_faults(ledger: Ledger) -> list[str]:
-    """The bar files that are missing or changed, older versions included."""
-    faults = []
-    for version in {(each.fingerprint, each.dividends): each for each in ledger.rows(Version)}.values():
-        try:
-            files.read(ledger.home, version)
-        except LabError as error:
-            faults.append(error.message)
-    return faults

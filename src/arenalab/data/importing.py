@@ -7,19 +7,21 @@ from filelock import FileLock
 
 from arenalab.core.bars import MAX_BARS, Bars, Costs
 from arenalab.core.errors import Code, LabError, Note, quoted
+from arenalab.core.home import Home
 from arenalab.core.times import DAY, iso
 from arenalab.data import builtin, files
 from arenalab.data.comovement import Closes
-from arenalab.data.datasets import Dataset, current
+from arenalab.data.datasets import Dataset, current, label
+from arenalab.data.file_audit import damaged_versions
 from arenalab.data.inheritance import inherited, with_markets_dividends
 from arenalab.data.markets import Market
-from arenalab.data.related import closes_of, histories
 from arenalab.data.related_notes import import_notes
 from arenalab.data.seal import place_seal, shared_seal
 from arenalab.data.seams import with_seams
 from arenalab.data.settings import Settings, inferred_costs
 from arenalab.data.twins import twin_lag
 from arenalab.data.updates import extended
+from arenalab.ledger import histories
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Seal, Twin, Version
 
@@ -56,14 +58,20 @@ def clean_symbol(text: str) -> str:
     return symbol
 
 
+def import_lock(home: Home) -> FileLock:
+    """The lock under which datasets change, and under which their files are freed or copied."""
+    return FileLock(home.root / "import.lock")
+
+
 def store(ledger: Ledger, new: NewBars) -> tuple[Dataset, list[Note]]:
     """Add a dataset, or extend or replace the one with this id."""
     symbol, name = new.symbol, f"{new.symbol}:{new.bars.timeframe}"
-    with FileLock(ledger.home.root / "import.lock"):  # or two twins that arrive together would miss each other
+    with import_lock(ledger.home):  # or two twins that arrive together would miss each other
         earlier = current(ledger).get(name)
         stored = earlier if earlier and earlier.change != "remove" else None
         bars, notes = _whole_history(ledger, new, stored)
-        twins = _twins(ledger, new, bars, stored)
+        twins, unchecked = _twins(ledger, new, bars, stored)
+        notes += _unchecked_notes(unchecked)
         shared = shared_seal(ledger, symbol, bars, twins) if new.holdout is None else None
         with ledger.transaction():
             seal = place_seal(ledger, symbol, bars, twins, new.holdout, shared[0] if shared else None)
@@ -77,7 +85,7 @@ def store(ledger: Ledger, new: NewBars) -> tuple[Dataset, list[Note]]:
                 version = inherited(ledger, market, version, training)
                 version = replace(version, qty_step=stored.qty_step) if stored else version
             version = with_seams(ledger, new.chosen.applied_to(version), earlier, new.bars)
-            files.write(ledger.home, bars)
+            _write(ledger, bars, earlier, new.replace)
             if stored and replace(version, id=stored.id, created=stored.created, change=stored.change) == stored:
                 version = stored
             else:
@@ -98,7 +106,7 @@ def store(ledger: Ledger, new: NewBars) -> tuple[Dataset, list[Note]]:
 
 def change_settings(ledger: Ledger, dataset: Dataset, settings: Settings, timezone: str | None) -> Dataset:
     """Store new costs or a new clock. Bars, seal, count and proofs stay."""
-    with FileLock(ledger.home.root / "import.lock"):
+    with import_lock(ledger.home):
         old = current(ledger)[dataset.id]
         changed = settings.applied_to(replace(old, timezone=timezone or old.timezone))
         return Dataset.of(ledger, old if changed == old else ledger.append(replace(changed, change="set")))
@@ -106,7 +114,7 @@ def change_settings(ledger: Ledger, dataset: Dataset, settings: Settings, timezo
 
 def remove(ledger: Ledger, dataset: Dataset) -> None:
     """Hide a dataset. Its bars stay on disk: proofs replay them, and they identify the market if it comes back."""
-    with FileLock(ledger.home.root / "import.lock"):
+    with import_lock(ledger.home):
         ledger.append(replace(current(ledger)[dataset.id], change="remove"))
 
 
@@ -130,22 +138,51 @@ def _whole_history(ledger: Ledger, new: NewBars, stored: Version | None) -> tupl
     return bars, notes
 
 
-def _twins(ledger: Ledger, new: NewBars, bars: Bars, stored: Version | None) -> list[str]:
-    """Other symbols whose bars these track, even bars that were replaced or removed since."""
+def _twins(ledger: Ledger, new: NewBars, bars: Bars, stored: Version | None) -> tuple[list[str], list[str]]:
+    """Other symbols whose bars these track, even bars that were replaced or removed since.
+
+    The second list has the ids of the datasets that could not be compared, because their files are damaged.
+    """
     market, latest, closes = Market.of(ledger, new.symbol), current(ledger), Closes.of(bars)
-    own, twins = market.symbols, []
+    own, twins, unchecked = market.symbols, [], []
     skipped = (
         builtin.SYMBOLS | (own if stored else set()) | (market.former_twins if stored and not new.replace else set())
     )
-    for version in histories(ledger):
+    for version in histories.last_versions(ledger):
         if version.symbol in skipped:
             continue
-        lag = twin_lag(closes_of(ledger, version), Market.of(ledger, version.symbol).sealed_from, closes)
+        if theirs := files.read_if_intact(ledger.home, version):
+            lag = twin_lag(Closes.of(theirs), Market.of(ledger, version.symbol).sealed_from, closes)
+        elif any(files.is_run_of(each, bars) for each in histories.versions_of(ledger, version)):
+            lag = 0
+        else:
+            unchecked += [version.dataset] * (version.symbol not in own)
+            continue
         if lag and not new.replace and version == latest[version.dataset]:
             raise _shifted(version, lag)
         if lag is not None and version.symbol not in own:
             twins.append(version.symbol)
-    return list(dict.fromkeys(twins))
+    return list(dict.fromkeys(twins)), list(dict.fromkeys(unchecked))
+
+
+def _unchecked_notes(ids: list[str]) -> list[Note]:
+    if not ids:
+        return []
+    message = (
+        f"The bar files of {label(ids)} are damaged, so these bars were not compared with them. If they are the same "
+        "market, its attempts and openings are not counted here until those are imported again with "
+        "`arenalab data import --replace`."
+    )
+    return [Note("data.twin_unchecked", message)]
+
+
+def _write(ledger: Ledger, bars: Bars, earlier: Version | None, mend: bool) -> None:
+    """Store the bars. With `mend`, the dataset's damaged versions that they contain are stored again too."""
+    files.write(ledger.home, bars, earlier)
+    if earlier and mend:
+        for last in (each for each in histories.last_versions(ledger) if each.dataset == earlier.dataset):
+            for version, _ in list(damaged_versions(ledger, last)):
+                files.borrow_from(ledger.home, version, bars)
 
 
 def _shifted(version: Version, lag: int) -> LabError:

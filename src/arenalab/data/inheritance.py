@@ -28,7 +28,7 @@ def inherited(ledger: Ledger, market: Market, version: Version, training: Bars) 
         day_starts, closes_at = other.day_starts or version.day_starts, other.closes_at or version.closes_at
         version = replace(version, day_starts=day_starts, closes_at=closes_at)
     in_prices = [each for each in others if each.slippage_ticks or each.fee_per_unit or each.point_value]
-    scaled = [(each.costs, _price_scale(files.read(ledger.home, each), training)) for each in in_prices]
+    scaled = [(each.costs, _price_scale(files.read_if_intact(ledger.home, each), training)) for each in in_prices]
     highest = {name: max(getattr(each.costs, name) for each in others) for name in _IN_BPS}
     return version.with_costs(replace(_converted(version.costs, scaled), **highest))
 
@@ -41,7 +41,8 @@ def with_markets_dividends(ledger: Ledger, market: Market, bars: Bars) -> Bars:
     for other in current(ledger).values():
         if other.symbol not in market.symbols or not other.dividends or other.timeframe != str(bars.timeframe):
             continue
-        known = files.read(ledger.home, other)
+        if not (known := files.read_if_intact(ledger.home, other)):
+            continue
         _, ours, theirs = np.intersect1d(bars.time, known.time, assume_unique=True, return_indices=True)
         known, scales = known.take(theirs), bars.close[ours] / known.close[theirs]
         if known.dividends is not None and len(paid := np.flatnonzero(known.dividends[1:]) + 1):
@@ -65,8 +66,10 @@ def _converted(costs: Costs, scaled: list[tuple[Costs, float]]) -> Costs:
     return replace(costs, point_value=point_value, slippage_ticks=slippage, fee_per_unit=unit_fee)
 
 
-def _price_scale(other: Bars, training: Bars) -> float:
-    """The new price divided by the other dataset's, at one time on the new training bars."""
+def _price_scale(other: Bars | None, training: Bars) -> float:
+    """The new price divided by the other dataset's, at one time on the new training bars. It is 1 if those are lost."""
+    if other is None:
+        return 1.0
     at = max(other.count_before(int(training.time[-1]) + training.timeframe.seconds) - 1, 0)
     same_time = max(training.count_before(other.timeframe.end(int(other.time[at]))) - 1, 0)
     return float(training.close[same_time] / other.close[at])

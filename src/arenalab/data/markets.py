@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from arenalab.core.errors import Code, LabError
-from arenalab.ledger import attempts
+from arenalab.ledger import attempts, tree
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Opening, RecheckView, Seal, Session, Twin
 
@@ -59,8 +59,7 @@ class Market:
 
     def session(self, ledger: Ledger) -> Session | None:
         """The research session that is open or running on it."""
-        latest = {row.key: row for row in ledger.rows(Session)}
-        return next((row for row in latest.values() if row.live and self.symbols.intersection(row.symbols)), None)
+        return next((row for row in tree.live_sessions(ledger) if self.symbols.intersection(row.symbols)), None)
 
     def refuse_if_researched(self, ledger: Ledger) -> None:
         """Refuse to show the sealed period while a research session is open, since the search could learn from it."""
@@ -74,14 +73,17 @@ class Market:
 
     def rechecked(self, ledger: Ledger) -> bool:
         """Whether a recheck has seen a bar which is sealed now."""
-        looks = ledger.rows(RecheckView, symbol=self.symbols)
-        return any(self.sealed_from is not None and look.until > self.sealed_from for look in looks)
+        return any(self.sealed_from is not None and end > self.sealed_from for end in self.rechecked_until(ledger))
+
+    def rechecked_until(self, ledger: Ledger) -> list[int]:
+        """For each of its symbols that was rechecked, the end of the last bar seen. A later row has a later end."""
+        return [look.until for symbol in self.symbols if (look := ledger.last(RecheckView, symbol=symbol))]
 
     def seen_until(self, ledger: Ledger) -> int | None:
         """The end of the last bar that any attempt, opening or recheck has seen."""
         explored = attempts.explored(ledger, self.symbols)
         ends = [row.until for row in self.opened(ledger)]
-        ends += [row.until for row in ledger.rows(RecheckView, symbol=self.symbols)]
+        ends += self.rechecked_until(ledger)
         return max([*ends, explored[1]] if explored else ends, default=None)
 
     def breach(self, seal: int, sealed_from: int | None, first: int, last: int) -> tuple[int, int] | None:

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from filelock import FileLock
-
 from arenalab.core.errors import Code, LabError
 from arenalab.data.datasets import Dataset
+from arenalab.data.importing import import_lock
 from arenalab.data.markets import Market
 from arenalab.ledger import attempts
 from arenalab.ledger.database import Ledger
@@ -20,7 +19,7 @@ def part(ledger: Ledger, leaving: Sequence[Dataset]) -> list[str]:
     Both sides keep the seal, the count of attempts and the openings that the market has now.
     """
     symbols = {dataset.version.symbol for dataset in leaving}
-    with FileLock(ledger.home.root / "import.lock"), ledger.transaction():
+    with import_lock(ledger.home), ledger.transaction():
         whole = Market.of(ledger, min(symbols))
         if not symbols < whole.symbols:
             raise LabError(

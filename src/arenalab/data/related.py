@@ -14,9 +14,9 @@ from arenalab.data import builtin, files
 from arenalab.data.comovement import Closes, at_least, correlation, paired, shift_in_time
 from arenalab.data.datasets import Dataset
 from arenalab.data.markets import Market
-from arenalab.ledger import attempts
+from arenalab.ledger import attempts, histories
 from arenalab.ledger.database import Ledger
-from arenalab.ledger.records import Opening, RecheckView, Version
+from arenalab.ledger.records import Opening, Version
 
 CUTTING_CORRELATION = 0.5
 HINTING_CORRELATION = 0.25
@@ -35,7 +35,7 @@ class SealExposure:
     `cut_by` are the ids of the closely related datasets that were explored over those dates, and `explored_until` is
     the end of the last bar explored on them, in seconds since 1970. A proof's sealed window starts there. `hinted_by`
     are the ids of loosely related datasets that were explored over those dates, and of related ones whose own sealed
-    bars were seen there. A proof is then not blind.
+    bars were seen there, or whose own are damaged and cannot be measured. A proof is then not blind.
     """
 
     explored_until: int | None = None
@@ -53,7 +53,7 @@ def seal_exposure(ledger: Ledger, dataset: Dataset) -> SealExposure:
         return SealExposure()
     own: Closes | None = None
     cut, hinted = dict[str, int](), set[str]()
-    for version in histories(ledger):
+    for version in histories.last_versions(ledger):
         if version.symbol in dataset.market.symbols or not can_expose(version.symbol, dataset.version.symbol):
             continue
         if end_of(version) <= seal or version.first >= last:
@@ -63,7 +63,10 @@ def seal_exposure(ledger: Ledger, dataset: Dataset) -> SealExposure:
         explored = explored if explored and explored[0] < last else None
         if not explored and not opened:
             continue
-        own, other = own or closes_of(ledger, dataset.version), closes_of(ledger, version)
+        if not (bars := files.read_if_intact(ledger.home, version)):
+            hinted.add(version.dataset)  # it may be related, but its damage must not stop a proof on another market
+            continue
+        own, other = own or closes_of(ledger, dataset.version), Closes.of(bars)
         strength = relatedness(own, other, seal, explored[1]) if explored else 0.0
         if explored and strength >= CUTTING_CORRELATION:
             cut[version.dataset] = explored[1]
@@ -72,17 +75,6 @@ def seal_exposure(ledger: Ledger, dataset: Dataset) -> SealExposure:
         if strength >= HINTING_CORRELATION and (opened or version.dataset not in cut):
             hinted.add(version.dataset)
     return SealExposure(max(cut.values(), default=None), tuple(sorted(cut)), tuple(sorted(hinted)))
-
-
-def histories(ledger: Ledger) -> list[Version]:
-    """The last version of every history that the home has held, with those that were replaced or removed since."""
-    found: dict[tuple[str, int], Version] = {}
-    begun: dict[str, int] = {}
-    for version in ledger.rows(Version):
-        if version.change in ("builtin", "import", "replace"):
-            begun[version.dataset] = version.id
-        found[version.dataset, begun[version.dataset]] = version
-    return list(found.values())
 
 
 def can_expose(explored: str, sealed: str) -> bool:
@@ -157,5 +149,5 @@ def _opened(ledger: Ledger, market: Market, since: int, until: int) -> int | Non
     """The end of the last bar that an opening or a recheck of this market saw, if it saw any between these times."""
     ends = [row.until for row in ledger.rows(Opening, symbol=market.symbols) if row.since < until]
     if market.sealed_from is not None and market.sealed_from < until:
-        ends += [row.until for row in ledger.rows(RecheckView, symbol=market.symbols)]
+        ends += market.rechecked_until(ledger)
     return max((end for end in ends if end > since), default=None)

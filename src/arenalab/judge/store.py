@@ -1,10 +1,12 @@
 """Stores and finds proofs. A stored proof never changes, but it is shown with any later breach of its seal."""
 
+from typing import NamedTuple
+
 from arenalab.core.errors import Code, LabError, quoted
 from arenalab.core.times import iso
 from arenalab.data.markets import Market
 from arenalab.judge.models import ProofRecord, ReportData
-from arenalab.ledger import proofs
+from arenalab.ledger import proof_list, proofs, report_files
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.documents import key_of
 from arenalab.ledger.records import StoredProof
@@ -22,7 +24,9 @@ def keep(ledger: Ledger, record: ProofRecord, report: ReportData) -> ProofRecord
         body = proofs.body(ledger, key)
         if body is None:
             body = record.model_dump_json()
-            ledger.append(StoredProof(key=key, body=body, evidence=report.model_dump_json()))
+            ledger.append(
+                StoredProof(key=key, body=body, evidence=report_files.write(ledger.home, report.model_dump_json()))
+            )
         return _with_breaches(ledger, body)  # inside the transaction, so that what cannot be read back is not stored
 
 
@@ -44,9 +48,28 @@ def all_records(ledger: Ledger) -> list[ProofRecord]:
     return [_with_breaches(ledger, body) for body in proofs.bodies(ledger)]
 
 
+class Listing(NamedTuple):
+    """The first proofs that match a search, how many match in all, and how many of those survive."""
+
+    records: list[ProofRecord]
+    total: int
+    survivors: int
+
+
+def listing(ledger: Ledger, dataset: str | None, verdict: str | None, order: str, limit: int) -> Listing:
+    """Search the proofs without reading those that are not shown. See `proof_list.search` for the arguments."""
+    with ledger.transaction(write=False):
+        suspects = (_with_breaches(ledger, body).proof for body in proof_list.survivors_if_breached(ledger))
+        fallen = [proof.proof_id for proof in suspects if proof.verdict != "survives"]
+        bodies, total, survivors = proof_list.search(ledger, dataset, verdict, order, limit, fallen)
+        return Listing([_with_breaches(ledger, body) for body in bodies], total, survivors)
+
+
 def report_data(ledger: Ledger, proof_id: str) -> ReportData:
     """The curves, scores and trades that a proof's report shows."""
-    return ReportData.model_validate_json(proofs.report_data(ledger, proof_id))
+    return ReportData.model_validate_json(
+        report_files.read(ledger.home, proof_id, proofs.report_data(ledger, proof_id))
+    )
 
 
 def _with_breaches(ledger: Ledger, body: str) -> ProofRecord:

@@ -122,9 +122,19 @@ def total(ledger: Ledger, symbols: Collection[str]) -> int:
 def explored(ledger: Ledger, symbols: Collection[str], after: int | None = None) -> tuple[int, int] | None:
     """The span of the bars that have been run on or shown, or of its part past `after`. None if there is none."""
     floor = np.iinfo(np.int64).min if after is None else after
-    query = f"SELECT min(since), max(until) FROM attempts WHERE symbol IN ({placeholders(symbols)}) AND until > ?"
-    since, until = ledger.sql.execute(query, [*symbols, floor]).fetchone()
-    return None if until is None else (max(since, floor), until)
+    ends = {symbol: _first(ledger, "until", symbol, floor, "DESC") for symbol in symbols}
+    if not (found := {symbol: end for symbol, end in ends.items() if end is not None}):
+        return None
+    since = min(_first(ledger, "since", symbol, floor, "ASC") or 0 for symbol in found)
+    return max(since, floor), max(found.values())
+
+
+def _first(ledger: Ledger, column: str, symbol: str, after: int, order: str) -> int | None:
+    """The lowest or highest `since` or `until` of the symbol's batches that end after a time, found by its index."""
+    query = f"""SELECT {column} FROM attempts INDEXED BY attempts_by_{column} WHERE symbol = ? AND until > ?
+        ORDER BY {column} {order} LIMIT 1"""
+    row = ledger.sql.execute(query, [symbol, after]).fetchone()
+    return int(row[0]) if row else None
 
 
 def _append(ledger: Ledger, scope: AttemptScope, shape: str, new: int, hashes: Words, sample: Pool) -> None:

@@ -18,6 +18,7 @@ from arenalab.ledger.records import Record
 
 Row = TypeVar("Row", bound=Record)
 _BUSY_TIMEOUT = 120  # seconds to wait for another process's write
+_SMALLEST_LEDGER = 512  # bytes: SQLite takes a shorter file for a new database
 RESTORE = "Restore the home folder from a backup, or start a new one. `arenalab audit` lists the faults."
 
 
@@ -43,6 +44,8 @@ class Ledger:
     def open(cls, home: Home) -> Iterator["Ledger"]:
         """Open the ledger, after creating or migrating it if need be. SQLite's failures leave as named errors."""
         home.root.mkdir(parents=True, exist_ok=True)
+        if _is_emptied(home) and _holds_work(home) and _is_emptied(home):  # another process may have just made both
+            raise _lost(home)  # before SQLite connects, which would delete the log of recent writes
         try:
             with closing(sqlite3.connect(home.ledger, _BUSY_TIMEOUT, isolation_level=None)) as connection:
                 connection.row_factory = sqlite3.Row
@@ -66,8 +69,9 @@ class Ledger:
 
     def _migrate(self) -> None:
         with FileLock(self.home.root / "setup.lock"):  # the switch to WAL does not wait for a busy database
+            if (version := self._version()) == 0 and _holds_work(self.home):
+                raise _lost(self.home)
             self.sql.execute("PRAGMA journal_mode = WAL")
-            version = self._version()
             if 0 < version < len(STEPS):
                 with closing(sqlite3.connect(self.home.root / f"ledger.v{version}.backup")) as backup:
                     self.sql.backup(backup)
@@ -106,14 +110,44 @@ class Ledger:
 
     def rows(self, kind: type[Row], /, **where: object) -> list[Row]:
         """The rows of one kind, oldest first. Each keyword names a column and its value, or a set of allowed values."""
-        choices = {name: value if isinstance(value, frozenset | set) else [value] for name, value in where.items()}
-        tests = " AND ".join(f"{name} IN ({placeholders(values)})" for name, values in choices.items()) or "1"
-        given = [value for values in choices.values() for value in values]
+        tests, given = _matching(where)
         return [kind(**row) for row in self.sql.execute(f"SELECT * FROM {kind.table} WHERE {tests} ORDER BY id", given)]
+
+    def count(self, kind: type[Row], /, **where: object) -> int:
+        """How many rows `rows` would return."""
+        tests, given = _matching(where)
+        return int(self.sql.execute(f"SELECT count(*) FROM {kind.table} WHERE {tests}", given).fetchone()[0])
 
     def last(self, kind: type[Row], /, **where: object) -> Row | None:
         """The newest of the rows that `rows` would return, or None."""
-        return next(reversed(self.rows(kind, **where)), None)
+        tests, given = _matching(where)
+        row = self.sql.execute(f"SELECT * FROM {kind.table} WHERE {tests} ORDER BY id DESC LIMIT 1", given).fetchone()
+        return kind(**row) if row else None
+
+
+def _matching(where: Mapping[str, object]) -> tuple[str, list[object]]:
+    """An SQL condition, and the values for its placeholders."""
+    choices = {name: value if isinstance(value, frozenset | set) else [value] for name, value in where.items()}
+    tests = " AND ".join(f"{name} IN ({placeholders(values)})" for name, values in choices.items()) or "1"
+    return tests, [value for values in choices.values() for value in values]
+
+
+def _is_emptied(home: Home) -> bool:
+    return not home.ledger.exists() or home.ledger.stat().st_size < _SMALLEST_LEDGER
+
+
+def _holds_work(home: Home) -> bool:
+    """Whether the home has files that only a ledger's owner writes. Nothing can be counted or sealed without them."""
+    return any(home.bars.glob("*.bars")) or any(home.proofs.glob("*.gz"))
+
+
+def _lost(home: Home) -> LabError:
+    return LabError(
+        Code.HOME_DAMAGED,
+        f"The ledger {home.ledger} is missing or empty, although this home has been used. A new one would forget "
+        "every attempt, seal and proof.",
+        "Restore the home folder from a backup. To start afresh, move the folder away or set ARENALAB_HOME to another.",
+    )
 
 
 def placeholders(values: Collection[object]) -> str:

@@ -10,6 +10,24 @@ def _append_only(*tables: str) -> tuple[str, ...]:
     )
 
 
+def _no_overwriting(*tables: str) -> tuple[str, ...]:
+    """`INSERT OR REPLACE` sets off no trigger for the row that it deletes."""
+    return tuple(
+        f"CREATE TRIGGER {table}_no_overwrite BEFORE INSERT ON {table} "
+        f"WHEN EXISTS (SELECT 1 FROM {table} WHERE id = NEW.id) "
+        "BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END"
+        for table in tables
+    )
+
+
+# The rows of proof_markets, which index the proofs' JSON by market. A step holds this text, so it never changes.
+PROOF_MARKETS = """SELECT proofs.id, json_extract(leg.value, '$.dataset'), json_extract(leg.value, '$.frozen.opening'),
+    json_extract(body, '$.proof.verdict'),
+    (SELECT json_extract(gate.value, '$.value') FROM json_each(body, '$.proof.gates') AS gate
+        WHERE json_extract(gate.value, '$.name') = 'significance'),
+    json_extract(body, '$.proof.sealed.sharpe'), json_extract(body, '$.proof.sealed.net_return')
+    FROM proofs, json_each(CASE WHEN json_valid(body) THEN body ELSE '{}' END, '$.legs') AS leg"""
+
 STEPS: tuple[tuple[str, ...], ...] = (
     (
         """CREATE TABLE chain (
@@ -75,5 +93,28 @@ STEPS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE datasets ADD COLUMN swapped_until INTEGER",
         "ALTER TABLE twins ADD COLUMN parted_at_seal INTEGER",
         "ALTER TABLE twins ADD COLUMN parted_at_opening INTEGER",
+    ),
+    (
+        "CREATE TABLE freed (id INTEGER PRIMARY KEY, created TEXT NOT NULL, version INTEGER NOT NULL)",
+        """CREATE TABLE proof_markets (
+            proof INTEGER NOT NULL, dataset TEXT, opening INTEGER, verdict TEXT,
+            z REAL, sharpe REAL, net_return REAL)""",
+        f"INSERT INTO proof_markets {PROOF_MARKETS}",
+        f"""CREATE TRIGGER proofs_listed AFTER INSERT ON proofs
+            BEGIN INSERT INTO proof_markets {PROOF_MARKETS} WHERE proofs.id = NEW.id; END""",
+        "CREATE INDEX proof_markets_by_proof ON proof_markets (proof)",
+        "CREATE INDEX proof_markets_by_opening ON proof_markets (opening)",
+        "CREATE INDEX datasets_by_name ON datasets (symbol, timeframe)",
+        "CREATE INDEX datasets_by_fingerprint ON datasets (symbol, fingerprint)",
+        "CREATE INDEX datasets_begun ON datasets (id) WHERE change IN ('builtin', 'import', 'replace')",
+        "CREATE INDEX seals_by_symbol ON seals (symbol)",
+        "CREATE INDEX openings_by_symbol ON openings (symbol)",
+        "CREATE INDEX looks_by_symbol ON looks (symbol)",
+        "CREATE INDEX sessions_by_key ON sessions (key)",
+        "CREATE INDEX attempts_by_since ON attempts (symbol, since, until)",
+        "CREATE INDEX attempts_by_until ON attempts (symbol, until)",
+        *_append_only("freed", "proof_markets"),
+        *_no_overwriting("chain", "datasets", "twins", "seals", "attempts", "openings", "looks", "documents", "proofs"),
+        *_no_overwriting("sessions", "nodes", "freed"),
     ),
 )

@@ -262,4 +262,12 @@ class Node(Record):
         return self.outcome == "kept"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Freed(Record):
+    """Records that the bars of a replaced or removed history were let go. `version` is the id of its last version."""
+
+    table = "freed"
+    version: int
+
+
 TABLES = tuple(kind.table for kind in Record.__subclasses__())

@@ -7,7 +7,23 @@ from arenalab.ledger.records import Node, Session
 
 def sessions(ledger: Ledger) -> list[Session]:
     """Each session as it stands, oldest first."""
-    return list({row.key: row for row in ledger.rows(Session)}.values())
+    return _sessions(ledger, "1")
+
+
+def live_sessions(ledger: Ledger) -> list[Session]:
+    """The sessions that are open or running, oldest first."""
+    return _sessions(ledger, "state IN ('open', 'running')")
+
+
+def keys(ledger: Ledger) -> list[str]:
+    """The id of each session, oldest first."""
+    return [key for (key,) in ledger.sql.execute("SELECT key FROM sessions GROUP BY key ORDER BY min(id)")]
+
+
+def _sessions(ledger: Ledger, test: str) -> list[Session]:
+    query = f"""SELECT sessions.* FROM (SELECT min(id) AS opened, max(id) AS newest FROM sessions GROUP BY key)
+        JOIN sessions ON id = newest WHERE {test} ORDER BY opened"""
+    return [Session(**row) for row in ledger.sql.execute(query)]
 
 
 def session(ledger: Ledger, key: str) -> Session:

@@ -18,6 +18,7 @@ from arenalab.api.tools.patterns import Measured
 from arenalab.api.tools.proofs import DryRun, Proofs, Proved, Recheck
 from arenalab.api.tools.research.models import Status
 from arenalab.api.tools.site import Published
+from arenalab.api.tools.upkeep import BackedUp, Compacted
 from arenalab.calibration.run import Calibration
 from arenalab.cli.commands import Command
 from arenalab.cli.hints import in_command_terms
@@ -48,6 +49,8 @@ _VIEWS: dict[type, View] = {
     Export: tradingview.export,
     Compared: tradingview.comparison,
     Published: maintenance.site,
+    BackedUp: maintenance.backup,
+    Compacted: maintenance.compacted,
     Examined: maintenance.doctor,
     Calibration: maintenance.calibration,
 }

@@ -1,4 +1,4 @@
-"""Views of the commands that set arenalab up and check it: token, connect, doctor and calibrate."""
+"""Views of the commands that set arenalab up and check it: token, connect, doctor, backup and others."""
 
 import sys
 from collections.abc import Sequence
@@ -79,6 +79,19 @@ def calibration(output: Output, result: Fields) -> None:
             "Run": f"seed {result['seed']}, {result['seconds']:,.1f} seconds",
         }
     )
+
+
+def backup(output: Output, result: Fields) -> None:
+    output.headline(result["summary"])
+    output.links({"Backup": result["directory"]})
+    output.paragraph(
+        "To restore it, close every program that uses arenalab, move the home away, and copy this folder into "
+        "its place."
+    )
+
+
+def compacted(output: Output, result: Fields) -> None:
+    output.headline(result["summary"])
 
 
 def site(output: Output, result: Fields) -> None:

@@ -40,7 +40,7 @@ def start(context: Context, request: DatasetRequest, goal: str | None) -> Status
         )
         session = next(filter(None, open_sessions), None) or ledger.append(
             Session(
-                key=documents.key_of("session", selection.ids, len(tree.sessions(ledger))),
+                key=documents.key_of("session", selection.ids, len(tree.keys(ledger))),
                 datasets=" ".join(selection.ids),
                 goal=goal or "",
                 fee_bps=min(costs.fee_bps for _, costs in selection.with_costs),
@@ -89,11 +89,11 @@ def _cost_to_market(attempts: int, more: int) -> Note:
 
 def get(context: Context, key: str | None) -> Status:
     """The status of a session, or of the latest if `key` is None. A search that was cut short is restarted."""
-    sessions = tree.sessions(context.ledger)
-    if key is None and not sessions:
+    keys = tree.keys(context.ledger)
+    if key is None and not keys:
         hint = "Open one with start_autoresearch, or run `arenalab research`."
         raise LabError(Code.NOT_FOUND, "There is no research session yet.", hint)
-    session = sessions[-1] if key is None else tree.session(context.ledger, key)
+    session = tree.session(context.ledger, keys[-1] if key is None else key)
     background.ensure_working(context.ledger, session)
     with context.ledger.transaction(write=False):
         return status(context, tree.session(context.ledger, session.key))
@@ -101,7 +101,7 @@ def get(context: Context, key: str | None) -> Status:
 
 def resume(context: Context) -> None:
     """Restart the background process of every session whose search was cut short."""
-    for session in tree.sessions(context.ledger):
+    for session in tree.live_sessions(context.ledger):
         background.ensure_working(context.ledger, session)
 
 
