@@ -21,7 +21,7 @@ def test_the_proof_report_opens_offline_with_the_verdict_first(lab, page):
         "sweep",
     ]
     assert page.locator("h1").text_content() == "survives" and HOSTILE in page.locator(".lead").text_content()
-    assert page.locator("#verdict li").all_text_contents() == proof["reasons"]
+    assert page.locator("#reasons li").all_text_contents() == proof["reasons"]
     assert page.locator("#equity polyline").count() == 4 and page.locator("rect.sealed").bounding_box()["width"] > 200
     assert page.locator("#gates td.passed").count() == 14 and page.locator(".heat td").count() == 256
     assert (

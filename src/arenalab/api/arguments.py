@@ -78,3 +78,4 @@ FilePath = Annotated[str, Field(min_length=1, max_length=4096, description="The 
 Encoding = Annotated[
     ShortText | None, Field(description="A text file's encoding, such as utf-8 or cp1251. Default: detected.")
 ]
+Picture = Annotated[bool, Field(description="Also draw the report as a PNG.")]

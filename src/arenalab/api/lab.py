@@ -33,7 +33,8 @@ class Lab:
     """All the tools, working on one home folder.
 
     The home is `home` if given, else `ARENALAB_HOME`, else the platform's default. A Lab keeps no file
-    open between calls, and threads and processes may share a home. With `reports=False`, proofs write no files.
+    open between calls, and threads and processes may share a home. With `reports=False`, proofs write no files,
+    and backtests and sweeps no report or equity file.
     """
 
     def __init__(
@@ -139,13 +140,15 @@ class Lab:
         fee_bps: arguments.FeeBps = None,
         slippage_ticks: arguments.SlippageTicks = None,
         datasets: arguments.DatasetList = None,
+        robustness: backtests.WithRobustness = False,
+        picture: arguments.Picture = False,
     ) -> backtests.Backtest:
         """Run one variant of a rule on training bars, which counts as one attempt. The result describes the past and is
         not a verdict.
         """
         request = DatasetRequest(dataset, datasets, fee_bps, slippage_ticks)
         with self._context() as context:
-            return backtests.run_backtest(context, script, request, params, start, end)
+            return backtests.run_backtest(context, script, request, params, start, end, robustness, picture)
 
     @operation()
     def run_sandbox_sweep(
@@ -160,11 +163,12 @@ class Lab:
         rank_by: backtests.RankBy = "score",
         device: backtests.Device = "auto",
         datasets: arguments.DatasetList = None,
+        picture: arguments.Picture = False,
     ) -> backtests.Sweep:
         """Run every variant in the script's grid on training bars, and rank them. Each one counts as an attempt."""
         request = DatasetRequest(dataset, datasets, fee_bps, slippage_ticks)
         with self._context() as context:
-            return backtests.run_sweep(context, script, request, start, end, top, rank_by, device)
+            return backtests.run_sweep(context, script, request, start, end, top, rank_by, device, picture)
 
     @operation(irreversible=True)
     def prove_sandbox_script(
@@ -338,10 +342,11 @@ class Lab:
             return proofs.list_proofs(context, dataset, verdict, rank_by, limit)
 
     @operation(reads_only=True)
-    def get_proof(self, proof_id: proofs.ProofId) -> proofs.Proved:
+    def get_proof(self, proof_id: proofs.ProofId, picture: arguments.Picture = False) -> proofs.Proved:
         """Show a stored proof, with its gates and the path of its report."""
         with self._context() as context:
-            return research.proof_with_report(context, proof_id)
+            result = research.proof_with_report(context, proof_id)
+            return proofs.with_picture(context, result) if picture else result
 
     @operation(irreversible=True)
     def recheck_proof(self, proof_id: proofs.ProofId) -> proofs.Recheck:

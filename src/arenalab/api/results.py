@@ -49,7 +49,15 @@ class Result(BaseModel, frozen=True):
     def to_json(self) -> dict[str, Any]:
         """The JSON object that every interface sends, with null in place of NaN and infinity."""
         fields: dict[str, Any] = json.loads(self.model_dump_json())
-        for name in ("full_result_file", "markets", "all_ids"):
+        for name in (
+            "full_result_file",
+            "markets",
+            "all_ids",
+            "image_file",
+            "robustness",
+            "scripts_searched",
+            "readback",
+        ):
             if not fields.get(name):
                 fields.pop(name, None)
         next_calls = fields.pop("next")

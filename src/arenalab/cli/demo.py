@@ -10,11 +10,11 @@ from arenalab.api.tools.guide import SAMPLE, SAMPLE_DATASET
 from arenalab.cli import terminal
 from arenalab.cli.views import formats
 from arenalab.cli.views.formats import Fields
-from arenalab.cli.views.gates import with_gate_title
 from arenalab.cli.views.proofs import VERDICT_STYLES
 from arenalab.clients.known import CLIENTS
 from arenalab.core.notices import DISCLAIMER
 from arenalab.core.units import Unit
+from arenalab.report.gate_rows import with_gate_title
 
 _MARKETS = {
     SAMPLE_DATASET: "a real share: Apple, daily, 2000 to 2013",
@@ -61,7 +61,7 @@ def _show(proofs: Sequence[Fields], pine_file: str) -> None:
     output.table(headings, map(_row, proofs), text_columns=2)
     for proof in proofs:
         heading = f"{proof['dataset']} ({_MARKETS[proof['dataset']]}): {proof['verdict']}"
-        reasons = (with_gate_title(reason, proof["gates"]) for reason in proof["reasons"])
+        reasons = map(with_gate_title, proof["reasons"])
         output.bullets(heading, reasons, VERDICT_STYLES[proof["verdict"]])
     output.paragraph(DISCLAIMER, "dim")
     reports = {f"Report on {proof['dataset']}": proof["report_file"] for proof in proofs}

@@ -6,7 +6,8 @@ from arenalab.core.errors import Note
 from arenalab.core.progress import Progress
 from arenalab.ir.fingerprint import variant_hashes
 from arenalab.ir.grid import Grid
-from arenalab.judge.models import Attempts, Ranking
+from arenalab.judge.models import Attempts, Ranking, ScoreGrid
+from arenalab.judge.report_data import score_grid
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.pooling import run_markets
 from arenalab.judge.runs.sweep import GridSweep, Leader
@@ -18,10 +19,11 @@ from arenalab.ledger.database import Ledger
 
 @dataclass(frozen=True)
 class SweepResult:
-    """A sweep's best variants in order, the first one's whole run, and the device that ran the sweep."""
+    """A sweep's best variants in order, the first one's whole run, the map around it, and the device used."""
 
     leaders: list[Leader]
     best: BacktestResult
+    heat: ScoreGrid | None
     device: str
     attempts: Attempts
     warnings: list[Note]
@@ -46,4 +48,5 @@ def sweep(
     (best,) = swept.runs([leaders[0].index])
     progress.check()
     counted = universe.count(ledger, grid.rule, swept.hashes, swept.estimates.sample)
-    return SweepResult(leaders, best, swept.estimates.device, counted, list(swept.estimates.warnings))
+    heat = score_grid(swept, leaders[0].index)
+    return SweepResult(leaders, best, heat, swept.estimates.device, counted, list(swept.estimates.warnings))

@@ -9,7 +9,8 @@ from arenalab.core.bars import Costs
 from arenalab.core.errors import Note
 from arenalab.core.times import iso
 from arenalab.core.trades import Trade
-from arenalab.stats.metrics import Metrics, Performance
+from arenalab.judge.sheet import Breakdown, Peak
+from arenalab.stats.metrics import FullMetrics, Metrics, Performance
 
 Params = dict[str, int | float]
 Verdict = Literal["survives", "mirage", "inconclusive"]
@@ -105,7 +106,7 @@ class TrainingResult(BaseModel, frozen=True):
     loss_share: float | None
     gates: list[Gate]
     reasons: list[str]
-    training: Metrics
+    training: FullMetrics
     training_period: PeriodWithBenchmark
     costs: Costs
     seal_opened: bool = False
@@ -128,6 +129,7 @@ class Proof(TrainingResult, frozen=True):
     `cause` says what a verdict other than survives rests on, and `advice` what to do. `hedged_sharpe` is the yearly
     Sharpe of the sealed hedged returns, and `sharpe_interval` its approximate 90% interval. `break_even_bps` is about
     the cost a side at which the sealed profit is gone. A proof of `judge_version` 1 has none of these.
+    `judged_on` is its date in UTC, which is read from its row in the ledger.
     """
 
     proof_id: str
@@ -136,7 +138,7 @@ class Proof(TrainingResult, frozen=True):
     data_origin: str
     sealed_from: str | None
     synthetic: bool
-    sealed: Metrics | None = None
+    sealed: FullMetrics | None = None
     sealed_period: PeriodWithBenchmark | None = None
     folds: list[float] | None = None
     opening: int | None = None
@@ -150,6 +152,7 @@ class Proof(TrainingResult, frozen=True):
     break_even_bps: float | None = None
     opened_anyway: bool = False
     judge_version: int = 1
+    judged_on: str | None = None
 
 
 class FrozenRun(BaseModel, frozen=True):
@@ -200,6 +203,7 @@ class Curve(BaseModel, frozen=True):
     time: list[int]
     equity: list[float]
     market: list[float]
+    breakdown: Breakdown | None = None
 
 
 class ScoreGrid(BaseModel, frozen=True):
@@ -208,13 +212,15 @@ class ScoreGrid(BaseModel, frozen=True):
     names: list[str]
     values: list[list[float]]
     scores: list[list[float]]
+    peak: Peak | None = None
 
 
 class ReportData(BaseModel, frozen=True):
-    """What the report draws, and each market's trades and costs."""
+    """What the report draws, and each market's trades and costs. `TradeTable` defines `excursions`."""
 
     training: Curve
     sealed: Curve | None
     heat: ScoreGrid | None
     trades: list[list[Trade]]
     costs: list[Costs]
+    excursions: list[list[list[float]]] = Field(default_factory=list)

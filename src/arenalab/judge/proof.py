@@ -14,6 +14,7 @@ from arenalab.ir.grid import Grid
 from arenalab.judge import explanations, gates, proof_warnings, store
 from arenalab.judge.advice import advice_for
 from arenalab.judge.budget import Budget, budget_for
+from arenalab.judge.figures import full_metrics
 from arenalab.judge.forecast import forecast_for
 from arenalab.judge.holdout import freeze, open_and_run
 from arenalab.judge.models import MarketResult, Proof, ProofMarket, ProofRecord, TrainingResult
@@ -198,7 +199,7 @@ def _training_result(ledger: Ledger, choice: _Choice, budget: Budget) -> Trainin
         loss_share=fit.loss_share if fit else None,
         gates=list(choice.gates.values()),
         reasons=list(explanations.training_reasons(selection, choice.gates, universe.sealed_from is not None)),
-        training=run.metrics,
+        training=full_metrics(run),
         training_period=run.stage,
         costs=universe.windows[0].costs,
         z_needed=budget.z_needed,
@@ -256,7 +257,7 @@ def _judged(ledger: Ledger, choice: _Choice, sealed: BacktestResult | None, budg
             "seal_opened": True,
             "opened_anyway": choice.opens_anyway,
             "sealed_bars_read": sum(len(leg.times) for leg in sealed.legs),
-            "sealed": sealed.metrics,
+            "sealed": full_metrics(sealed),
             "sealed_period": sealed.stage,
             "folds": gates.folds(sealed),
             "opening": budget.opening,

@@ -10,6 +10,7 @@ from arenalab.data.datasets import label
 from arenalab.judge.budget import Budget
 from arenalab.judge.models import Forecast
 from arenalab.judge.results import BacktestResult
+from arenalab.judge.run_warnings import idle_capital
 from arenalab.judge.runs.selection import SelectedVariant
 from arenalab.judge.sealed_window import SealedWindow
 from arenalab.judge.thresholds import LOW_CHANCE, WANTED_EVENTS
@@ -31,6 +32,7 @@ def before_opening(
     yield from _about_the_window(window, budget)
     yield from seams.proof_warnings(ledger, universe.datasets)
     yield from _about_costs(universe)
+    yield from idle_capital(selection.run, [dataset.id for dataset in universe.datasets])
     if selection.passed_over:
         yield Note(
             "proof.variants_passed_over",

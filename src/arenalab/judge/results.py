@@ -14,8 +14,9 @@ from arenalab.core.trades import Trade
 from arenalab.engine.fast.results import Replay
 from arenalab.ir.rule import Rule
 from arenalab.judge.models import Period, PeriodWithBenchmark
+from arenalab.judge.trade_table import TradeTable
 from arenalab.passes.warmup import warmups
-from arenalab.stats.metrics import Metrics, Performance, performance, with_trades
+from arenalab.stats.metrics import Metrics, Performance, drawdowns, performance, with_trades
 from arenalab.stats.scores import MarketReturns, ReturnSeries
 
 
@@ -86,10 +87,21 @@ class BacktestResult(ABC):
         """The cautious score on the last 30% of the bars."""
         return self.series.without(slice(round(0.7 * len(self.series.benchmark)))).cautious_score()
 
+    @property
+    def coverage(self) -> list[float]:
+        """For each market, the share of the whole period that lies between its first and its last bar."""
+        return [1.0]
+
+    @cached_property
+    def drawdown(self) -> Floats:
+        """How far the equity is below its peak at each close, as a fraction."""
+        return drawdowns(self.equity)
+
     @cached_property
     def metrics(self) -> Metrics:
         replays = [leg.replay for leg in self.legs]
-        exposure = fmean(np.count_nonzero(each.curves.exposure) / len(each.curves.equity) for each in replays)
+        own = (np.count_nonzero(each.curves.exposure) / len(each.curves.equity) for each in replays)
+        exposure = fmean(share * covered for share, covered in zip(own, self.coverage, strict=True))
         closed = np.concatenate([each.pnl[: each.closed] for each in replays])
         return with_trades(performance(self.equity, self.per_year), closed, exposure)
 
@@ -178,3 +190,10 @@ class MarketRun(BacktestResult):
     @cached_property
     def trades(self) -> list[Trade]:
         return self.replay.trades()
+
+    @cached_property
+    def table(self) -> TradeTable:
+        """Its trades with their returns, fees and excursions."""
+        table = TradeTable(self.trades, self.replay.costs)
+        table.measure_excursions(self.bars, self.replay.entry_bars, self.replay.exit_bars)
+        return table

@@ -1,7 +1,8 @@
 """Warnings about a run whose figures may mislead, and the reasons why a run made no trades."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from arenalab.core.bars import plain
 from arenalab.core.errors import Note, quoted
 from arenalab.core.income import has_income
 from arenalab.core.notices import counted
+from arenalab.core.times import iso
 from arenalab.engine.run import evaluate
 from arenalab.ir.expr import Op, operands
 from arenalab.judge.results import BacktestResult, MarketRun
@@ -17,6 +19,7 @@ from arenalab.passes.warmup import warmups
 
 FEW_TRADES = 30
 _NAMED = 4
+_IDLE = 0.05  # the share of the capital from which it is worth a warning
 
 
 def run_warnings(run: BacktestResult, ids: Sequence[str] = ()) -> list[Note]:
@@ -28,10 +31,23 @@ def run_warnings(run: BacktestResult, ids: Sequence[str] = ()) -> list[Note]:
         for note in _warnings(leg):
             if note.code != "run.few_trades" or run.metrics.trades < FEW_TRADES:
                 kinds[note.code].append(f"{name}: {note.message}")
-    return [
+    return [*idle_capital(run, ids)] + [
         Note(code, f"{first} This also applies to {counted(len(others), 'other market')}." if others else first)
         for code, (first, *others) in kinds.items()
     ]
+
+
+def idle_capital(run: BacktestResult, ids: Sequence[str]) -> Iterator[Note]:
+    """A warning if some markets of a list have bars for only part of the period."""
+    coverage = run.coverage
+    if (idle := 1 - fmean(coverage)) >= _IDLE:
+        shortest = coverage.index(min(coverage))
+        first, last = (iso(time)[:10] for time in run.legs[shortest].times[[0, -1]])
+        yield Note(
+            "run.idle_capital",
+            f"The markets' histories differ, so on average {idle:.0%} of the capital lay idle on markets that had no "
+            f"bars. {ids[shortest]} has the fewest, from {first} to {last}. Buy-and-hold lies idle in the same way.",
+        )
 
 
 def _warnings(run: MarketRun) -> list[Note]:

@@ -5,16 +5,18 @@ from collections.abc import Collection
 
 from arenalab.ledger.database import Ledger
 
+_BODY = "json_set(body, '$.proof.judged_on', substr(created, 1, 10))"
+
 
 def body(ledger: Ledger, key: str) -> str | None:
     """The JSON of the proof with this id, if there is one."""
-    row = ledger.sql.execute("SELECT body FROM proofs WHERE key = ?", [key]).fetchone()
+    row = ledger.sql.execute(f"SELECT {_BODY} FROM proofs WHERE key = ?", [key]).fetchone()
     return str(row[0]) if row else None
 
 
 def bodies(ledger: Ledger) -> list[str]:
     """The JSON of every proof, newest first."""
-    return [row[0] for row in ledger.sql.execute("SELECT body FROM proofs ORDER BY id DESC")]
+    return [row[0] for row in ledger.sql.execute(f"SELECT {_BODY} FROM proofs ORDER BY id DESC")]
 
 
 def bodies_of_openings(ledger: Ledger, openings: Collection[int]) -> list[str]:

@@ -1,26 +1,18 @@
 """A chart as a PNG picture, for an AI that can read images. Importing this module loads matplotlib."""
 
-import io
-import threading
-
 import numpy as np
-from matplotlib import font_manager, style
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from arenalab.core.arrays import Floats
 from arenalab.judge.charts.data import Pane
 from arenalab.report.candles import COLOURS, LINE_COLOURS, Candles
+from arenalab.report.pictures import drawable, drawing, png
 
-WIDTH, HEIGHT, _DPI = 1280, 760, 100
+WIDTH, HEIGHT = 1280, 760
 _LOG_FROM = 4  # a price axis is logarithmic once the high is this many times the low
-_FONT = "DejaVu Sans"  # it comes with matplotlib, so every machine draws the same picture
 _STYLE = {
-    "font.family": _FONT,
-    "font.size": 10,
-    "text.parse_math": False,
     "text.color": COLOURS["ink"],
     "figure.facecolor": COLOURS["back"],
     "axes.facecolor": COLOURS["back"],
@@ -35,34 +27,23 @@ _STYLE = {
     "legend.edgecolor": "none",
     "legend.framealpha": 0.75,
 }
-_STYLE_LOCK = threading.Lock()  # a matplotlib style applies to the whole process
 
 
 def chart_picture(candles: Candles, title: str, caption: str) -> bytes:
     """The PNG file's bytes, for a picture of `WIDTH` by `HEIGHT` pixels."""
-    with _STYLE_LOCK, style.context(["default", _STYLE]):
-        figure = Figure((WIDTH / _DPI, HEIGHT / _DPI), _DPI)
+    with drawing(WIDTH, HEIGHT, _STYLE) as figure:
         shares = [4, *(1 for _ in candles.panes[1:])]
         grid = figure.add_gridspec(
             len(shares), height_ratios=shares, left=0.015, right=0.925, top=0.905, bottom=0.045, hspace=0.05
         )
         all_axes = [figure.add_subplot(grid[row]) for row in range(len(shares))]
-        figure.text(0.015, 0.962, _drawable(title, 90), size=14, weight="bold")
-        figure.text(0.015, 0.925, _drawable(f"{candles.span}. {caption}", 165), color=COLOURS["soft"])
+        figure.text(0.015, 0.962, drawable(title, 90), size=14, weight="bold")
+        figure.text(0.015, 0.925, drawable(f"{candles.span}. {caption}", 165), color=COLOURS["soft"])
         _draw_prices(all_axes[0], candles)
         for axes, pane in zip(all_axes, candles.panes, strict=True):
             _draw_lines(axes, pane)
             _draw_axes(axes, candles, dated=axes is all_axes[-1])
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", metadata={"Software": "arenalab"})
-    return picture.getvalue()
-
-
-def _drawable(text: str, limit: int) -> str:
-    """The text on one line and cut to `limit` characters, with `?` for each character that the font lacks."""
-    known = font_manager.get_font(font_manager.findfont(_FONT)).get_charmap()
-    shown = "".join(char if char.isprintable() and ord(char) in known else "?" for char in text[:limit])
-    return f"{shown[:-3]}..." if len(text) > limit else shown
+        return png(figure)
 
 
 def _draw_boxes(axes: Axes, bottom: Floats, top: Floats, colours: list[str], alpha: float, scaled: bool = True) -> None:
@@ -133,7 +114,7 @@ def _draw_trades(axes: Axes, candles: Candles) -> None:
 
 def _draw_lines(axes: Axes, pane: Pane) -> None:
     for (name, line), colour in zip(pane.lines, LINE_COLOURS, strict=False):
-        axes.plot(line, color=colour, linewidth=1.3, label=f" {_drawable(name, 40)}")  # a leading _ would hide it
+        axes.plot(line, color=colour, linewidth=1.3, label=f" {drawable(name, 40)}")  # a leading _ would hide it
     for level in pane.levels:
         if abs(level) < 1e100:
             axes.axhline(level, color=COLOURS["soft"], linewidth=0.9, linestyle="--")

@@ -72,6 +72,12 @@ def _score_chart(summary: SessionSummary) -> _ScoreChart:
     )
 
 
+def _sides(script: str) -> str:
+    """Which sides a script trades, by the names of its sections. Parsing thousands of scripts would be slow."""
+    sections = {name.lower() for name in re.findall(r"^[ \t]*(\w*entry)[ \t]*:", script, re.I | re.M)}
+    return " and ".join(sorted({"short" if name.startswith("short") else "long" for name in sections}))
+
+
 def _tree_row(node: Node) -> dict[str, Any]:
     """A node as `tree.js` reads it. Its title is its first condition, with the chosen values written in."""
     params = json.loads(node.params)
@@ -86,6 +92,7 @@ def _tree_row(node: Node) -> dict[str, Any]:
         "validation": round(node.validation, 2),
         "outcome": _OUTCOMES[node.outcome],
         "by": "AI" if node.step is None else "Lab",
+        "sides": _sides(node.script),
         "title": title.strip(),
         "note": node.note,
         "values": ", ".join(f"{name} = {plain(value)}" for name, value in params.items()),
@@ -99,6 +106,7 @@ def research_page(proof: Proof, report_data: ReportData, rule: Rule, summary: Se
         proof,
         report_data,
         rule,
+        summary.last.number,
         "research.html",
         summary=summary,
         score_chart=_score_chart(summary),

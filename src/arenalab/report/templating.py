@@ -1,10 +1,14 @@
 """Loads the page templates. They escape every value, so a user's text never becomes markup."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
 from arenalab.core.bars import Costs, further_costs, plain
-from arenalab.core.notices import counted, percent
+from arenalab.core.notices import DISCLAIMER, counted, percent
+from arenalab.core.units import in_unit
+from arenalab.report import sheet_cells, svg_layout, tear_sheet
+from arenalab.report.terms import terms_in
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -27,9 +31,18 @@ def _share(fraction: float | None) -> str:
     return _MISSING if fraction is None else f"{fraction:.1%}"
 
 
-def _further(costs: Costs) -> str:
-    """The costs beyond the fee and the slippage in ticks, each after a comma."""
-    return "".join(f", {phrase}" for phrase in further_costs(vars(costs)))
+def params_text(values: Mapping[str, float]) -> str:
+    """Params with their values, as in `fast = 10, slow = 30`."""
+    return ", ".join(f"{name} = {plain(value)}" for name, value in values.items())
+
+
+def _costs(costs: Costs) -> str:
+    """The fee, the slippage, and each further setting that is in use."""
+    further = (f", {phrase}" for phrase in further_costs(vars(costs)))
+    slippage = counted(costs.slippage_ticks, "tick")
+    return (
+        f"a fee of {plain(costs.fee_bps)} bps a side, slippage of {slippage} of {plain(costs.tick)}{''.join(further)}"
+    )
 
 
 @cache
@@ -43,7 +56,18 @@ def templates() -> "Environment":
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
     environment.filters.update(percent=percent, figure=_figure, plain=plain, share=_share, counted=counted)
-    environment.filters.update(further_costs=_further)
+    environment.filters.update(params=params_text, costs=_costs)
+    environment.globals.update(
+        canvas=svg_layout,
+        disclaimer=DISCLAIMER,
+        in_unit=in_unit,
+        month_names=tear_sheet.MONTH_NAMES,
+        side_text=tear_sheet.side_text,
+        terms_in=terms_in,
+        trade_cells=sheet_cells.trade_cells,
+        year_cells=sheet_cells.year_cells,
+    )
     return environment

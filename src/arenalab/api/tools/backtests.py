@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
 from pydantic import BaseModel, Field
 
 from arenalab.api.arguments import Integer
 from arenalab.api.context import Context, DatasetRequest, Selection, optional_time
-from arenalab.api.csv_files import write_all_trades, write_trades
+from arenalab.api.csv_files import write_equity, write_trades
+from arenalab.api.report_files import save_picture, save_report
 from arenalab.api.results import Call, Result, rounded_markets
 from arenalab.api.tools.guide import proof_call
 from arenalab.core.bars import Costs
@@ -20,11 +22,16 @@ from arenalab.data.datasets import label
 from arenalab.data.related_notes import shortening_notes
 from arenalab.ir.grid import MAX_VARIANTS, Grid
 from arenalab.judge.models import Attempts, MarketResult, Params, Period, Ranking
+from arenalab.judge.robustness.models import Robustness
+from arenalab.judge.sheet import Peak
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe
 from arenalab.passes import lint
+from arenalab.report.heat_map import peak_reading
+from arenalab.report.tear_sheet import Stage, outcome
+from arenalab.report.training_pages import Subject, backtest_page, sweep_page
 from arenalab.stats.deflated import best_of_luck
-from arenalab.stats.metrics import Metrics, Performance
+from arenalab.stats.metrics import FullMetrics, Metrics, Performance
 
 if TYPE_CHECKING:
     from arenalab.judge.results import BacktestResult
@@ -48,13 +55,17 @@ Device = Annotated[
     Literal["auto", "cpu", "cuda", "dask"],
     Field(description="Where to run: the CPU, an NVIDIA GPU (cuda) or Dask. Default auto."),
 ]
+WithRobustness = Annotated[
+    bool, Field(description="Also try higher costs, late orders and nearby params. Each run is an attempt.")
+]
 
 
 class Explored(Result, frozen=True):
     """What the results of a backtest and of a sweep share.
 
     On a list of markets, `markets` has each one's own run, `dataset` is a label for the list, and `costs` are those of
-    the first market.
+    the first market. `report_file` is an HTML page, which `Lab(reports=False)` does not write, and `image_file` the
+    picture that was asked for.
     """
 
     dataset: str
@@ -66,6 +77,8 @@ class Explored(Result, frozen=True):
     attempts: Attempts
     warnings: list[Note]
     notice: str
+    report_file: str | None = None
+    image_file: str | None = None
 
     def reductions(self) -> Iterator[dict[str, Any]]:
         yield {"markets": rounded_markets(self.markets)}
@@ -75,16 +88,23 @@ class Backtest(Explored, frozen=True):
     """One variant's run.
 
     `score` is its training score, in standard errors. `events` counts its independent trades. `open_trade` is true if a
-    position was still open at the last bar.
+    position was still open at the last bar. `equity_file` has the equity and the position at each close.
     """
 
     cut_fields = ("markets", "warnings", "next")
     params: Params
-    metrics: Metrics
+    metrics: FullMetrics
     score: float
     events: int
     open_trade: bool
     trades_file: str
+    equity_file: str | None = None
+    robustness: Robustness | None = None
+
+    def reductions(self) -> Iterator[dict[str, Any]]:
+        yield from super().reductions()
+        if self.robustness:  # its readings sum the neighbours up
+            yield {"robustness": self.robustness.model_copy(update={"neighbours": []})}
 
 
 class Ranked(BaseModel, frozen=True):
@@ -100,7 +120,7 @@ class Sweep(Explored, frozen=True):
     """A sweep's best variants, best first.
 
     `luck_score` is the best score that worthless rules are expected to reach in as many attempts as the market has had.
-    `device` is where the sweep ran, and `seconds` how long it took.
+    `device` is where the sweep ran, and `seconds` how long it took. `peak` says whether the best variant stands alone.
     """
 
     cut_fields = ("markets", "top", "warnings", "next")
@@ -110,6 +130,7 @@ class Sweep(Explored, frozen=True):
     luck_score: float
     device: str
     seconds: float
+    peak: Peak | None = None
 
     def reductions(self) -> Iterator[dict[str, Any]]:
         yield from super().reductions()
@@ -138,17 +159,25 @@ def run_backtest(
     params: dict[str, float] | None,
     start: str | None,
     end: str | None,
+    robustness: bool,
+    picture: bool,
 ) -> Backtest:
-    """Run one variant on the training bars from `start` to `end`, count the attempt, and write its trades."""
+    """Run one variant on the training bars from `start` to `end`, count the attempt, and write its files."""
     from arenalab.judge.backtest import backtest
+    from arenalab.judge.figures import full_metrics
+    from arenalab.judge.robustness.checks import check
 
     rule = context.rule(script)
     selection, variant = context.select(request, rule), Grid.single(rule, params)
     universe, related = _universe(context, selection, start, end)
     run, attempts = backtest(context.ledger, universe, variant, context.progress)
-    common = _common_fields(context, selection, run, attempts)
+    checked = None
+    if robustness:
+        checked, attempts = check(context.ledger, universe, run, attempts, context.progress)
+    trades_file, market_files = write_trades(context.home, selection.ids, [leg.table for leg in run.legs])
+    common = _common_fields(context, selection, run, attempts, market_files)
     common["warnings"][:0] = related
-    script_id, trades = common["script_id"], [leg.trades for leg in run.legs]
+    script_id, metrics, trades = common["script_id"], full_metrics(run), sum(len(leg.trades) for leg in run.legs)
 
     calls = [
         _suggested_proof(script_id, selection, request) if rule.variants <= MAX_VARIANTS else Call.to("start_here")
@@ -156,20 +185,58 @@ def run_backtest(
     if 1 < rule.variants <= MAX_VARIANTS:
         same_data = {**selection.arguments, "start": start, "end": end, **request.cost_arguments}
         calls.append(Call.to("run_sandbox_sweep", script=script_id, **same_data))
-    outcome = "made no trades"
-    if any(trades):
-        outcome = f"returned {percent(run.metrics.net_return)} with {counted(run.metrics.trades, 'closed trade')}"
-    return Backtest(
-        summary=f"On the training bars of {common['dataset']} the rule {outcome} (buy-and-hold: "
+    made = f"returned {outcome(metrics, rule.capital)}" if trades else "made no trades"
+    result = Backtest(
+        summary=f"On the training bars of {common['dataset']} the rule {made} (buy-and-hold: "
         f"{percent(run.buy_and_hold.net_return)}); only a proof gives a verdict.",
         params=dict(run.values),
-        metrics=run.metrics,
+        metrics=metrics,
         score=run.score,
         events=run.events,
-        open_trade=sum(map(len, trades)) > run.metrics.trades,
-        trades_file=str(write_all_trades(context.home, selection.ids, trades)),
+        open_trade=trades > metrics.trades,
+        trades_file=str(trades_file),
+        robustness=checked,
         next=calls,
         **common,
+    )
+    if not (context.write_reports or picture):
+        return result
+    return result.model_copy(update=_backtest_files(context, result, run, selection, picture))
+
+
+def _backtest_files(
+    context: Context, result: Backtest, run: BacktestResult, selection: Selection, picture: bool
+) -> dict[str, str]:
+    from arenalab.judge.figures import positions
+    from arenalab.judge.report_data import curve
+
+    stage, subject, files = (
+        Stage("Training", curve(run), result.metrics, run.stage),
+        _subject(result, run, selection),
+        {},
+    )
+    if context.write_reports:
+        files["equity_file"] = str(write_equity(context.home, run.times, run.equity, positions(run)))
+        files["report_file"] = save_report(context.home, "backtest", backtest_page(subject, stage, result.robustness))
+    if picture:
+        from arenalab.report.sheet_picture import sheet_picture
+
+        drawn = sheet_picture(f"Backtest: {subject.title}", result.summary, [stage], result.robustness)
+        files["image_file"] = save_picture(context.home, "backtest", drawn)
+    return files
+
+
+def _subject(result: Explored, run: BacktestResult, selection: Selection) -> Subject:
+    return Subject(
+        rule=run.rule,
+        values=run.values,
+        dataset=result.dataset,
+        ids=selection.ids,
+        costs=result.costs,
+        summary=result.summary,
+        score=run.score,
+        attempts=result.attempts,
+        warnings=result.warnings,
     )
 
 
@@ -182,6 +249,7 @@ def run_sweep(
     top: int,
     rank_by: Ranking,
     device: str,
+    picture: bool,
 ) -> Sweep:
     """Run the whole grid on the training bars from `start` to `end`, count the attempts, and return the `top` best."""
     from arenalab.judge.backtest import sweep
@@ -192,7 +260,12 @@ def run_sweep(
     universe, related = _universe(context, selection, start, end)
     ranking = sweep(context.ledger, universe, grid, rank_by, top, device, context.progress)
     best, luck_score = ranking.best, best_of_luck(ranking.attempts.total)
-    common = _common_fields(context, selection, best, ranking.attempts)
+    tables = [leg.table for leg in best.legs] if selection.as_list else []
+    market_files = write_trades(context.home, selection.ids, tables)[1] if tables else []
+    common = _common_fields(context, selection, best, ranking.attempts, market_files)
+    peak = ranking.heat.peak if ranking.heat else None
+    if peak and peak.shape == "lone_peak":
+        common["warnings"].append(Note("sweep.lone_peak", peak_reading(peak, rank_by)))
     common["warnings"] = [*related, *common["warnings"], *ranking.warnings]
     if 0 < best.score < luck_score:
         message = (
@@ -209,7 +282,7 @@ def run_sweep(
         **request.cost_arguments,
     }
     subject = "the only variant" if grid.size == 1 else f"the best of {grid.size:,} variants"
-    return Sweep(
+    result = Sweep(
         summary=f"On the training bars of {common['dataset']} {subject} returned {percent(best.metrics.net_return)} "
         f"(buy-and-hold: {percent(best.buy_and_hold.net_return)}); only a proof gives a verdict.",
         variants=grid.size,
@@ -221,12 +294,24 @@ def run_sweep(
         luck_score=luck_score,
         device=ranking.device,
         seconds=round(time.perf_counter() - started, 3),
+        peak=peak,
         next=[
             _suggested_proof(common["script_id"], selection, request),
             Call.to("run_sandbox_backtest", script=common["script_id"], **best_run),
         ],
         **common,
     )
+    shown, files = _subject(result, best, selection), {}
+    if ranking.heat and context.write_reports:
+        files["report_file"] = save_report(context.home, "sweep", sweep_page(shown, ranking.heat, rank_by))
+    if ranking.heat and picture:
+        from arenalab.report.sheet_picture import heat_picture
+
+        drawn = heat_picture(f"Sweep: {shown.title}", ranking.heat, best.values, rank_by)
+        files["image_file"] = save_picture(context.home, "sweep", drawn)
+    elif picture:
+        result.warnings.append(Note("sweep.no_picture", "The script has one variant, so there is no grid to draw."))
+    return result.model_copy(update=files)
 
 
 def _universe(
@@ -238,13 +323,15 @@ def _universe(
     return universe, shortening_notes(context.ledger, universe.datasets, dates.end)
 
 
-def _common_fields(context: Context, selection: Selection, run: BacktestResult, attempts: Attempts) -> _CommonFields:
+def _common_fields(
+    context: Context, selection: Selection, run: BacktestResult, attempts: Attempts, trade_files: list[Path]
+) -> _CommonFields:
     from arenalab.judge.run_warnings import run_warnings
 
     fixed_price_notes = [note for note in lint.warnings(run.rule) if note.code == "script.absolute_level"]
     markets = (
-        MarketResult(id=name, metrics=leg.metrics, trades_file=str(write_trades(context.home, leg.trades)))
-        for name, leg in zip(selection.ids, run.legs, strict=True)
+        MarketResult(id=name, metrics=leg.metrics, trades_file=str(file))
+        for name, leg, file in zip(selection.ids, run.legs, trade_files, strict=True)
     )
     _, first_costs = selection.with_costs[0]
     return _CommonFields(

@@ -29,7 +29,8 @@ from arenalab.judge.training_window import DateRange, TrainingWindow
 from arenalab.ledger.documents import key_of
 from arenalab.report.candles import Candles
 from arenalab.report.chart_page import chart_page
-from arenalab.stats.metrics import Metrics
+from arenalab.report.tear_sheet import outcome
+from arenalab.stats.metrics import FullMetrics
 
 if TYPE_CHECKING:
     from arenalab.judge.charts.views import ChartView
@@ -66,7 +67,7 @@ class Charted(Result, frozen=True):
     bars_per_candle: int
     lines: list[str]
     params: Params | None
-    metrics: Metrics | None
+    metrics: FullMetrics | None
     events: int | None
     attempts: Attempts
     warnings: list[Note]
@@ -105,6 +106,7 @@ def show(
 ) -> Charted:
     """Draw a chart. With a `start` it shows every bar from there to `end`, and without one only the last bars."""
     from arenalab.judge.charts import views
+    from arenalab.judge.figures import full_metrics
     from arenalab.report.chart_picture import chart_picture
 
     if params and script is None:
@@ -126,7 +128,8 @@ def show(
     )
 
     title = chart_title(dataset.id, run.rule.name[:80] if run else None, pattern.text if pattern else None)
-    caption = _caption(view, period)
+    metrics = full_metrics(run) if run else None
+    caption = _caption(view, metrics, period)
     shown = period.bars if whole_window else min(period.bars, DEFAULT_BARS_SHOWN)
     on_page, in_picture = Candles.of(chart_data, PAGE_CANDLES), Candles.of(chart_data, PICTURE_CANDLES, shown)
     page = save_page(context.home, chart_page(on_page, title, caption, min(shown, len(on_page.bars))))
@@ -150,7 +153,7 @@ def show(
         bars_per_candle=in_picture.step,
         lines=[name for pane in chart_data.panes for name, _ in pane.lines],
         params=dict(run.values) if run else None,
-        metrics=run.metrics if run else None,
+        metrics=metrics,
         events=view.events,
         attempts=view.attempts,
         warnings=[*related, *_warnings(view, in_picture)],
@@ -160,12 +163,12 @@ def show(
     )
 
 
-def _caption(view: ChartView, period: Period) -> str:
+def _caption(view: ChartView, metrics: FullMetrics | None, period: Period) -> str:
     parts = []
-    if run := view.run:
+    if (run := view.run) and metrics:
         values = ", ".join(f"{name} = {plain(value)}" for name, value in run.values.items())
         parts.append(
-            f"{percent(run.metrics.net_return)} in {counted(run.metrics.trades, 'trade')} "
+            f"{outcome(metrics, run.rule.capital)} "
             f"(buy-and-hold {percent(run.buy_and_hold.net_return)}){f' with {values}' if values else ''}"
         )
     if view.events is not None:

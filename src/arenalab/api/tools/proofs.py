@@ -5,19 +5,22 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from arenalab.api.arguments import Integer, ShortText
 from arenalab.api.context import Context, DatasetRequest, Selection
-from arenalab.api.csv_files import write_all_trades, write_trades
+from arenalab.api.csv_files import write_trades
+from arenalab.api.report_files import save_picture
 from arenalab.api.results import Call, Result, rounded_markets
 from arenalab.api.tools.guide import SAMPLE, SAMPLE_DATASET
 from arenalab.core.errors import Note
 from arenalab.core.home import write_text
 from arenalab.core.notices import DISCLAIMER, counted, percent
-from arenalab.core.times import DAY, parse_time
+from arenalab.core.times import DAY, iso, parse_time
 from arenalab.ir.grid import Grid
 from arenalab.judge import store
 from arenalab.judge.models import (
@@ -25,13 +28,18 @@ from arenalab.judge.models import (
     Period,
     Proof,
     ProofRecord,
+    ReportData,
     TrainingResult,
     Verdict,
 )
 from arenalab.judge.thresholds import SEALED_EVENTS
+from arenalab.judge.trade_table import TradeTable
+from arenalab.languages.arena.readback import read_back
+from arenalab.ledger import tree
 from arenalab.ledger.documents import key_of
-from arenalab.report.proof_page import headline, proof_page
-from arenalab.stats.metrics import Metrics, Performance
+from arenalab.report.figure_notes import unused_period, with_figure_notes
+from arenalab.report.proof_page import headline, proof_page, stages_of
+from arenalab.stats.metrics import FullMetrics, Performance
 
 if TYPE_CHECKING:
     from arenalab.judge.proof import DryRunResult
@@ -90,11 +98,17 @@ class DryRun(Result, TrainingResult, frozen=True):
 
 
 class Proved(Result, Proof, frozen=True):
-    """A proof with the paths of its HTML report and, if it opened the sealed period, of its trades as CSV."""
+    """A proof with the paths of its HTML report and, if it opened the sealed period, of its trades as CSV.
 
-    cut_fields = ("markets", "warnings", "reasons")
+    The proof of a research session has the number of `scripts_searched`, and its rule in words as `readback`.
+    """
+
+    cut_fields = ("readback", "markets", "warnings", "reasons")
     report_file: str
     trades_file: str | None
+    image_file: str | None = None
+    scripts_searched: int | None = None
+    readback: str | None = None
     notice: str
 
     def reductions(self) -> Iterator[dict[str, Any]]:
@@ -120,6 +134,7 @@ class ProofLine(BaseModel, frozen=True):
     net_return: float | None
     attempts: int
     cause: Cause | None
+    judged_on: str | None
 
 
 class Proofs(Result, frozen=True):
@@ -140,7 +155,7 @@ class Recheck(Result, frozen=True):
     verdict: Verdict
     fresh_bars: int
     window: Period | None = None
-    metrics: Metrics | None = None
+    metrics: FullMetrics | None = None
     buy_and_hold: Performance | None = None
     z: float | None = None
     reading: str
@@ -203,9 +218,11 @@ def _dry_run_result(found: DryRunResult, selection: Selection, open_anyway: bool
             f"open the sealed period{' without open_anyway' * found.may_open_anyway}"
         )
     refused = [_CANNOT_OPEN_ANYWAY] if open_anyway and not found.would_open else []
+    seals = [dataset.market.sealed_from for dataset, _ in selection.with_costs]
+    unused = [] if None in seals else unused_period(training, iso(max(filter(None, seals), default=0)))
     changes = {
         "markets": training.markets if selection.as_list else None,
-        "warnings": [*selection.notes, *refused, *training.warnings],
+        "warnings": [*selection.notes, *refused, *training.warnings, *unused],
     }
     return DryRun(
         **dict(training) | changes,
@@ -219,6 +236,7 @@ def _dry_run_result(found: DryRunResult, selection: Selection, open_anyway: bool
 def recheck(context: Context, proof_id: str) -> Recheck:
     """Replay a proof's rule on the bars that were added after the proof."""
     from arenalab.judge import holdout
+    from arenalab.judge.figures import full_metrics
 
     record = store.find(context.ledger, proof_id)
     new_bars, run = holdout.recheck(context.ledger, record, context.progress)
@@ -230,7 +248,7 @@ def recheck(context: Context, proof_id: str) -> Recheck:
         verdict=proof.verdict,
         fresh_bars=new_bars,
         window=run.period if run else None,
-        metrics=run.metrics if run else None,
+        metrics=full_metrics(run) if run else None,
         buy_and_hold=run.buy_and_hold if run else None,
         z=run.series.sealed_score() if run else None,
         reading=_recheck_reading(run) if run else "There is nothing new to trade on yet. Import or fetch newer bars.",
@@ -258,24 +276,52 @@ def _recheck_reading(run: BacktestResult) -> str:
 
 def proof_result(context: Context, record: ProofRecord, as_list: bool = False) -> Proved:
     """A stored proof as a result. Its report and trade files are written again if they are missing or out of date."""
-    proof, ids = record.proof, [leg.dataset for leg in record.legs]
+    proof, ids = with_figure_notes(record.proof), [leg.dataset for leg in record.legs]
+    searched = _scripts_searched(context, proof.proof_id)
     markets = proof.markets if as_list or len(ids) > 1 else None
     report, trades = context.home.reports / f"{proof.proof_id}.html", None
     if context.write_reports:
         report_data = store.report_data(context.ledger, proof.proof_id)
-        write_text(report, proof_page(proof, report_data, context.rule(proof.script_id)))
-        trades = str(write_all_trades(context.home, ids, report_data.trades)) if proof.seal_opened else None
-        if markets and report_data.trades:
-            files = (str(write_trades(context.home, market_trades)) for market_trades in report_data.trades)
-            markets = [each.model_copy(update={"trades_file": file}) for each, file in zip(markets, files, strict=True)]
+        write_text(report, proof_page(proof, report_data, context.rule(proof.script_id), searched))
+        if report_data.trades:
+            merged, files = write_trades(context.home, ids, _trade_tables(report_data))
+            trades = str(merged) if proof.seal_opened else None
+            pairs = zip(markets or [], files, strict=False)
+            markets = [each.model_copy(update={"trades_file": str(file)}) for each, file in pairs] or None
     return Proved(
         **dict(proof) | {"markets": markets},
         summary=f"The verdict on {proof.dataset} is {proof.verdict}: {headline(proof)}.",
         report_file=str(report),
         trades_file=trades,
+        scripts_searched=searched,
+        readback=read_back(context.rule(proof.script_id), proof.params) if searched else None,
         notice=DISCLAIMER,
         next=_next_calls(proof, ids),
     )
+
+
+def _scripts_searched(context: Context, proof_id: str) -> int | None:
+    """How many scripts were tried by the research session that ended in this proof, if one did."""
+    sessions = (each for each in tree.sessions(context.ledger) if store.id_of(each.key) == proof_id)
+    last = next((tree.latest(context.ledger, session.key) for session in sessions), None)
+    return last.number if last else None
+
+
+def _trade_tables(report_data: ReportData) -> list[TradeTable]:
+    excursions = [np.reshape(each, (-1, 2)) for each in report_data.excursions]
+    return [TradeTable(*market) for market in zip_longest(report_data.trades, report_data.costs, excursions)]
+
+
+def with_picture(context: Context, result: Proved) -> Proved:
+    """The result with its tear sheet as a PNG. A Lab that writes no reports, as the catalogue's, draws none."""
+    if not context.write_reports:
+        return result
+    from arenalab.report.sheet_picture import sheet_picture
+
+    stages = stages_of(result, store.report_data(context.ledger, result.proof_id))
+    title = f"{result.verdict.capitalize()}: {result.name[:40]} on {result.dataset}"
+    picture = sheet_picture(title, f"{result.summary} {result.advice or ''}", stages)
+    return result.model_copy(update={"image_file": save_picture(context.home, "proof", picture)})
 
 
 def _next_calls(proof: Proof, ids: list[str]) -> list[Call]:
@@ -307,6 +353,7 @@ def _proof_line(proof: Proof) -> ProofLine:
         net_return=proof.sealed.net_return if proof.sealed else None,
         attempts=proof.attempts.total,
         cause=proof.cause,
+        judged_on=proof.judged_on,
     )
 
 

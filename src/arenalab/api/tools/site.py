@@ -48,7 +48,9 @@ def write_site(context: Context, directory: str) -> Published:
         proof = Proof.model_validate({"markets": None} | public)
         published.append(proof)
         rule = rule_without_paths(context.rule(proof.script_id))
-        page = proof_page(proof, store.report_data(context.ledger, proof.proof_id), rule)
+        page = proof_page(
+            proof, store.report_data(context.ledger, proof.proof_id), rule, public.get("scripts_searched")
+        )
         write_text(root / "proofs" / f"{proof.proof_id}.html", page)
         write_text(root / "proofs" / f"{proof.proof_id}.json", _json_text({**public, "script": rule.text}))
     write_text(root / "proofs.json", _json_text(without_paths(listing.to_json())))

@@ -5,6 +5,8 @@ from arenalab.cli.views import formats, tables
 from arenalab.cli.views.formats import Fields
 from arenalab.core.bars import plain
 from arenalab.core.units import Unit
+from arenalab.judge.sheet import Peak
+from arenalab.report.heat_map import peak_reading
 from arenalab.stats.events import Horizon
 
 
@@ -24,6 +26,7 @@ def backtest(output: Output, result: Fields) -> None:
     ]
     tables.side_by_side(output, {"Rule": result["metrics"], "Buy-and-hold": result["buy_and_hold"]}, more_rows)
     tables.markets(output, result)
+    output.bullets("Robustness", result["robustness"]["readings"] if "robustness" in result else [])
     still_open = "a trade is still open; it counts in the return" if result["open_trade"] else None
     output.facts({"Params": formats.params(result["params"]), **_run_facts(result), "At the end": still_open})
 
@@ -49,6 +52,8 @@ def sweep(output: Output, result: Fields) -> None:
     ranking = f"{formats.counted(result['variants'], 'variant')}, ranked by {result['rank_by'].replace('_', ' ')}"
     ran = f"{ranking}, in {result['seconds']:.2f} seconds on {result['device']}"
     output.facts({"Sweep": ran, **_run_facts(result), "Luck": luck})
+    if (peak := result["peak"]) and peak["shape"] == "plateau":  # a lone peak is among the warnings
+        output.paragraph(peak_reading(Peak(**peak), result["rank_by"]))
 
 
 def _run_facts(result: Fields) -> dict[str, str]:

@@ -5,17 +5,21 @@ from rich.text import Text
 from arenalab.cli.terminal import Output
 from arenalab.cli.views import formats, tables
 from arenalab.cli.views.formats import Fields
-from arenalab.cli.views.gates import show_gates, with_gate_title
+from arenalab.cli.views.gates import show_gates
 from arenalab.core.units import Unit
+from arenalab.report.gate_rows import with_gate_title
 
 VERDICT_STYLES = {"survives": "bold green", "mirage": "bold red", "inconclusive": "bold yellow"}
 
 
 def proof(output: Output, result: Fields) -> None:
     output.paragraph(f"{result['verdict'].upper()}\n{result['summary']}", VERDICT_STYLES[result["verdict"]])
+    reasons(output, result)
     if result["advice"]:
         output.paragraph(f"What to do: {result['advice']}")
     _evidence(output, result)
+    if "readback" in result:
+        output.paragraph(f"The rule in words:\n{result['readback']}", reword=False)
 
 
 def dry_run(output: Output, result: Fields) -> None:
@@ -29,6 +33,7 @@ def dry_run(output: Output, result: Fields) -> None:
     else:
         outlook = "the rule fails on the training bars, so a proof would leave the seal shut."
     output.headline(f"Dry run on {result['dataset']}: {outlook} Nothing was opened.")
+    reasons(output, result)
     _evidence(output, result)
     forecast = result["forecast"]
     rows = [
@@ -45,22 +50,26 @@ def dry_run(output: Output, result: Fields) -> None:
 
 
 def _evidence(output: Output, result: Fields) -> None:
-    """What a verdict rests on: the figures of each period, the gates, the reasons and the settings."""
+    """What a verdict rests on: the figures of each period, the gates and the settings."""
     training, sealed = result["training_period"], result.get("sealed_period")
     columns = {"Training:\nrule": result["training"], "Training:\nbuy-and-hold": training["buy_and_hold"]}
     if sealed:
         columns |= {"Sealed:\nrule": result["sealed"], "Sealed:\nbuy-and-hold": sealed["buy_and_hold"]}
     tables.side_by_side(output, columns)
     tables.markets(output, result, "Sealed, by market" if sealed else "Training, by market")
-    show_gates(output, result["gates"])
-    reasons(output, result)
+    show_gates(output, result)
     chosen = formats.params(result["params"])
     if result["variants"] > 1:
         chosen += f" (chosen from {result['variants']:,} variants on the training bars)"
+    searched = result.get("scripts_searched")
     used = f"this proof used opening {result['opening']}" if result.get("opening") else "none used here"
     output.facts(
         {
             "Rule": result.get("name"),
+            "Judged": result.get("judged_on"),
+            "Search": f"the best of {formats.counted(searched, 'script')} that a research session tried"
+            if searched
+            else None,
             "Params": chosen,
             "Training": formats.period(training),
             "Sealed": formats.period(sealed) if sealed else None,
@@ -84,7 +93,7 @@ def _hedged_sharpe(result: Fields) -> str | None:
 
 
 def reasons(output: Output, result: Fields) -> None:
-    output.bullets("Why", (with_gate_title(reason, result["gates"]) for reason in result["reasons"]))
+    output.bullets("Why", map(with_gate_title, result["reasons"]))
 
 
 def listing(output: Output, result: Fields) -> None:

@@ -1,6 +1,7 @@
 """Runs a variant again at higher costs, to see how much room its profit leaves."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from statistics import fmean
 
@@ -8,7 +9,7 @@ from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.judge.runs.pooling import rerun
 
 _STEPS = 4  # the logarithm of the final equity is nearly linear in the cost, so a few steps of the secant method do
-_MOST_BPS = 1000.0
+MOST_BPS = 1000.0
 
 
 def cost_bps(run: MarketRun) -> float:
@@ -21,22 +22,23 @@ def with_margin(run: BacktestResult) -> BacktestResult:
     return _at_extra_cost(run, [max(cost_bps(leg), 1.0) for leg in run.legs])
 
 
-def break_even_bps(run: BacktestResult) -> float | None:
+def break_even_bps(run: BacktestResult, on_run: Callable[[BacktestResult], None] = lambda _: None) -> float | None:
     """About the cost a side, in basis points and at most 1,000, at which the profit is gone. None if there is none.
 
-    On several markets each pays the same extra cost, and the result is their mean.
+    On several markets each pays the same extra cost, and the result is their mean. `on_run` is given each run.
     """
     if run.metrics.net_return <= 0:
         return None
     extra, growth, next_extra = 0.0, _growth(run), 1.0
     for _ in range(_STEPS):
-        next_growth = _growth(_at_extra_cost(run, [next_extra] * len(run.legs)))
+        on_run(dearer := _at_extra_cost(run, [next_extra] * len(run.legs)))
+        next_growth = _growth(dearer)
         slope = (next_growth - growth) / (next_extra - extra)
         extra, growth = next_extra, next_growth
-        next_extra = min(max(extra - growth / slope, 0.0), _MOST_BPS) if slope < 0 else min(4 * extra, _MOST_BPS)
+        next_extra = min(max(extra - growth / slope, 0.0), MOST_BPS) if slope < 0 else min(4 * extra, MOST_BPS)
         if abs(next_extra - extra) <= 0.01 * extra:
             break
-    return min(fmean(map(cost_bps, run.legs)) + next_extra, _MOST_BPS)
+    return min(fmean(map(cost_bps, run.legs)) + next_extra, MOST_BPS)
 
 
 def _growth(run: BacktestResult) -> float:

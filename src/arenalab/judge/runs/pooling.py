@@ -74,6 +74,10 @@ class PooledResult(BacktestResult):
     def per_year(self) -> float:
         return self.calendar.per_year
 
+    @property
+    def coverage(self) -> list[float]:
+        return [int(steps[-1] - steps[0] + 1) / len(self.times) for steps in self.calendar.steps]
+
     @cached_property
     def equity(self) -> Floats:
         return self.calendar.summed(run.equity for run in self.runs)

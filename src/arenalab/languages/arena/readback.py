@@ -6,7 +6,7 @@ from typing import NamedTuple, assert_never
 from arenalab.core.bars import plain
 from arenalab.core.errors import quoted
 from arenalab.indicators import TABLE
-from arenalab.ir.expr import NEW_DAY, TICK, Expr, Op, column, fold
+from arenalab.ir.expr import NEW_DAY, TICK, Expr, Op, column, fold, walk
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.expressions import PRECEDENCE
 from arenalab.languages.arena.readback_orders import rule_sentences, side_sentences
@@ -121,13 +121,16 @@ def read_back(rule: Rule, values: Mapping[str, float] | None = None) -> str:
         tried = f"is {plain(values[param.name])}" if values else f"{span} (default {plain(param.default)})"
         lines.append(f"{param.name} {tried}.")
     holds = {direction: side.hold for direction, side in rule.sides.items() if side.signal_exit}
-    texts = _described([*rule.expressions(), *holds.values()], names, True)
+    known = (
+        {node: plain(values[node.name]) for node in walk(rule.expressions()) if node.op is Op.PARAM} if values else {}
+    )
+    texts = _described([*rule.expressions(), *holds.values()], names | known, True)
     meanings = [f"{name} means {texts[expr]}." for expr, name in names.items() if expr in texts]
     lines += meanings[:_MAX_LETS]
     if len(meanings) > _MAX_LETS:
         lines.append(f"The other {len(meanings) - _MAX_LETS} names mean what the script says.")
     for direction in rule.sides:
-        lines += side_sentences(rule, direction, holds.get(direction), {**texts, **names})
+        lines += side_sentences(rule, direction, holds.get(direction), {**texts, **names, **known})
     lines += rule_sentences(rule)
     whole = "\n".join(lines)
     return (

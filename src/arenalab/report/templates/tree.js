@@ -25,6 +25,7 @@
     const details = add(parent, "details", `node${node.kept ? " kept" : ""}${node === best ? " best" : ""}`, "");
     const summary = add(details, "summary", "", "");
     add(summary, "b", "score", node.score.toFixed(2));
+    add(summary, "span", "sides", `${node.sides}: `);
     add(summary, "code", "", node.title);
     const facts = [node === best ? "the judged rule" : node.outcome, node.note, node.below && `${node.below.toLocaleString("en")} ${node.below === 1 ? "script" : "scripts"} below`];
     add(summary, "span", "soft", ` ${facts.filter(Boolean).join(" · ")}`);
@@ -60,7 +61,7 @@
   function draw() {
     const word = find.value.trim().toLowerCase();
     branches.replaceChildren();
-    if (word) list(branches, nodes.filter((node) => (node.script + node.note).toLowerCase().includes(word)), false);
+    if (word) list(branches, nodes.filter((node) => (node.sides + node.script + node.note).toLowerCase().includes(word)), false);
     else list(branches, roots, true);
   }
   find.oninput = onlyKept.onchange = draw;

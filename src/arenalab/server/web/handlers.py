@@ -10,6 +10,8 @@ from arenalab.api.results import whole_result
 from arenalab.api.tools import charts
 from arenalab.core.errors import Code, LabError
 from arenalab.core.home import Home
+from arenalab.judge.models import Gate
+from arenalab.report.gate_rows import gate_rows, with_gate_title
 from arenalab.server.web import files
 
 Body = dict[str, Any]
@@ -41,6 +43,12 @@ def call(home: Home, tool: str, request: bytes) -> Body:
     for name in [name for name in result if name.endswith("_file")]:
         if (path := result.pop(name)) and (url := files.url_of(home, Path(path))):
             result[f"{name.removesuffix('_file')}_url"] = url
+    if "gates" in result:  # the page shows the same names and units as the terminal and the reports
+        rows = gate_rows([Gate(**gate) for gate in result["gates"]], result["pbo"], result["loss_share"])
+        result |= {
+            "gate_rows": [row._asdict() for row in rows],
+            "titled_reasons": [*map(with_gate_title, result["reasons"])],
+        }
     return result
 
 

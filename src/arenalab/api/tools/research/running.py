@@ -25,6 +25,7 @@ from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Node, Session
 from arenalab.passes import lint
+from arenalab.report.figure_notes import with_figure_notes
 from arenalab.report.research_page import MOST_NODES, SessionSummary, research_page
 from arenalab.research import background
 from arenalab.stats.deflated import best_of_luck
@@ -183,4 +184,6 @@ def _session_page(context: Context, session: Session, record: ProofRecord) -> st
     last = tree.latest(ledger, session.key) or best
     summary = SessionSummary(session, best, last, improvements, tree.highest(ledger, session.key, MOST_NODES))
     pine = Path(export.pine_file).read_text(encoding="utf-8")
-    return research_page(record.proof, store.report_data(ledger, proof_id), parse(best.script), summary, pine)
+    return research_page(
+        with_figure_notes(record.proof), store.report_data(ledger, proof_id), parse(best.script), summary, pine
+    )

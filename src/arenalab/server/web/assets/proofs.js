@@ -28,7 +28,8 @@ async function loadProofs() {
 }
 
 function showProof(proof) {
-  const gateFigure = (value) => value === null ? DASH : Number.isInteger(value) ? thousands(value) : Math.abs(value) >= 100 ? thousands(Math.round(value)) : value.toPrecision(3);
+  const origin = proof.scripts_searched ? `The judged rule is the best of ${counted(proof.scripts_searched, "script")} that a research session tried`
+    : proof.variants > 1 ? `The judged variant was chosen from ${counted(proof.variants, "variant")}` : "The script's only variant was judged";
   const outcome = (passed) => passed === null ? h("span.soft", "not run") : passed ? h("span.gain", "passed") : h("span.loss", "failed");
   const period = (name, metrics, stage) => [name, colouredPercent(metrics.net_return), percent(stage.buy_and_hold.net_return),
     fixed(metrics.sharpe), percent(-metrics.max_drawdown), thousands(metrics.trades)];
@@ -37,11 +38,12 @@ function showProof(proof) {
   fill(byId("proof-title"), badge(proof.verdict), h("span.cut", proof.name), h("span.soft", proof.dataset));
   Object.assign(byId("proof-report"), { href: proof.report_url, hidden: false });
   fill(byId("proof-view"),
-    h(`div.notice.${proof.verdict}`, h("p", h("b", proof.summary)), proof.reasons.map((reason) => h("p", reason))),
+    h(`div.notice.${proof.verdict}`, h("p", h("b", proof.summary)), proof.titled_reasons.map((reason) => h("p", reason)),
+      proof.advice && h("p", h("b", "What to do next: "), proof.advice), proof.warnings.map((each) => h("p.soft", each.message))),
     table(["period", "return", "buy-and-hold", "yearly Sharpe", "max drawdown", "trades"], periods),
-    table(["gate", "value", "threshold", "result"], proof.gates.map((gate) =>
-      [h("span", { title: gate.meaning }, gate.name), gateFigure(gate.value), gateFigure(gate.threshold), outcome(gate.passed)])),
-    h("p.soft", `The judged variant was chosen from ${counted(proof.variants, "variant")}, after ${counted(proof.attempts.total, "attempt")} on this market.`,
+    table(["gate", "value", "needed", "result"], proof.gate_rows.map((gate) =>
+      [h("span", { title: gate.note || gate.meaning }, gate.title), gate.value, gate.needed, outcome(gate.passed)])),
+    h("p.soft", `Judged on ${proof.judged_on}. ${origin}, after ${counted(proof.attempts.total, "attempt")} on this market.`,
       proof.synthetic && " This market's prices are made up."));
 }
 
