@@ -24,6 +24,13 @@ CORRECTIONS += [
     ("get_autoresearch:finished", "result.next.finish_autoresearch", "A finished session leads to get_proof."),
 ]
 
+_RECOUNTED = "An export of a proof with its seal shut, from another start, is a backtest and counts as one."
+CORRECTIONS += [
+    ("export_sandbox_pine:shut", "*.attempts", _RECOUNTED),
+    ("list_sandbox_datasets:all", "result.datasets.WALK:1d.attempts", _RECOUNTED),
+    ("data export", "keys.attempts", "The bars that are written are recorded as shown, which is no attempt."),
+]
+
 # What the release itself does not promise to repeat.
 _SEARCH = "Which rules a seed leads to depends on the search's version, on NumPy's generator and on the last bit."
 UNREPEATABLE = [

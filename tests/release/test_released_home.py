@@ -90,7 +90,9 @@ def test_exports_comparisons_and_rechecks_replay(released, reopened):
         matcher = Matcher.for_step(step, (released, reopened))
         assert list(matcher.differences(expected, got, "result")) == [], step["name"]
     added = reopened.keys(after=before)
-    assert added["openings"] == added["attempts"] == []
+    assert added["openings"] == []
+    # The one attempt is the export, from another start, of the proof whose seal stayed shut.
+    assert [(row["symbol"], row["count"]) for row in added["attempts"]] == [("WALK", 1)]
 
 
 def test_the_open_session_finishes_and_work_goes_on(released, reopened):

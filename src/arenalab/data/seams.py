@@ -1,6 +1,6 @@
 """Records where a dataset's bars came from files that nothing ties together, and words the warning about it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from arenalab.core.errors import LabError, Note
 from arenalab.core.times import iso
 from arenalab.data import files
 from arenalab.data.comovement import Closes, paired
-from arenalab.data.datasets import Dataset
+from arenalab.data.datasets import Dataset, current
 from arenalab.data.markets import Market
 from arenalab.data.twins import FEWEST_RETURNS, tracks
 from arenalab.ledger import attempts
@@ -47,8 +47,10 @@ def proof_warnings(ledger: Ledger, datasets: Sequence[Dataset]) -> list[Note]:
     return _as_warning(found, "training bars")
 
 
-def recheck_warnings(pairs: Sequence[tuple[Version, Version]]) -> list[Note]:
-    """A warning if newer bars are not tied to a proof's. Each pair has the proof's version, then the present one."""
+def recheck_warnings(ledger: Ledger, versions: Iterable[int]) -> list[Note]:
+    """A warning if the newer bars of any dataset are not tied to a proof's, whose `versions` are given by ledger id."""
+    latest = current(ledger)
+    pairs = [(then, latest[then.dataset]) for then in ledger.rows(Version, id=set(versions))]
     found = [_untied(now, then.last, now.swapped_until != then.swapped_until) for then, now in pairs]
     return _as_warning(found, "bars of the proof")
 
