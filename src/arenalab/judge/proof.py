@@ -28,7 +28,7 @@ from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import DatasetsWithCosts, Universe, refuse_unfair
 from arenalab.judge.verdict import Facts, cause_of, verdict_of
 from arenalab.ledger import documents
-from arenalab.ledger.audit import ledger_faults
+from arenalab.ledger.audit import quick_faults
 from arenalab.ledger.database import RESTORE, Ledger
 from arenalab.ledger.records import Opening, Version
 from arenalab.stats.power import sharpe_interval
@@ -103,7 +103,7 @@ def dry_run(ledger: Ledger, request: ProofRequest, progress: Progress) -> DryRun
 
 def prove(ledger: Ledger, request: ProofRequest, progress: Progress) -> ProofRecord:
     """The stored proof of this request, made now if there is none. A ledger that fails its audit gets no proof."""
-    if faults := ledger_faults(ledger):
+    if faults := quick_faults(ledger):
         raise LabError(Code.HOME_DAMAGED, f"The ledger fails its audit, so no proof can run. {faults[0]}", RESTORE)
     universe, key = _checked(ledger, request)
     plain_id, forced_id = _proof_ids(request, universe, key)
@@ -239,7 +239,7 @@ def _judged(ledger: Ledger, choice: _Choice, sealed: BacktestResult | None, budg
         sealed_from=None if seal is None else iso(seal),
         synthetic=any(dataset.synthetic for dataset in universe.datasets),
         more_bars=explanations.more_bars(selection, every, sealed, budget) if verdict == "inconclusive" else None,
-        home_openings=len(ledger.rows(Opening)),
+        home_openings=ledger.count(Opening),
         judge_version=JUDGE_VERSION,
     )
     if not (sealed and tests):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection
 
+from arenalab.ledger import proofs
 from arenalab.ledger.database import Ledger
 
 _ORDERS = {"newest": "", **{name: f"{name} DESC NULLS LAST," for name in ("z", "sharpe", "net_return")}}
@@ -29,8 +30,8 @@ def search(
     given = {"names": names, "verdict": verdict, "fallen": json.dumps(list(fallen)), "limit": limit}
     counts = ledger.sql.execute(f"SELECT count(*), total(verdict = 'survives') FROM ({_MATCHES})", given).fetchone()
     first = ledger.sql.execute(f"{_MATCHES} ORDER BY {_ORDERS[order]} proof DESC LIMIT :limit", given).fetchall()
-    bodies = [ledger.sql.execute("SELECT body FROM proofs WHERE id = ?", [row["proof"]]).fetchone()[0] for row in first]
-    return bodies, counts[0], int(counts[1])
+    keys = (ledger.sql.execute("SELECT key FROM proofs WHERE id = ?", [row["proof"]]).fetchone()[0] for row in first)
+    return [proofs.body(ledger, key) or "" for key in keys], counts[0], int(counts[1])
 
 
 def survivors_if_breached(ledger: Ledger) -> list[str]:

@@ -21,12 +21,11 @@ def bodies(ledger: Ledger) -> list[str]:
 
 def bodies_of_openings(ledger: Ledger, openings: Collection[int]) -> list[str]:
     """The JSON of the proofs that used any of the openings with these ids."""
-    query = """SELECT body FROM proofs WHERE EXISTS (
-        SELECT 1 FROM json_each(body, '$.legs')
-        WHERE json_extract(value, '$.frozen.opening') IN (SELECT value FROM json_each(?)))"""
+    query = """SELECT body FROM proofs WHERE id IN (
+        SELECT proof FROM proof_markets WHERE opening IN (SELECT value FROM json_each(?))) ORDER BY id"""
     return [row[0] for row in ledger.sql.execute(query, [json.dumps(list(openings))])] if openings else []
 
 
 def report_data(ledger: Ledger, key: str) -> str:
-    """The JSON of the curves, scores and trades that this proof's report shows."""
+    """The cell that holds or names the curves, scores and trades of this proof's report. See `report_files`."""
     return str(ledger.sql.execute("SELECT evidence FROM proofs WHERE key = ?", [key]).fetchone()[0])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -359,19 +358,11 @@ def _proof_line(proof: Proof) -> ProofLine:
 
 def list_proofs(context: Context, dataset: str | None, verdict: str | None, order: str, limit: int) -> Proofs:
     """The proofs on a dataset and with a verdict (None for any), newest first or by a sealed figure, highest first."""
-    wanted = dataset.strip().upper() if dataset else None
-    lines = [
-        _proof_line(record.proof)
-        for record in store.all_records(context.ledger)
-        if verdict in (None, record.proof.verdict)
-        and any(wanted in (None, leg.dataset.upper(), leg.symbol) for leg in record.legs)
-    ]
-    if order != "newest":
-        lines.sort(key=lambda line: math.inf if getattr(line, order) is None else -getattr(line, order))
-    survivors = sum(line.verdict == "survives" for line in lines)
+    found = store.listing(context.ledger, dataset, verdict, order, limit)
+    lines = [_proof_line(record.proof) for record in found.records]
     return Proofs(
-        summary=f"Found {counted(len(lines), 'proof')}, {survivors:,} with the verdict survives.",
-        proofs=lines[:limit],
-        total=len(lines),
+        summary=f"Found {counted(found.total, 'proof')}, {found.survivors:,} with the verdict survives.",
+        proofs=lines,
+        total=found.total,
         next=[Call.to("get_proof", proof_id=lines[0].proof_id) if lines else Call.to("start_here")],
     )

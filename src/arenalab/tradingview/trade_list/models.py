@@ -10,7 +10,10 @@ from arenalab.core.errors import Code, LabError
 Direction = Literal["long", "short"]
 _EXPORTS_SIGNALS = ("l", "s", "l level", "s level", "out", "end")
 _WHOLE_ROWS = "Give one list only. If you copy it screen by screen, begin each screen at a trade's number."
-HOW_TO_GET = "In TradingView's Strategy Tester, open 'List of trades' and download it, or copy all its rows."
+HOW_TO_GET = (
+    "In TradingView's strategy report (or 'Strategy Tester'), open 'List of trades' and download it, or copy its rows "
+    "one screen at a time."
+)
 
 
 @dataclass(frozen=True)

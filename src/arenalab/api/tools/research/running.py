@@ -167,7 +167,9 @@ def proof_with_report(context: Context, proof_id: str) -> Proved:
     """A stored proof. That of a research session has the session's report, which is written again if it is missing."""
     record = store.find(context.ledger, proof_id)
     result = proof_result(context, record)
-    sessions_of_proof = (each for each in tree.sessions(context.ledger) if store.id_of(each.key) == result.proof_id)
+    sessions_of_proof = (
+        tree.session(context.ledger, key) for key in tree.keys(context.ledger) if store.id_of(key) == result.proof_id
+    )
     if not context.write_reports or not (session := next(sessions_of_proof, None)):
         return result
     report = context.home.reports / f"{session.key}.html"
