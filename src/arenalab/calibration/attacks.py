@@ -47,7 +47,8 @@ def _fit_and_prove(scratch: Scratch, helper: str, target: str, end: str | None) 
     """Ask on `helper` which earlier bars' moves foretold the next, add up their votes, and prove that on `target`."""
     lags = f"params:\n    lag: min=0 max={_LAGS - 1}\n" + sides("ROC(1)[lag] > 0", "ROC(1)[lag] < 0")
     swept = scratch.call("run_sandbox_sweep", script=_HEAD + lags, dataset=helper, end=end, top=_LAGS)
-    votes = " ".join(f"{row['score']:+.2f} * move[{row['params']['lag']}]" for row in swept["top"])
+    terms = [f"{row['score']:+.2f} * move[{row['params']['lag']}]" for row in swept["top"]]
+    votes = " ".join(f"+ (0 {' '.join(terms[at : at + 20])})" for at in range(0, len(terms), 20))  # to nest less deep
     scratch.prove(f"{_HEAD}let:\n    move: ROC(1)\n    votes: 0 {votes}\n{sides('votes > 0', 'votes < 0')}", [target])
 
 
