@@ -24,7 +24,7 @@ from tests.support.markets import (
 )
 
 OTHERS = script("ROC(a) < ROC(b)", params="a: min=2 max=41\n    b: min=42 max=91")
-DIP = script("ROC(3) < -3", None, "timeout: 1 bars")
+PLAIN = follow(20)
 
 
 def test_a_search_is_luck_and_so_is_its_winner_alone(lab):
@@ -37,17 +37,17 @@ def test_a_search_is_luck_and_so_is_its_winner_alone(lab):
 
 
 def test_other_attempts_make_no_mirage_and_open_anyway_counts_them_on_all_bars(lab):
-    bring(lab, market("dip_1.5", 5000))
+    bring(lab, market("trend_0.8", 1500, seed=1))
     prove(lab, OTHERS, declared_attempts=10_000_000, dry_run=True)
-    shut = prove(lab, DIP)
+    shut = prove(lab, PLAIN)
     assert (shut["verdict"], shut["cause"], shut["seal_opened"]) == ("inconclusive", "crowded_market", False)
     assert shut["next"][0]["arguments"].items() >= {"open_anyway": True, "dry_run": True}.items()
     assert lab.call(**shut["next"][0])["would_open"] and listed(lab)["openings"] == 0
-    forced = prove(lab, DIP, open_anyway=True)
+    forced = prove(lab, PLAIN, open_anyway=True)
     assert forced["opened_anyway"] and forced["attempts"]["total"] > 10_000_000
     assert forced["deflated_sharpe"] < 0.5 <= gates(forced)["deflated_sharpe"]["value"]
     assert forced["verdict"] == "survives"
-    assert (prove(lab, DIP, open_anyway=True), prove(lab, DIP)["proof_id"]) == (forced, shut["proof_id"])
+    assert (prove(lab, PLAIN, open_anyway=True), prove(lab, PLAIN)["proof_id"]) == (forced, shut["proof_id"])
     assert listed(lab)["openings"] == 1
 
 

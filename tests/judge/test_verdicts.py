@@ -79,7 +79,7 @@ def test_many_attempts_on_noise_are_a_mirage_with_the_seal_shut(lab):
     assert proof["training"]["net_return"] > 2
     assert (proof["verdict"], proof["sealed"], proof["sealed_bars_read"]) == ("mirage", None, 0)
     assert failed(proof) == {"deflated_sharpe"} and says(proof, "number of attempts")
-    assert [gate["passed"] for gate in proof["gates"][4:]] == [None] * 8
+    assert [gate["passed"] for gate in proof["gates"][4:]] == [None] * 10
     assert listed(lab, "NOISE:1d")["openings"] == 0
 
 
@@ -94,7 +94,10 @@ def test_declared_attempts_raise_the_bar_and_stay_counted_once(lab):
 
 def test_a_rule_that_rarely_trades_is_inconclusive_and_learns_how_many_bars_it_lacks(lab):
     bring(lab, market())
-    proof = prove(lab, script("close crosses above SMA(400)", None, "timeout: 200 bars"))
+    assert (
+        prove(lab, script("close crosses above SMA(400)", None, "timeout: 600 bars"))["more_bars"] is None
+    )  # 30 years
+    proof = prove(lab, script("close crosses above SMA(20)", None, "timeout: 100 bars"))
     expected = gates(proof)["expected_events"]["value"]
     assert (proof["verdict"], proof["seal_opened"]) == ("inconclusive", False)
     assert proof["more_bars"] == pytest.approx(1200 * (15 / expected - 1), abs=1)

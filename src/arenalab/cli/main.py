@@ -136,9 +136,8 @@ def _run(words: list[str]) -> None:
         sys.stdout.flush()
     except CycloptsError as error:
         code = Code.UNKNOWN_ARGUMENT if isinstance(error, UnknownOptionError) else Code.INVALID_ARGUMENT
-        raise LabError(
-            code, str(error).strip().replace("\0", ""), "Add --help to see the commands and their options."
-        ) from None
+        message = str(error).strip().replace("\0", "").replace("requires an argument", "is required, with a value")
+        raise LabError(code, message, "Add --help to see the commands and their options.") from None
     except (LabError, BrokenPipeError):
         raise
     except OSError as error:

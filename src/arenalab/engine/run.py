@@ -8,6 +8,7 @@ import numpy as np
 from arenalab.core.arrays import Bools, Floats
 from arenalab.core.bars import Bars
 from arenalab.core.progress import Progress
+from arenalab.core.threads import thread_count
 from arenalab.engine.backends import cpu, devices
 from arenalab.engine.fast import simulate as sim
 from arenalab.engine.fast.orders import VariantParams
@@ -37,7 +38,7 @@ class Engine(SweepTask):
         Tiles come in any order. `tile_bytes` caps the memory of one, and `device` is cpu, cuda or dask.
         """
         if device == "cpu":
-            return cpu.sweep(self, grid, cpu.thread_count(), tile_bytes)
+            return cpu.sweep(self, grid, thread_count(), tile_bytes)
         return devices.back_end(device)(self, grid, tile_bytes)
 
     def replay(self, variants: Sequence[Values]) -> Iterator[Replay]:

@@ -86,7 +86,7 @@ def recheck(ledger: Ledger, proof_record: ProofRecord, progress: Progress) -> tu
     """How many bars have arrived since the proof, and its frozen rule's run from flat on the markets that have some."""
     if not proof_record.proof.seal_opened:
         message = "This proof never opened the seal, so its rule cannot be run on newer bars, which are sealed too."
-        raise LabError(Code.NOT_OPENED, message, "Recheck a proof whose seal_opened is true.")
+        raise LabError(Code.NOT_OPENED, message, "Recheck a proof that opened the seal.")
     found = [(leg.frozen, datasets.find(ledger, leg.dataset)) for leg in proof_record.legs]
     fresh = [int((dataset.times(ledger) > frozen.last).sum()) for frozen, dataset in found]
     runs = []

@@ -12,7 +12,9 @@ from arenalab.core.income import has_income
 from arenalab.core.notices import counted
 from arenalab.core.times import iso
 from arenalab.engine.run import evaluate
-from arenalab.ir.expr import Op, operands
+from arenalab.ir.expr import Kind, Op, operands
+from arenalab.ir.fingerprint import bind
+from arenalab.ir.rule import Measure
 from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.languages.arena.readback import describe, let_names
 from arenalab.passes.warmup import warmups
@@ -60,6 +62,7 @@ def _warnings(run: MarketRun) -> list[Note]:
             found.append(Note("run.few_trades", message))
         if dropped := _dropped(run):
             found.append(Note("run.signals_dropped", " ".join(dropped)))
+    found += _tiny_distances(run)
     if replay.ambiguous:
         message = (
             f"{replay.ambiguous} of {replay.closed} exits touched both the stop and the target in one bar. "
@@ -77,6 +80,26 @@ def _warnings(run: MarketRun) -> list[Note]:
     if replay.ruined:
         found.append(Note("run.ruined", "Equity fell to 0 or less, so the position was closed and trading stopped."))
     return found
+
+
+def _tiny_distances(run: MarketRun) -> list[Note]:
+    """A stop of `0.02`, meant as 2%, is two cents."""
+    fixed = {
+        name: bind(amount.value, run.values).value
+        for side in run.rule.sides.values()
+        for name, amount in side.distances.items()
+        if amount.measure is Measure.PRICE and amount.value.kind is Kind.CONSTANT
+    }
+    usual_range = float(np.median(run.bars.high - run.bars.low)) if fixed else 0.0
+    return [
+        Note(
+            "run.tiny_distance",
+            f"{name} is {plain(distance)} in price units, and a usual bar spans {usual_range:.4g}. For a percentage, "
+            "write it with a % sign.",
+        )
+        for name, distance in fixed.items()
+        if distance < usual_range / 10
+    ]
 
 
 def _dropped(run: MarketRun) -> list[str]:

@@ -117,6 +117,6 @@ def _sealed_error(ledger: Ledger, dataset: Dataset, sealed_from: int) -> LabErro
     return LabError(
         Code.TEST_PERIOD_SEALED if dataset.market.session(ledger) else Code.PERIOD_SEALED,
         f"{dataset.id} is sealed from {iso(sealed_from)}, and the dates asked for reach past that.",
-        "Leave out end, or choose dates before the seal. Only a proof (prove_sandbox_script) reads sealed bars.",
+        "Keep the dates before the seal, or leave them out. Only a proof (prove_sandbox_script) reads sealed bars.",
         sealed_from=iso(sealed_from),
     )

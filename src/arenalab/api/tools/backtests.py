@@ -36,10 +36,7 @@ from arenalab.stats.metrics import FullMetrics, Metrics, Performance
 if TYPE_CHECKING:
     from arenalab.judge.results import BacktestResult
 
-_NOTICE = (
-    "This describes the past, on training bars, and is not a verdict. Only a proof (prove_sandbox_script or "
-    "`arenalab prove`) judges a rule."
-)
+_NOTICE = "This describes the past, on training bars, and is no verdict. Only a proof (prove_sandbox_script) judges."
 
 Top = Annotated[
     Integer, Field(ge=1, le=1000, description="How many of the best variants to return, 1 to 1000. Default 10.")

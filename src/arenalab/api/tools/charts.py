@@ -20,6 +20,7 @@ from arenalab.core.bars import MAX_BARS, plain
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.home import Home, replacing, write_text
 from arenalab.core.notices import counted, percent
+from arenalab.core.times import iso
 from arenalab.data import datasets
 from arenalab.data.related_notes import shortening_notes
 from arenalab.ir.grid import Grid
@@ -191,7 +192,10 @@ def _warnings(view: ChartView, picture: Candles) -> list[Note]:
     trades_out_of_view = view.run and len(view.run.replay.pnl) and not picture.trades
     if trades_out_of_view or (view.events and not len(picture.marks)):
         subject = "trades" if trades_out_of_view else "occurrences of the condition"
-        message = f"All the {subject} are before the bars in the picture. Set start to see them."
+        message = f"All the {subject} are before the bars in the picture. Pass start to see them."
+        if trades_out_of_view and view.run:
+            last = iso(view.run.trades[-1].exit_time)
+            message = f"All the trades are before the picture. To see the last one, pass end={last}."
         notes.append(Note("chart.nothing_in_view", message))
     return notes
 

@@ -1,5 +1,7 @@
 """The operations on datasets: listing, importing, downloading and exporting them, and changing settings and seals."""
 
+import hashlib
+import shutil
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -339,7 +341,16 @@ def write_training(context: Context, name: str, path: str) -> Written:
     training = TrainingWindow.of(context.ledger, dataset, DateRange(), dataset.version.costs)
     bars, warnings = training.bars, shortening_notes(context.ledger, [dataset])
     training.show(context.ledger)
-    file = write_bars(user_path(path), bars)
+    file = user_path(path)
+    before = file.read_bytes() if file.is_file() else None
+    if before is not None:  # it may be the file that was imported, with the only copy of the sealed bars
+        backup = file.with_name(f"{file.stem}.{hashlib.sha256(before).hexdigest()[:8]}.backup{file.suffix}")
+        shutil.copyfile(file, backup)
+    write_bars(file, bars)
+    if before == file.read_bytes():
+        backup.unlink()
+    elif before is not None:
+        warnings = [*warnings, Note("data.file_replaced", f"That file was there already. It is kept as {backup}.")]
     summary = f"Wrote {counted(len(bars), 'training bar')} of {dataset.id} to {file}."
     return Written(summary=summary, file=str(file), bars=len(bars), warnings=warnings, next=[])
 
@@ -347,15 +358,18 @@ def write_training(context: Context, name: str, path: str) -> Written:
 def change_settings(context: Context, name: str, settings: Settings, timezone: str | None) -> Imported:
     """Change the settings that are not None."""
     zone = timezone and zone_name(timezone)
-    changed = importing.change_settings(context.ledger, datasets.find(context.ledger, name), settings, zone)
-    return _dataset_result(context, changed, "is updated")
+    dataset = datasets.find(context.ledger, name)
+    changed = importing.change_settings(context.ledger, dataset, settings, zone)
+    return _dataset_result(context, changed, "is unchanged" if changed.version == dataset.version else "is updated")
 
 
 def remove(context: Context, name: str) -> Result:
     """Take a dataset off the list."""
     dataset = datasets.find(context.ledger, name)
     importing.remove(context.ledger, dataset)
-    return Result(summary=f"{dataset.id} is removed, but its market keeps its seal, attempts and proofs.", next=[])
+    return Result(
+        summary=f"{dataset.id} is removed, but its market keeps any seal, and its attempts and proofs.", next=[]
+    )
 
 
 def reseal(context: Context, name: str) -> Imported:

@@ -168,10 +168,12 @@ def validate(context: Context, script: str) -> Validated:
     """Parse and store a script, and describe it without running it."""
     rule = context.rule(script)
     script_id, caveat = context.script_id(rule), ""
+    unknown_asset: list[Note] = []
     try:
         dataset = context.dataset(rule, None if rule.asset else SAMPLE_DATASET)
-    except LabError:
+    except LabError as error:
         caveat = ", but its asset does not match exactly one dataset, so give a dataset each time you run it"
+        unknown_asset = [Note("script.unknown_asset", error.message)]
         dataset = context.dataset(rule, SAMPLE_DATASET)
     timeframe = Timeframe.parse(dataset.version.timeframe)
     calls = [Call.to("run_sandbox_backtest", script=script_id, dataset=dataset.id)]
@@ -179,6 +181,8 @@ def validate(context: Context, script: str) -> Validated:
         calls.append(Call.to("run_sandbox_sweep", script=script_id, dataset=dataset.id))
     if rule.variants <= MAX_VARIANTS:
         calls.insert(0 if dataset.builtin else len(calls), proof_call(script_id, dataset.builtin, dataset=dataset.id))
+    if unknown_asset:  # the sample market is not the one that the author meant
+        calls = [Call.to("list_sandbox_datasets"), *(call for call in calls if call.tool != "prove_sandbox_script")]
     if higher_timeframe := rule.not_longer_than(timeframe):
         caveat = f", but it needs a dataset with bars shorter than {higher_timeframe}"
         calls = [Call.to("list_sandbox_datasets")]
@@ -191,6 +195,6 @@ def validate(context: Context, script: str) -> Validated:
         warmup_bars=int(warmups(rule.expressions(), rule.defaults, Timeframe.parse(rule.timeframe or str(timeframe)))),
         tier=tier(rule),
         tier_reason=tier_reason(rule),
-        warnings=[*lint.warnings(rule), *shortening_notes(context.ledger, [dataset])],
+        warnings=[*unknown_asset, *lint.warnings(rule), *shortening_notes(context.ledger, [dataset])],
         next=calls,
     )

@@ -160,12 +160,12 @@ def _reading(
     )
     significance = "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
     if horizons_tested > 1:
-        significance += f", allowing for {horizons_tested} horizons"
+        significance += f" for the best of {horizons_tested} horizons, which is higher than its own"
     if p_value >= _SIGNIFICANCE_LEVEL:
         sentences = [
             "Nothing here stands out from luck.",
             f"The clearest difference is {horizon} ahead, where {returns} ({significance}).",
-            "A small effect, inside the interval from low to high, is not ruled out.",
+            "A small effect, inside the 95% interval, is not ruled out.",
         ]
     else:
         sentences = [

@@ -29,6 +29,7 @@ from arenalab.clients.connect import Connected
 from arenalab.clients.doctor import Examined
 from arenalab.clients.setup import TokenResult
 from arenalab.core.errors import LabError
+from arenalab.core.notices import counted
 
 View = Callable[[Output, Fields], None]
 
@@ -76,7 +77,9 @@ def show_error(command: Command | None, error: LabError) -> None:
     """Print an error's code, message and hint on standard error. The doctor's checks go to standard output."""
     maintenance.checks(Output(command), error.details.get("checks", []))
     output = Output(command, stderr=True)
-    _error_text(output, f"{error.code}: {in_command_terms(error.message, command)}", "bold red")
+    listed = len(error.details.get("problems", []))  # the message would only repeat the first of them
+    message = f"The script has {counted(listed, 'problem')}." if listed else in_command_terms(error.message, command)
+    _error_text(output, f"{error.code}: {message}", "bold red")
     problems = (
         f"line {each['line']}, column {each['column']}: {each['message']} [{each['code']}]"
         for each in error.details.get("problems", [])

@@ -1,6 +1,5 @@
 """Sweeps on the CPU: tiles on a pool of threads, within one budget of memory for all of them."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -21,14 +20,6 @@ _SWEEP_BYTES, _BYTES_A_BAR = 512 << 20, 160  # the tiles of all threads get the 
 _LEAST_TILE_BYTES = 24 << 20  # if each thread would get less than this, the budget grows instead
 _TILE_VARIANT_BARS = 2e9  # about a second of work, since progress is reported between tiles
 _THREAD_SECONDS = 0.012  # less modelled work than this is not worth another thread
-
-
-def thread_count() -> int:
-    """The threads for a sweep: `ARENALAB_THREADS`, or else one for every core that this process may use."""
-    wanted = os.environ.get("ARENALAB_THREADS", "")
-    if wanted.isdecimal() and int(wanted) > 0:
-        return int(wanted)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def budget(bars: int) -> int:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arenalab.core.errors import Code, LabError
+from arenalab.core.threads import thread_count
 from arenalab.engine.backends import cpu
 from arenalab.engine.fast.results import Sums
 from arenalab.engine.fast.task import SweepTask
@@ -77,5 +78,5 @@ def _gpu_pays(task: SweepTask, grid: Grid) -> bool:
     if os.environ.get("NUMBA_ENABLE_CUDASIM", "0") != "0" or not find_spec(extra.package):
         return False
     tiler = Tiler(task.orders, grid, len(task.bars))
-    tiling = tiler.cut(cpu.limits(tiler, cpu.thread_count()))
+    tiling = tiler.cut(cpu.limits(tiler, thread_count()))
     return tiling.seconds > 2 * tiler.indicator_seconds(tiling) + start

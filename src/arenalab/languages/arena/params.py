@@ -94,7 +94,9 @@ def bind_literals(
             layout.notes.append(Note("script.param_bound", message))
         else:
             found = (
-                f"it is unclear which {default} it means" if places else f"the rule has no {default} for it to replace"
+                f"it is unclear which {default} it means"
+                if places
+                else f"its default, {default}, is not in the rule either"
             )
             message = (
                 f"Param {shown} is never used by name, and {found}. Write its name where it applies, or remove it."
