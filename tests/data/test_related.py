@@ -123,6 +123,16 @@ def test_an_opening_of_a_relative_is_a_hint(lab):
     assert exposure(lab) == SealExposure(None, (), ("Y:1d",))
 
 
+def test_a_proof_is_judged_only_on_the_dates_that_no_close_relative_has_shown(lab):
+    bars = market(bars=8000)
+    moves = np.diff(np.log(bars.close), prepend=np.log(bars.close[0]))
+    bring(lab, part(bars, 0, 5000))
+    longer = replace(copies.from_returns(moves + RNG.normal(0, moves.std() / 2, 8000)), time=bars.time)
+    owner(lab).import_data(as_file(lab, longer), "Y", holdout=0.3)
+    backtest(lab, follow(9), "Y", end=iso(bars.time[3999]))
+    assert prove(lab, FOLLOW)["sealed_period"]["start"] == iso(bars.time[4000])
+
+
 def test_a_built_in_share_cuts_a_related_market_but_the_users_never_cuts_a_built_in_one(lab):
     with Ledger.open(lab.home) as ledger:
         apple = datasets.find(ledger, "DEMO_AAPL").training(ledger)

@@ -20,6 +20,7 @@ from arenalab.core.errors import Note
 from arenalab.core.home import write_text
 from arenalab.core.notices import DISCLAIMER, counted, percent
 from arenalab.core.times import DAY, iso, parse_time
+from arenalab.data import seams
 from arenalab.ir.grid import Grid
 from arenalab.judge import store
 from arenalab.judge.models import (
@@ -158,6 +159,7 @@ class Recheck(Result, frozen=True):
     buy_and_hold: Performance | None = None
     z: float | None = None
     reading: str
+    warnings: list[Note]
 
 
 def prove(
@@ -251,6 +253,7 @@ def recheck(context: Context, proof_id: str) -> Recheck:
         buy_and_hold=run.buy_and_hold if run else None,
         z=run.series.sealed_score() if run else None,
         reading=_recheck_reading(run) if run else "There is nothing new to trade on yet. Import or fetch newer bars.",
+        warnings=seams.recheck_warnings(context.ledger, (leg.frozen.version for leg in record.legs)) if run else [],
         next=[Call.to("get_proof", proof_id=proof.proof_id)],
     )
 
