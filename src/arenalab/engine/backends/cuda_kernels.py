@@ -113,6 +113,8 @@ def simulate_variants(
     worst_closes: Any,
     block_ends: Any,
     costs: Any,
+    contract: Any,
+    income: Any,
     first: int,
     series: Any,
     bits: Any,
@@ -130,7 +132,7 @@ def simulate_variants(
     trade log. The variant is the last axis of `int_params`, `float_params`, `sums` and `states`, so that neighbours
     read adjacent memory.
     """
-    market = MarketArrays(bar_data, tick_ranges, best_prices, worst_closes, block_ends, costs, first)
+    market = MarketArrays(bar_data, tick_ranges, best_prices, worst_closes, block_ends, costs, contract, income, first)
     last_bar = len(bar_data) - 1
     for variant in range(cuda.grid(1), sums.shape[1], cuda.gridsize(1)):
         own_ints, own_floats, own_sums = int_params[:, :, variant], float_params[:, :, variant], sums[:, variant]
@@ -151,6 +153,6 @@ def simulate_variants(
 SIGNATURES: dict[Callable[..., None], str] = {
     compare: bitwise.COMPARE_SIGNATURE,
     combine: bitwise.COMBINE_SIGNATURE,
-    simulate_variants: "void(f8[:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8[::1], f8[::1], i8, f8[:,::1], u8[:,::1],"
-    " i8[:,:,::1], f8[:,:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8, i8)",
+    simulate_variants: "void(f8[:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8[::1], f8[::1], f8[::1], f8[:,::1],"
+    " i8, f8[:,::1], u8[:,::1], i8[:,:,::1], f8[:,:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8, i8)",
 }

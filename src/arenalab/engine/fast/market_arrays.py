@@ -13,14 +13,16 @@ def market_arrays(bars: Bars, first: int, costs: Costs, capital: float) -> sim.M
     tick_ranges, best_prices = _ranges(bars, costs.tick)
     word_starts = np.arange(0, len(bars), 64)
     lowest, highest = np.minimum.reduceat(bars.close, word_starts), np.maximum.reduceat(bars.close, word_starts)
-    steps = costs.tick, costs.qty_step
+    bar_data = _bar_data(bars, costs.tick)
     return sim.MarketArrays(
-        bar_data=_bar_data(bars, costs),
+        bar_data=bar_data,
         tick_ranges=tick_ranges,
         best_prices=best_prices,
         worst_closes=np.stack([np.append(lowest, lowest.min()), np.append(highest, highest.max())]),
         block_ends=first + np.arange(1, sim.BLOCKS + 1) * (len(bars) - 1 - first) // sim.BLOCKS,
-        costs=np.array([capital, costs.fee, costs.slippage_ticks, *steps, costs.point_value, costs.unit_fee_in_points]),
+        costs=np.array([capital, costs.fee, costs.slippage_ticks, costs.tick, costs.qty_step]),
+        contract=np.array([costs.point_value, costs.unit_fee_in_points], np.float64),
+        income=_income(bars, costs, bar_data[:, sim.MARKET_RETURN]),
         first=first,
     )
 
@@ -40,23 +42,34 @@ def _ranges(bars: Bars, tick: float) -> tuple[Floats, Floats]:
     return tick_ranges, best_prices
 
 
-def _bar_data(bars: Bars, costs: Costs) -> Floats:
+def _bar_data(bars: Bars, tick: float) -> Floats:
     previous_close = np.concatenate([bars.close[:1], bars.close[:-1]])
-    growth, with_income = np.append(1.0, income.growth(bars)), income.has_income(bars, costs)
+    growth = np.append(1.0, income.growth(bars))
     returns = growth - 1
     squares = returns * returns
-    bar_data = np.empty((len(bars), sim.BAR_COLUMNS_WITH_INCOME if with_income else sim.BAR_COLUMNS))
+    bar_data = np.empty((len(bars), sim.BAR_COLUMNS))
     bar_data[:, sim.CLOSE] = bars.close
-    bar_data[:, sim.OPEN_TICKS] = np.floor(bars.open / costs.tick + 0.5)
+    bar_data[:, sim.OPEN_TICKS] = np.floor(bars.open / tick + 0.5)
     bar_data[:, sim.MARKET_RETURN] = returns
     np.cumsum(squares, out=bar_data[:, sim.CUM_SQUARES])
     np.cumsum(squares * previous_close, out=bar_data[:, sim.CUM_PRICED_SQUARES])
     np.cumsum(returns - np.log(growth) - squares / 2, out=bar_data[:, sim.CUM_REMAINDER])
-    if with_income:
-        dividends = 0.0 if bars.dividends is None else bars.dividends
+    return bar_data
+
+
+def _income(bars: Bars, costs: Costs, returns: Floats) -> Floats:
+    sums = np.zeros((len(bars) if income.has_income(bars, costs) else 1, sim.INCOME_COLUMNS))
+    if len(sums) > 1:
+        dividends, previous_close = 0.0 if bars.dividends is None else bars.dividends, np.roll(bars.close, 1)
         for side, rates in enumerate(income.carry_rates(bars, costs)):
             carry = (1 - 2 * side) * np.append(0.0, rates)
-            np.cumsum(dividends - carry * previous_close, out=bar_data[:, sim.CUM_INCOME + side])
-            np.cumsum(carry * (carry - 2 * returns), out=bar_data[:, sim.CUM_CARRY_SQUARES + side])
-            np.cumsum(-carry * returns, out=bar_data[:, sim.CUM_CARRY_PRODUCT + side])
-    return bar_data
+            np.cumsum(dividends - carry * previous_close, out=sums[:, sim.CUM_INCOME + side])
+            np.cumsum(carry * (carry - 2 * returns), out=sums[:, sim.CUM_CARRY_SQUARES + side])
+            np.cumsum(-carry * returns, out=sums[:, sim.CUM_CARRY_PRODUCT + side])
+    return sums
+
+
+def is_plain(market: sim.MarketArrays) -> bool:
+    """Whether the market has a point value of 1, and no fee for each unit, dividends or carry."""
+    contract, income_rows = np.asarray(market.contract).tolist(), np.asarray(market.income)
+    return contract == [1, 0] and len(income_rows) == 1

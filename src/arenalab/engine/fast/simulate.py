@@ -40,17 +40,18 @@ CUM_SQUARES = 3  # the running sum of r^2
 CUM_PRICED_SQUARES = 4  # the running sum of r^2 times the previous close
 CUM_REMAINDER = 5  # the running sum of r - log(1 + r) - r^2 / 2, which is near -r^3 / 3
 BAR_COLUMNS = 6
-# A market with dividends or carry has these too; add `side` to each. k is the bar's carry rate times `sign`.
-CUM_INCOME = 6  # the running sum of the dividend, less k times the previous close
-CUM_CARRY_SQUARES = 8  # the running sum of (r - k)^2 - r^2
-CUM_CARRY_PRODUCT = 10  # the running sum of (r - k) * r - r^2
-BAR_COLUMNS_WITH_INCOME = 12
+
+# The columns of income[bar]; add `side` to each. k is the bar's carry rate times `sign`.
+CUM_INCOME = 0  # the running sum of the dividend, less k times the previous close
+CUM_CARRY_SQUARES = 2  # the running sum of (r - k)^2 - r^2
+CUM_CARRY_PRODUCT = 4  # the running sum of (r - k) * r - r^2
+INCOME_COLUMNS = 6
 
 HIGH_FIRST = 2  # the row of `tick_ranges` that is 1 where the price is taken to reach the high before the low
 
-# The cells of `costs`: starting cash, the fee as a fraction a side, slippage in ticks, the tick, the quantity step, the
-# point value, and the fee for each unit in points.
-CAPITAL, FEE, SLIPPAGE, TICK, QTY_STEP, POINT_VALUE, UNIT_FEE = range(7)
+# The cells of `costs`: starting cash, the fee as a fraction a side, slippage in ticks, the tick and the quantity step.
+CAPITAL, FEE, SLIPPAGE, TICK, QTY_STEP = range(5)
+POINT_VALUE, UNIT_FEE = range(2)  # the cells of `contract`; the fee for each unit is in points
 
 # The columns of float_params[variant, side]. A distance is its factor here, times a series if it has one.
 STOP, TARGET, TRAIL, SIZE, FLOAT_COLUMNS = range(5)
@@ -97,14 +98,20 @@ CACHE_SLOTS = 1 << 17
 
 
 class MarketArrays(NamedTuple):
-    """The bars, window and costs that all variants share. `market_arrays.py` builds it."""
+    """The bars, window and costs that all variants share. `market_arrays.py` builds it.
 
-    bar_data: Floats  # (bars, BAR_COLUMNS or BAR_COLUMNS_WITH_INCOME)
+    `contract` and `income` may both be None where they change nothing. numba then compiles them away, which makes the
+    simulator a tenth faster. It does so only where a function tests its own argument for None.
+    """
+
+    bar_data: Floats  # (bars, BAR_COLUMNS)
     tick_ranges: Floats  # (3, bars): each side's best price of the bar in whole signed ticks, then HIGH_FIRST
     best_prices: Floats  # (2 or more, bars): the same prices unrounded, which a trailing stop follows
     worst_closes: Floats  # (2, words + 1): each side's worst close in every 64 bars and, last, in all of them
     block_ends: Ints  # (BLOCKS,): the last bar of each block
-    costs: Floats  # (7,): CAPITAL to UNIT_FEE
+    costs: Floats  # (5,): CAPITAL to QTY_STEP
+    contract: Floats | None  # (2,): POINT_VALUE and UNIT_FEE
+    income: Floats | None  # (bars, INCOME_COLUMNS), or one row of zeros if there are no dividends and no carry
     first: int  # the window's first bar; earlier bars only warm indicators up
 
 
@@ -125,7 +132,7 @@ class SimState(NamedTuple):
 
     next_signal_bar: int  # the bar whose close signals the next entry, or the last bar if none does
     cash: float  # in the quote currency, after fees; orders are sized from this
-    income: float  # the dividends less the carry of all trades so far, which size no order
+    earned: float  # the dividends less the carry of all trades so far, which size no order
     reversal_qty: float  # the quantity of the next entry if a reversal has sized it, and otherwise 0
     path_gain: float  # the part of the last exit bar's return that came from the assumed path; not yet in `stats`
     entries: int
@@ -162,17 +169,38 @@ def mul(a: float, b: float) -> float:
 
 
 @inlined
-def cash_flow(costs: Floats, qty: float, price: float, sign: float) -> float:
-    """The cash that a sale (`sign` 1) brings in or a purchase (-1) takes out, fees included. See `Costs.charge`."""
-    return mul(qty * costs[POINT_VALUE], mul(price, sign - costs[FEE]) - costs[UNIT_FEE])
+def in_money(contract: Floats | None, points: float) -> float:
+    """What a price, or a move in price, is worth on one unit."""
+    return points if contract is None else points * contract[POINT_VALUE]
 
 
 @inlined
-def income_until(bar_data: Floats, position: float, bar: int) -> float:
-    """The dividends less the carry of a position held from the first bar to the close of `bar`, in money."""
-    if bar_data.shape[1] == BAR_COLUMNS:
-        return 0.0
-    return mul(position, bar_data[uint(bar), uint(CUM_INCOME + int(position < 0))])
+def plus_unit_fees(contract: Floats | None, points: float, units: float) -> float:
+    """An amount in points, plus the fee for this many units."""
+    return points if contract is None else points + mul(units, contract[UNIT_FEE])
+
+
+@inlined
+def cash_flow(market: MarketArrays, qty: float, price: float, sign: float) -> float:
+    """The cash that a sale (`sign` 1) brings in or a purchase (-1) takes out, fees included. See `Costs.charge`."""
+    points = plus_unit_fees(market.contract, mul(price, sign - market.costs[FEE]), -1.0)
+    return mul(qty, in_money(market.contract, points))
+
+
+@inlined
+def plus_income(income: Floats | None, amount: float, position: float, bar: int, sign: float) -> float:
+    """An amount of money, plus (or with `sign` -1, less) the dividends and carry of a position held up to `bar`."""
+    if income is None:
+        return amount
+    if len(income) == 1:
+        return amount
+    return amount + mul(sign * position, income[uint(bar), uint(CUM_INCOME + int(position < 0))])
+
+
+@inlined
+def plus_earned(income: Floats | None, cash: float, earned: float) -> float:
+    """The cash together with the dividends and carry that have gathered beside it."""
+    return cash if income is None else cash + earned
 
 
 @inlined
@@ -246,12 +274,14 @@ def order_quantity(
         steps = size / costs[QTY_STEP] + 1e-6  # so that float rounding loses no whole step
     elif int_params[SIZING] == OF_EQUITY:
         step = costs[QTY_STEP]
-        in_points = mul(close, 100 * (1 + costs[FEE]) * step) + mul(costs[UNIT_FEE], 100 * step)  # of 100 steps
-        steps = mul(equity, size / (in_points * costs[POINT_VALUE])) + 1e-6
+        hundred_steps = plus_unit_fees(market.contract, mul(close, 100 * (1 + costs[FEE]) * step), 100 * step)
+        steps = mul(equity, size / in_money(market.contract, hundred_steps)) + 1e-6
     else:  # BY_RISK
         risk = risk_per_unit(series, int_params, float_params, signal_bar, close, costs[TICK])
-        position_per_equity = min(size / 100 / risk, 1 / (mul(close, 1 + costs[FEE]) + costs[UNIT_FEE]))
-        steps = mul(equity, position_per_equity / (costs[QTY_STEP] * costs[POINT_VALUE])) + 1e-6
+        position_per_equity = min(
+            size / 100 / risk, 1 / plus_unit_fees(market.contract, mul(close, 1 + costs[FEE]), 1.0)
+        )
+        steps = mul(equity, position_per_equity / in_money(market.contract, costs[QTY_STEP])) + 1e-6
     return float((math.floor(steps) if abs(steps) < 2.0**52 else min(steps, MAX_QTY_STEPS)) * costs[QTY_STEP])
 
 
@@ -345,15 +375,15 @@ def first_ruin(market: MarketArrays, side: int, bar: int, last: int, cash: float
 
 @inlined
 def add_exact_return(
-    bar_data: Floats, cash: float, position: float, path_gain: float, stats: ReturnStats
+    bar_data: Floats, income: Floats | None, cash: float, position: float, path_gain: float, stats: ReturnStats
 ) -> ReturnStats:
     """Add the exact return of the next bar, less `path_gain`. A ruined account has no returns.
 
-    Here and below, equity at a close is `cash`, plus the position's value, plus its `income_until` that bar.
+    Here and below, equity at a close is `cash`, plus the position's value, plus its `income` up to that bar.
     """
     bar, equity, block, total, squares, market_product, exposure = stats
     value = mul(position, bar_data[uint(bar + 1), CLOSE])
-    cash += income_until(bar_data, position, bar + 1)
+    cash = plus_income(income, cash, position, bar + 1, 1.0)
     if equity > 0:
         per_equity = 1 / equity
         gain = mul(cash + value - equity, per_equity) - path_gain
@@ -365,7 +395,7 @@ def add_exact_return(
 
 @inlined
 def estimate_returns(
-    bar_data: Floats, sums: Floats, end: int, cash: float, position: float, stats: ReturnStats
+    bar_data: Floats, income: Floats | None, sums: Floats, end: int, cash: float, position: float, stats: ReturnStats
 ) -> ReturnStats:
     """Add an estimate of the returns up to bar `end`, in constant time. Cash and position must not change on the way.
 
@@ -376,11 +406,8 @@ def estimate_returns(
     bar, equity, block, total, squares, market_product, exposure = stats
     if position == 0 or bar == end:
         return ReturnStats(end, equity, block, total, squares, market_product, exposure)
-    equity_after = cash + mul(position, bar_data[uint(end), CLOSE])
-    with_income, income = bar_data.shape[1] > BAR_COLUMNS, 0.0
-    if with_income:
-        before, after = income_until(bar_data, position, bar), income_until(bar_data, position, end)
-        equity_after, cash, income = equity_after + after, cash + mul(before + after, 0.5), after - before
+    equity_after = plus_income(income, cash, position, end, 1.0) + mul(position, bar_data[uint(end), CLOSE])
+    cash = plus_income(income, plus_income(income, cash, position, bar, 0.5), position, end, 0.5)  # its mean
     market_squares = bar_data[uint(end), CUM_SQUARES] - bar_data[uint(bar), CUM_SQUARES]
     value = mul(position, bar_data[uint(end), CUM_PRICED_SQUARES] - bar_data[uint(bar), CUM_PRICED_SQUARES])
     share = value / (mul(cash, market_squares) + value)  # the mean exposure, weighted by squared market returns
@@ -388,11 +415,12 @@ def estimate_returns(
     if not (equity_after > 0 and abs(change) < 0.15 and abs(share) < 2):
         return stats
     own_squares = mul(share * share, market_squares)
-    if with_income:
-        of_squares, of_product = CUM_CARRY_SQUARES + int(position < 0), CUM_CARRY_PRODUCT + int(position < 0)
-        own_squares += mul(share * share, bar_data[uint(end), of_squares] - bar_data[uint(bar), of_squares])
-        market_product += mul(share, bar_data[uint(end), of_product] - bar_data[uint(bar), of_product])
-        drift = abs(share * income / equity)  # of the exposure, as the income gathers in cash
+    if income is not None and len(income) > 1:
+        before, after, side = income[uint(bar)], income[uint(end)], int(position < 0)
+        own_squares += mul(share * share, after[CUM_CARRY_SQUARES + side] - before[CUM_CARRY_SQUARES + side])
+        market_product += mul(share, after[CUM_CARRY_PRODUCT + side] - before[CUM_CARRY_PRODUCT + side])
+        gathered = position * (after[CUM_INCOME + side] - before[CUM_INCOME + side])
+        drift = abs(share * gathered / equity)  # of the exposure, as the income gathers in cash
         sums[SQUARES_ERROR] += mul(drift * (1 + abs(share)), 2 * market_squares + mul(drift, drift))
     # A sum of returns is the logarithm of the growth, plus half their squares, plus a small remainder.
     log_growth = mul(change, 2 + mul(change * change, 2 / 3 + mul(change * change, 0.4)))  # by its series
@@ -407,6 +435,7 @@ def estimate_returns(
 @outlined
 def add_returns_by_block(
     bar_data: Floats,
+    income: Floats | None,
     block_ends: Ints,
     sums: Floats,
     end: int,
@@ -423,10 +452,10 @@ def add_returns_by_block(
             stats = ReturnStats(
                 stats.bar, stats.equity, stats.block + 1, 0.0, 0.0, stats.market_product, stats.exposure
             )
-        stats, path_gain = add_exact_return(bar_data, cash, position, path_gain, stats), 0.0
+        stats, path_gain = add_exact_return(bar_data, income, cash, position, path_gain, stats), 0.0
         if exact_until <= stats.bar:
             exact_until = min(end, block_ends[uint(stats.block)])
-            stats = estimate_returns(bar_data, sums, exact_until, cash, position, stats)
+            stats = estimate_returns(bar_data, income, sums, exact_until, cash, position, stats)
     return stats
 
 
@@ -435,15 +464,15 @@ def add_returns(
     market: MarketArrays, sums: Floats, end: int, cash: float, position: float, path_gain: float, stats: ReturnStats
 ) -> ReturnStats:
     """Add the returns up to the close of bar `end`. The first bar holds the fills, so it is exact, less `path_gain`."""
-    bar_data, block_ends = market.bar_data, market.block_ends
+    bar_data, income, block_ends = market.bar_data, market.income, market.block_ends
     if end <= stats.bar:
         return stats
     if end <= block_ends[uint(stats.block)]:
-        after_first = add_exact_return(bar_data, cash, position, path_gain, stats)
-        estimated = estimate_returns(bar_data, sums, end, cash, position, after_first)
+        after_first = add_exact_return(bar_data, income, cash, position, path_gain, stats)
+        estimated = estimate_returns(bar_data, income, sums, end, cash, position, after_first)
         if estimated.bar == end:
             return estimated
-    return add_returns_by_block(bar_data, block_ends, sums, end, cash, position, path_gain, stats)
+    return add_returns_by_block(bar_data, income, block_ends, sums, end, cash, position, path_gain, stats)
 
 
 @inlined
@@ -467,7 +496,7 @@ def begin(market: MarketArrays, bits: Words, int_params: Ints) -> SimState:
     return SimState(
         next_signal_bar=next_entry_signal(bits, long, short, market.first, len(market.bar_data) - 1),
         cash=capital,
-        income=0.0,
+        earned=0.0,
         reversal_qty=0.0,
         path_gain=0.0,
         entries=0,
@@ -502,15 +531,15 @@ def advance(
     Variants with the same `exit_key` have the same stops and targets, so they share their searches for them through
     `exit_cache`. Key 0 shares nothing.
     """
-    bar_data, worst_closes, costs = market.bar_data, market.worst_closes, market.costs
+    bar_data, worst_closes, costs, income = market.bar_data, market.worst_closes, market.costs, market.income
     last_bar, fee, slippage, tick = len(bar_data) - 1, costs[FEE], costs[SLIPPAGE], costs[TICK]
     long, short = int_params[0, ENTRY_SIGNAL], int_params[1, ENTRY_SIGNAL]
-    signal_bar, cash, income, qty, path_gain, entries, events, last_event, cooldown, long_exit, short_exit, stats = (
+    signal_bar, cash, earned, qty, path_gain, entries, events, last_event, cooldown, long_exit, short_exit, stats = (
         state
     )
     while signal_bar < until:
         # 1. Size the order. A signal that cannot be sized is dropped, and counted for a warning.
-        stats = add_returns(market, sums, signal_bar, cash + income, 0.0, path_gain, stats)
+        stats = add_returns(market, sums, signal_bar, plus_earned(income, cash, earned), 0.0, path_gain, stats)
         side, path_gain = 0 if is_set(bits, long, signal_bar) else 1, 0.0
         own, own_floats, sign = int_params[side], float_params[side], 1.0 - 2 * side
         if qty <= 0:  # a reversal has sized its order already
@@ -522,9 +551,9 @@ def advance(
 
         # 2. Enter at the next open. Slippage moves the fill against the trade, even beyond the bar's range.
         entry_price = (bar_data[uint(signal_bar + 1), OPEN_TICKS] + mul(sign, slippage)) * tick
-        position = sign * qty * costs[POINT_VALUE]
-        cash += cash_flow(costs, qty, entry_price, -sign)
-        income -= income_until(bar_data, position, signal_bar + 1)  # what came before the entry is not this trade's
+        position = qty * in_money(market.contract, sign)
+        cash += cash_flow(market, qty, entry_price, -sign)
+        earned = plus_income(income, earned, position, signal_bar + 1, -1.0)  # it earns nothing up to its entry
         if signal_bar - last_event >= EVENT_GAP:
             events, last_event = events + 1, signal_bar
 
@@ -576,9 +605,9 @@ def advance(
                     reason = TIMED_OUT
 
         # 4. Leave: at the level that was hit, or else at the next open. Only a target fills without slippage.
-        stats = add_returns(market, sums, held_until, cash + income, position, 0.0, stats)
+        stats = add_returns(market, sums, held_until, plus_earned(income, cash, earned), position, 0.0, stats)
         exit_bar, cash_held, at_level = min(held_until + 1, last_bar), cash, reason & WITHOUT_FLAGS <= TAKE_PROFIT
-        income += income_until(bar_data, position, exit_bar)
+        earned = plus_income(income, earned, position, exit_bar, 1.0)
         if reason == STILL_OPEN:  # valued at the last close, with no exit fee
             price = worst_price = bar_data[uint(last_bar), CLOSE]
             cash += mul(position, price)
@@ -587,12 +616,12 @@ def advance(
             price = worst_price = mul(
                 sign * (ticks if reason & WITHOUT_FLAGS == TAKE_PROFIT else ticks - slippage), tick
             )
-            cash += cash_flow(costs, qty, price, sign)
+            cash += cash_flow(market, qty, price, sign)
             if at_level and not reason & AT_OPEN:
                 # Cash follows the assumed path. The sums of returns take an ambiguous exit at the stop instead.
                 worst_price = mul(sign * (search.stop - slippage), tick) if reason & AMBIGUOUS else price
                 per_equity = 1 / stats.equity if stats.equity > 0 else 0.0
-                actual = mul(cash + income - stats.equity, per_equity)
+                actual = mul(plus_earned(income, cash, earned) - stats.equity, per_equity)
                 per_price = abs(position) * (sign - fee) * per_equity
                 path_gain, close = mul(price - worst_price, per_price), bar_data[uint(exit_bar), CLOSE]
                 at_close, exposure = actual + mul(close - price, per_price), mul(position * close, per_equity)
@@ -613,7 +642,7 @@ def advance(
         else:
             signal_bar = next_entry_signal(bits, long, short, min(cooldown, last_bar), last_bar)
     return SimState(
-        signal_bar, cash, income, qty, path_gain, entries, events, last_event, cooldown, long_exit, short_exit, stats
+        signal_bar, cash, earned, qty, path_gain, entries, events, last_event, cooldown, long_exit, short_exit, stats
     )
 
 
@@ -622,7 +651,15 @@ def finish(market: MarketArrays, sums: Floats, state: SimState) -> None:
     """Add the bars after a variant's last trade, and write its totals to `sums`."""
     bar_data, last_bar = market.bar_data, len(market.bar_data) - 1
     stats = add_returns_by_block(
-        bar_data, market.block_ends, sums, last_bar, state.cash + state.income, 0.0, state.path_gain, state.stats
+        bar_data,
+        market.income,
+        market.block_ends,
+        sums,
+        last_bar,
+        state.cash + state.earned,
+        0.0,
+        state.path_gain,
+        state.stats,
     )
     sums[ENTRIES], sums[EVENTS] = state.entries, state.events
     sums[EQUITY], sums[MARKET_PRODUCT] = stats.equity, stats.market_product
@@ -631,7 +668,7 @@ def finish(market: MarketArrays, sums: Floats, state: SimState) -> None:
 
 
 def simulate_tile(
-    market_fields: tuple[Floats, Floats, Floats, Floats, Ints, Floats, int],
+    market_fields: tuple[Floats, Floats, Floats, Floats, Ints, Floats, Floats | None, Floats | None, int],
     series: Floats,
     bits: Words,
     int_params: Ints,
@@ -676,6 +713,7 @@ def simulate_tile(
 
 
 SIGNATURE = (
-    "void(Tuple((f8[:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8[::1], f8[::1], i8)), f8[:,::1], u8[:,::1],"
-    " i8[:,:,::1], f8[:,:,::1], f8[:,::1], f8[:,::1], i8[::1], i8[::1], f8[:,::1])"
+    "void(Tuple((f8[:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8[::1], f8[::1], f8[::1], f8[:,::1], i8)),"
+    " f8[:,::1], u8[:,::1], i8[:,:,::1], f8[:,:,::1], f8[:,::1], f8[:,::1], i8[::1], i8[::1], f8[:,::1])"
 )
+PLAIN_SIGNATURE = SIGNATURE.replace("f8[::1], f8[:,::1], i8))", "none, none, i8))")  # without `contract` and `income`
