@@ -246,13 +246,11 @@ def _judged(ledger: Ledger, choice: _Choice, sealed: BacktestResult | None, budg
         return proof.model_copy(update={"reasons": [*proof.reasons, "The seal stayed shut, and no opening was spent."]})
     score, ids = every["significance"].value or 0.0, [dataset.id for dataset in universe.datasets]
     settled = ("proof.cannot_survive", "proof.low_chance" if verdict == "survives" else "")  # the reasons say it
+    standing = (note for note in proof.warnings if note.code not in settled)
     return proof.model_copy(
         update={
             "reasons": list(explanations.sealed_reasons(selection, sealed, tests, every, budget, cause, ids)),
-            "warnings": [
-                *(note for note in proof.warnings if note.code not in settled),
-                *proof_warnings.after_opening(universe, sealed),
-            ],
+            "warnings": list(dict.fromkeys([*standing, *proof_warnings.after_opening(universe, sealed)])),
             "markets": _markets(universe, sealed),
             "seal_opened": True,
             "opened_anyway": choice.opens_anyway,

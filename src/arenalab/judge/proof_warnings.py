@@ -8,6 +8,7 @@ from arenalab.core.times import iso
 from arenalab.data import seams
 from arenalab.data.datasets import label
 from arenalab.judge.budget import Budget
+from arenalab.judge.missing_dividends import missing_dividends
 from arenalab.judge.models import Forecast
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.run_warnings import idle_capital
@@ -32,6 +33,7 @@ def before_opening(
     yield from _about_the_window(window, budget)
     yield from seams.proof_warnings(ledger, universe.datasets)
     yield from _about_costs(universe)
+    yield from missing_dividends(universe.windows, selection.run)
     yield from idle_capital(selection.run, [dataset.id for dataset in universe.datasets])
     if selection.passed_over:
         yield Note(
@@ -90,6 +92,7 @@ def _about_costs(universe: Universe) -> Iterator[Note]:
 
 def after_opening(universe: Universe, sealed: BacktestResult) -> Iterator[Note]:
     """The warnings about the sealed run."""
+    yield from missing_dividends(universe.windows, sealed)
     pairs = list(zip(universe.windows, sealed.legs, strict=True))
     if split := [window.dataset.id for window, leg in pairs if leg.replay.costs.qty_step != window.costs.qty_step]:
         yield Note(
