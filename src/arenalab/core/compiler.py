@@ -16,10 +16,11 @@ def cache_in(folder: Path) -> None:
     _cache_folder = folder
 
 
-def compiled(function: Function, signature: str) -> Function:
+def compiled(function: Function, signature: object) -> Function:
     """Machine code for one fixed signature that releases the GIL, from the cache if it is there.
 
-    The cache notices edits to the function's own file only, so a kernel calls nothing outside its file.
+    The cache notices edits to the function's own file only, so a kernel calls nothing outside its file, or else
+    has a hash of those files in its closure.
     A cache that cannot be read or written costs time and nothing else.
     """
     import numba

@@ -24,6 +24,8 @@ class Code(StrEnum):
     UNSUPPORTED_SECTION = "script.unsupported_section"
     WRONG_LANGUAGE = "script.wrong_language"
     SCRIPT_TOO_LARGE = "script.too_large"
+    OVER_BUDGET = "script.over_budget"
+    RUN_FAILED = "script.run_failed"
     DATA_NOT_FOUND = "data.not_found"
     UNREADABLE = "data.unreadable"
     MISSING_COLUMN = "data.missing_column"

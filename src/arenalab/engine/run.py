@@ -7,14 +7,16 @@ import numpy as np
 
 from arenalab.core.arrays import Bools, Floats
 from arenalab.core.bars import Bars
+from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
 from arenalab.core.threads import thread_count
 from arenalab.engine.backends import cpu, devices
 from arenalab.engine.fast import simulate as sim
 from arenalab.engine.fast.orders import VariantParams
-from arenalab.engine.fast.results import Replay, Sums
+from arenalab.engine.fast.results import FastReplay, Sums
 from arenalab.engine.fast.task import SweepTask
 from arenalab.engine.fast.tiling import Box
+from arenalab.engine.replay import Replay
 from arenalab.engine.signals.compute import Signals, row_bytes
 from arenalab.engine.signals.plan import Plan, oriented
 from arenalab.ir.arithmetic import Values
@@ -30,7 +32,7 @@ class Engine(SweepTask):
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.orders.roots)
+        return Plan(self.workload.roots)
 
     def sweep(self, grid: Grid, tile_bytes: int | None = None, device: str = "cpu") -> Iterator[tuple[Box, Sums]]:
         """Yield each tile of the grid with its sums, which have a row for each of its variants, in grid order.
@@ -39,6 +41,9 @@ class Engine(SweepTask):
         """
         if device == "cpu":
             return cpu.sweep(self, grid, thread_count(), tile_bytes)
+        if device == "cuda" and self.runner:
+            message = "This rule runs on the general tier, which cannot use a GPU. Validation says why it does."
+            raise LabError(Code.DEVICE_UNAVAILABLE, message, "Use device 'auto', 'cpu' or 'dask'.")
         return devices.back_end(device)(self, grid, tile_bytes)
 
     def replay(self, variants: Sequence[Values]) -> Iterator[Replay]:
@@ -48,16 +53,21 @@ class Engine(SweepTask):
         batch = max(1, min(len(variants), _REPLAY_BATCH, _REPLAY_BYTES // bytes_each))
         rows = self.plan.peak_rows(dict.fromkeys(names, batch), most=batch)
         signals = Signals(self.bars, self.plan, rows, self.progress)
-        log = np.empty((len(self.bars) - self.first, sim.LOG_COLUMNS))
+        log = np.empty((0 if self.runner else len(self.bars) - self.first, sim.LOG_COLUMNS))
         for start in range(0, len(variants), batch):
             some = variants[start : start + batch]
             values = {name: np.array([variant[name] for variant in some], np.float64) for name in names}
-            int_params, float_params = self.orders.fill(signals.compute(values), (len(some),))
+            results = signals.compute(values)
+            if self.runner:
+                for constants, input_rows in zip(*self.runner.tables(results, (len(some),)), strict=True):
+                    yield self.runner.replay(signals, constants, input_rows)
+                continue
+            int_params, float_params = self.orders.fill(results, (len(some),))
             for k in range(len(some)):
                 one = VariantParams(int_params[k : k + 1], float_params[k : k + 1])
                 sums = cpu.simulate(self.market, signals, one, log)
                 trades = log[: int(sums.entries[0])].copy()
-                yield Replay(self.bars, self.first, self.costs, self.rule.capital, sums, trades)
+                yield FastReplay(self.bars, self.first, self.costs, self.rule.capital, sums, trades)
 
 
 def evaluate(expressions: Sequence[Expr], values: Values, bars: Bars) -> list[Floats | Bools]:

@@ -11,7 +11,7 @@ import numpy as np
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars
 from arenalab.core.trades import Trade
-from arenalab.engine.fast.results import Replay
+from arenalab.engine.replay import Replay
 from arenalab.ir.rule import Rule
 from arenalab.judge.models import Period, PeriodWithBenchmark
 from arenalab.judge.trade_table import TradeTable

@@ -30,7 +30,7 @@ from arenalab.ir.grid import Grid
 SETTING = "ARENALAB_DASK_SCHEDULER"
 _VERSION = version("arenalab")
 _CONNECT_SECONDS, _WORKER_SECONDS, _RECOUNT_SECONDS, _POLL_SECONDS = 10, 60, 1, 0.02
-_BOX_VARIANT_BARS, _BOX_VARIANTS = 1e10, 100_000  # a few seconds of work, and under 40 MB of results
+_BOX_SECONDS, _BOX_VARIANTS = 4, 100_000  # of modelled work, and under 40 MB of results
 _SEND_SECONDS, _SETUP_SECONDS_A_BAR = 0.02, 5e-8  # to send a box, and to build its market arrays
 _WORKER_BYTES = 256 << 20
 
@@ -59,12 +59,13 @@ def _sweep(client: Any, task: SweepTask, grid: Grid, tile_bytes: int) -> Iterato
     for worker_version in client.run(version, "arenalab").values():  # before any bar is sent
         if worker_version != _VERSION:
             raise _unavailable(_mismatch(worker_version, _VERSION))
-    limits = DeviceLimits(
-        threads, math.inf, min(_BOX_VARIANT_BARS, _BOX_VARIANTS * bars), _SEND_SECONDS + _SETUP_SECONDS_A_BAR * bars
-    )
-    boxes = Tiler(task.orders, grid, bars, cache_steps=False).cut(limits).boxes()
+    most = min(_BOX_SECONDS / task.workload.variant_seconds, _BOX_VARIANTS * bars)
+    limits = DeviceLimits(threads, math.inf, most, _SEND_SECONDS + _SETUP_SECONDS_A_BAR * bars)
+    boxes = Tiler(task.workload, grid, bars, cache_steps=False).cut(limits).boxes()
     rule = replace(task.rule, lets={}, text="", lines=(), constraints=(), notes=())
-    packed = pickle.dumps((Grid(rule, grid.axes), task.bars, task.first, task.costs))
+    packed = pickle.dumps(
+        (Grid(rule, grid.axes), task.bars, task.first, task.costs, task.runner and task.runner.program)
+    )
     payload = client.submit(bytes, packed, key=f"arenalab-bars-{secrets.token_hex(8)}")
     running: dict[Any, Box] = {}
     threads_counted_at = time.monotonic()
@@ -102,6 +103,6 @@ def sweep_box(caller_version: str, payload: bytes, box: Box, tile_bytes: int) ->
     """Sweep one box on a worker. It checks the version again, since the worker may have joined during the sweep."""
     if caller_version != _VERSION:
         raise RuntimeError(_mismatch(_VERSION, caller_version))
-    grid, bars, first, costs = pickle.loads(payload)
+    grid, bars, first, costs, program = pickle.loads(payload)
     part = grid.box(box)
-    return gathered(part, cpu.sweep(SweepTask(grid.rule, bars, first, costs), part, 1, tile_bytes))
+    return gathered(part, cpu.sweep(SweepTask(grid.rule, bars, first, costs, program=program), part, 1, tile_bytes))

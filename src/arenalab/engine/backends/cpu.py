@@ -18,7 +18,7 @@ from arenalab.ir.grid import Grid
 
 _SWEEP_BYTES, _BYTES_A_BAR = 512 << 20, 160  # the tiles of all threads get the larger; one variant may need more
 _LEAST_TILE_BYTES = 24 << 20  # if each thread would get less than this, the budget grows instead
-_TILE_VARIANT_BARS = 2e9  # about a second of work, since progress is reported between tiles
+_TILE_SECONDS = 0.8  # of modelled trading, since progress is reported between tiles
 _THREAD_SECONDS = 0.012  # less modelled work than this is not worth another thread
 
 
@@ -31,22 +31,25 @@ def limits(tiler: Tiler, threads: int, tile_bytes: int | None = None) -> DeviceL
     """The CPU's limits: as many of `threads` as there is work and memory for, each with its share of the budget."""
     total_bytes = max(budget(tiler.bars), threads * _LEAST_TILE_BYTES)
     threads = max(1, min(threads, int(tiler.seconds / _THREAD_SECONDS), total_bytes // tiler.least_bytes))
-    return DeviceLimits(threads, tile_bytes or total_bytes // threads, _TILE_VARIANT_BARS)
+    return DeviceLimits(threads, tile_bytes or total_bytes // threads, _TILE_SECONDS / tiler.variant_seconds)
 
 
 def sweep(task: SweepTask, grid: Grid, threads: int, tile_bytes: int | None = None) -> Iterator[tuple[Box, Sums]]:
     """Yield each tile with its sums. At most two tiles a thread are computed ahead of the caller."""
-    tiler = Tiler(task.orders, grid, len(task.bars))
+    tiler = Tiler(task.workload, grid, len(task.bars))
     allowed = limits(tiler, threads, tile_bytes)
-    tiling, market, per_thread = tiler.cut(allowed), task.market, threading.local()
+    tiling, per_thread = tiler.cut(allowed), threading.local()
 
     def run(box: Box) -> tuple[Box, Sums]:
         task.progress.check()
         if not hasattr(per_thread, "signals"):
             per_thread.signals = Signals(task.bars, tiling.plan, tiling.rows, task.progress)
         part = grid.box(box)
-        variants = task.orders.fill(per_thread.signals.compute(part.values), part.shape)
-        return box, simulate(market, per_thread.signals, variants, np.empty((0, sim.LOG_COLUMNS)))
+        results = per_thread.signals.compute(part.values)
+        if task.runner:
+            return box, task.runner.sweep(per_thread.signals, results, part.shape)
+        variants = task.orders.fill(results, part.shape)
+        return box, simulate(task.market, per_thread.signals, variants, np.empty((0, sim.LOG_COLUMNS)))
 
     if allowed.workers == 1:
         yield from map(run, tiling.boxes())

@@ -60,7 +60,7 @@ def candidates(device: str, task: SweepTask, grid: Grid) -> list[str]:
     """The devices to try in turn. `auto` tries the GPU first where it would pay, and never a cluster."""
     if device != "auto":
         return [device]
-    return ["cuda", "cpu"] if _gpu_pays(task, grid) else ["cpu"]
+    return ["cuda", "cpu"] if not task.runner and _gpu_pays(task, grid) else ["cpu"]
 
 
 def cause(error: BaseException) -> str:

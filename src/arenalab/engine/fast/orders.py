@@ -7,7 +7,6 @@ import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import MAX_BARS
-from arenalab.core.errors import Code, LabError
 from arenalab.engine.fast import simulate as sim
 from arenalab.engine.signals.compute import NodeResults
 from arenalab.engine.signals.plan import oriented
@@ -34,12 +33,12 @@ class OrderTables:
 
     int_cells: dict[tuple[int, int], Expr]
     float_cells: dict[tuple[int, int], Expr]
+    variant_seconds: float = 4e-10  # modelled, for one variant's trades on one bar
 
     @classmethod
     def of(cls, rule: Rule) -> "OrderTables":
         if forms := general_forms(rule):
-            message = f"The fast tier cannot run a rule that uses {', '.join(forms)}."
-            raise LabError(Code.UNSUPPORTED_SECTION, message, "Remove those forms from the script.")
+            raise ValueError(f"the fast tier cannot run {', '.join(forms)}")
         orders = cls({}, {})
         for index, side in enumerate((rule.long, rule.short)):
             if side:

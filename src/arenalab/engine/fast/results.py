@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
-from arenalab.core.bars import Bars, Costs, decimals
-from arenalab.core.income import dividends_and_carry, has_income
+from arenalab.core.bars import decimals
+from arenalab.core.income import has_income
 from arenalab.core.trades import Trade
 from arenalab.engine.fast import simulate as sim
+from arenalab.engine.replay import Curves, Replay, per_equity
 
 EVENT_GAP = sim.EVENT_GAP
 """A trade is independent if it is entered at least this many bars after the last one counted."""
@@ -60,82 +61,55 @@ class Sums:
 
 
 @dataclass(frozen=True, eq=False)
-class Curves:
-    """A run bar by bar, exactly. `equity` has a value for every bar of the window; the others begin at its second."""
-
-    equity: Floats  # at each close, in the quote currency, with dividends and carry
-    returns: Floats  # the return on equity as a fraction, with ambiguous exits priced at the stop
-    returns_at_close: Floats  # the same with every fill inside a bar moved to its close; `returns` itself if none is
-    exposure: Floats  # signed position value over equity, after the fills at the open
-
-
-@dataclass(frozen=True, eq=False)
-class Replay:
-    """The exact run of one variant, which trades from bar index `first` of `bars`.
+class FastReplay(Replay):
+    """The exact run of one variant on the fast tier, which holds one trade at a time.
 
     `log` is (trades, LOG_COLUMNS), an open trade included. Only the engine reads its columns.
     """
 
-    bars: Bars
-    first: int
-    costs: Costs
-    capital: float
-    sums: Sums
     log: Floats
 
     @property
     def entry_bars(self) -> Ints:
-        """The index in `bars` of the bar on which each trade was entered."""
         return self.log[:, sim.ENTRY_BAR].astype(np.int64)
 
     @property
     def exit_bars(self) -> Ints:
-        """The index in `bars` of each trade's exit, in rising order. An open trade has the last bar."""
         return self.log[:, sim.EXIT_BAR].astype(np.int64)
 
     @property
     def closed(self) -> int:
-        """The number of closed trades."""
         return int(np.count_nonzero(self.log[:, sim.REASON] != sim.STILL_OPEN))
-
-    @property
-    def events(self) -> int:
-        """The number of independent trades (see `EVENT_GAP`)."""
-        return int(self.sums.events[0])
 
     @property
     def ambiguous(self) -> int:
         """The number of exits on a bar that touched both the stop and the target."""
         return int(np.count_nonzero(self.log[:, sim.REASON] >= sim.AMBIGUOUS))
 
-    @property
-    def ruined(self) -> bool:
-        """Whether equity was 0 or less at some close."""
-        return bool(self.curves.equity.min() <= 0)
-
     @cached_property
     def pnl(self) -> Floats:
-        """Each trade's profit after fees, in the quote currency. An open trade has paid its entry fee only.
-
-        As on TradingView, it holds no dividends and no carry. `pnl_with_income` does.
-        """
         qty, entry, price = (self.log[:, column] for column in (sim.POSITION, sim.ENTRY_PRICE, sim.EXIT_PRICE))
         pnl: Floats = qty * self.costs.point_value * (price - entry) - self._fees()
         return pnl
 
     @property
     def pnl_with_income(self) -> Floats:
-        """Each trade's profit after fees, with the dividends that it earned or paid, and less its carry."""
         if not has_income(self.bars, self.costs):
             return self.pnl
         gathered = np.subtract(*self.dividends_and_carry)
         return self.pnl + gathered[self.exit_bars - self.first] - gathered[self.entry_bars - self.first]
 
-    @cached_property
-    def dividends_and_carry(self) -> tuple[Floats, Floats]:
-        """The dividends earned and the carry paid up to each of the window's closes, in the quote currency."""
-        _, qty = self._holdings(len(self.bars) - self.first)
-        return dividends_and_carry(self.bars, self.costs, self.first, qty)
+    @property
+    def exit_reasons(self) -> set[str]:
+        return {_REASONS[int(reason) & sim.WITHOUT_FLAGS] for reason in np.unique(self.log[:, sim.REASON])}
+
+    @property
+    def max_leverage(self) -> float:
+        value = self.log[:, sim.POSITION] * self.costs.point_value * self.log[:, sim.ENTRY_PRICE]
+        return float(per_equity(np.abs(value), self.log[:, sim.CASH_HELD] + value).max(initial=0.0))
+
+    def quantities(self) -> Floats:
+        return self._holdings(len(self.bars) - self.first)[1]
 
     def _fees(self) -> Floats:
         closed = self.log[:, sim.REASON] != sim.STILL_OPEN
@@ -144,14 +118,12 @@ class Replay:
 
     @property
     def paid(self) -> float:
-        """All fees and slippage, in the quote currency. A target never slips, and an open trade has only entered."""
         reason, qty = self.log[:, sim.REASON] % sim.AT_OPEN, np.abs(self.log[:, sim.POSITION])
         closed = reason != sim.STILL_OPEN
         slipped = (1 + (closed & (reason != sim.TAKE_PROFIT))) * self.costs.slippage_ticks * self.costs.tick
         return float((self._fees() + qty * self.costs.point_value * slipped).sum())
 
     def trades(self, part: slice | None = None) -> list[Trade]:
-        """The trades, or a `part` of them, with prices and quantities rounded to the decimals of the tick and step."""
         if part is not None:
             return replace(self, log=self.log[part]).trades()
         places, qty_places = decimals(self.costs.tick), decimals(self.costs.qty_step)
@@ -181,10 +153,10 @@ class Replay:
             cash += income
         equity = position * closes  # in place from here on, since fresh memory costs more than arithmetic
         equity += cash
-        as_filled = _per_equity(np.diff(equity), equity[:-1])
+        as_filled = per_equity(np.diff(equity), equity[:-1])
         position *= opens  # its value at the open
         cash += position  # equity at the open
-        exposure = _per_equity(position[1:], cash[1:])
+        exposure = per_equity(position[1:], cash[1:])
 
         inside = self.log[self.log[:, sim.REASON] % sim.AMBIGUOUS <= sim.TAKE_PROFIT]  # exits inside a bar
         if not len(inside):
@@ -192,11 +164,11 @@ class Replay:
         at = inside[:, sim.EXIT_BAR].astype(np.int64) - self.first - 1
         held = inside[:, sim.POSITION] * self.costs.point_value
         cash_held = inside[:, sim.CASH_HELD] + (0.0 if income is None else income[at + 1])
-        per_price = _per_equity(held - self.costs.fee * np.abs(held), equity[at])  # from one point more at the exit
+        per_price = per_equity(held - self.costs.fee * np.abs(held), equity[at])  # from one point more at the exit
         returns, returns_at_close = as_filled.copy(), as_filled.copy()
         returns[at] += (inside[:, sim.WORST_PRICE] - inside[:, sim.EXIT_PRICE]) * per_price
         returns_at_close[at] += (closes[at + 1] - inside[:, sim.EXIT_PRICE]) * per_price
-        exposure[at] = _per_equity(held * opens[at + 1], cash_held + held * opens[at + 1])
+        exposure[at] = per_equity(held * opens[at + 1], cash_held + held * opens[at + 1])
         return Curves(equity, returns, returns_at_close, exposure)
 
     def _holdings(self, bars: int) -> tuple[Floats, Floats]:
@@ -210,9 +182,3 @@ class Replay:
         cash[1:], position[1::2] = log[:, [sim.CASH_HELD, sim.CASH_AFTER]].ravel(), log[:, sim.POSITION]
         lengths = np.diff(starts)
         return np.repeat(cash, lengths), np.repeat(position, lengths)
-
-
-def _per_equity(amount: Floats, equity: Floats) -> Floats:
-    """Divide `amount` by equity, in place. The result is 0 once the account is ruined."""
-    amount /= equity if not len(equity) or equity.min() > 0 else np.where(equity > 0, equity, np.inf)
-    return amount

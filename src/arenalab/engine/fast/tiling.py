@@ -7,15 +7,14 @@ device. No result depends on it.
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, assert_never
+from typing import NamedTuple, Protocol, assert_never
 
 import numpy as np
 
 from arenalab.core.arrays import Floats
 from arenalab.engine.fast import simulate as sim
-from arenalab.engine.fast.orders import OrderTables
 from arenalab.engine.fast.results import Sums
 from arenalab.engine.signals.compute import row_bytes
 from arenalab.engine.signals.plan import Plan, RowCounts
@@ -34,7 +33,6 @@ VARIANT_BYTES = 8 * (sim.SUM_COLUMNS + 4 * (sim.INT_COLUMNS + sim.FLOAT_COLUMNS)
 _INDICATOR, _ARITHMETIC, _COMPARISON, _LOGIC = 3e-9, 8e-10, 3e-10, 2e-11  # of one row of such a node
 _FETCH = 3e-10  # of reading a cached series back from memory
 _LEVEL_SEARCH = 4e-9  # of searching for stops and targets, which variants with the same ones share
-_TRADING = 4e-10  # of one variant's trades
 
 _FRESH_BYTE = 2e-10  # seconds to touch a byte of new memory
 _STEP = 3e-5  # seconds of Python for one step of the plan
@@ -49,6 +47,22 @@ class DeviceLimits:
     tile_bytes: float  # the most memory of one tile
     tile_variant_bars: float  # the most work of one tile: variants times bars
     start_seconds: float = 3e-4  # the fixed cost of a tile
+
+
+class Workload(Protocol):
+    """What a tier computes for a rule: `OrderTables` on the fast tier, and a `Runner` on the general one."""
+
+    @property
+    def roots(self) -> Sequence[Expr]:
+        """The expressions that must be computed first."""
+
+    @property
+    def level_inputs(self) -> Sequence[Expr]:
+        """What the searches for stops and targets depend on, if variants share them."""
+
+    @property
+    def variant_seconds(self) -> float:
+        """The modelled seconds for one variant's trades on one bar."""
 
 
 class _TileCounts(NamedTuple):
@@ -77,7 +91,7 @@ class Tiling:
 class Tiler:
     """Models the time and memory of one grid on so many bars. Without `cache_steps`, tiles share nothing."""
 
-    def __init__(self, orders: OrderTables, grid: Grid, bars: int, cache_steps: bool = True) -> None:
+    def __init__(self, orders: Workload, grid: Grid, bars: int, cache_steps: bool = True) -> None:
         self.grid, self.bars, self.names = grid, bars, [param.name for param in grid.rule.params]
         sizes = self._sizes(grid.shape)
         longest = max(reversed(self.names), key=sizes.__getitem__, default=None)
@@ -91,6 +105,7 @@ class Tiler:
             (_FETCH, plan.params_read[arg]) for arg in fetched if plan.inner_param not in plan.params_read[arg]
         ]
         self._level_params = [plan.params_read[expr] for expr in orders.level_inputs]
+        self.variant_seconds = orders.variant_seconds
 
     @property
     def least_bytes(self) -> int:
@@ -151,7 +166,7 @@ class Tiler:
         if self._level_params:
             per_tile += _LEVEL_SEARCH * math.prod(sizes[name] for name in frozenset().union(*self._level_params))
         tile = (
-            (per_tile + _TRADING * self.grid.size / tiles) * self.bars
+            (per_tile + self.variant_seconds * self.grid.size / tiles) * self.bars
             + limits.start_seconds
             + _STEP * len(self._tile_costs)
         )

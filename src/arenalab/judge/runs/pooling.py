@@ -95,7 +95,8 @@ class PooledResult(BacktestResult):
     def events(self) -> int:
         """Independent trades by time: markets that enter together count as one."""
         entered = (
-            steps[run.replay.entry_bars - run.first] for run, steps in zip(self.runs, self.calendar.steps, strict=True)
+            steps[run.replay.opening_bars - run.first]
+            for run, steps in zip(self.runs, self.calendar.steps, strict=True)
         )
         count, last = 0, -EVENT_GAP
         for step in np.unique(np.concatenate(list(entered))).tolist():

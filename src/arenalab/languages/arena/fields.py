@@ -7,9 +7,8 @@ from typing import Any
 from arenalab.core.arrays import EQUAL
 from arenalab.core.bars import MAX_BARS
 from arenalab.core.errors import Code
-from arenalab.ir.arithmetic import OPERATIONS
-from arenalab.ir.expr import MIRRORED, Expr, Kind, Op
-from arenalab.ir.position import POSITION_TERMS, reading_position
+from arenalab.ir.expr import Expr, Kind
+from arenalab.ir.position import ON_POSITION_TERMS, POSITION_TERMS, reading_position
 from arenalab.ir.rule import Amount, Measure, ScaleOut
 from arenalab.languages.arena.expressions import INVALID, Scope, parse_expression
 from arenalab.languages.arena.layout import Field
@@ -22,7 +21,6 @@ Reader = Callable[[Field, Scope], Any]
 _DISTANCE_USAGE = " A distance is like '2%', '40 ticks' or '2 * ATR(14)'."
 _DISTANCE_INSTEAD = {"stop": "stop_loss", "stop_at": "stop_loss", "target_at": "take_profit"}
 _LEVEL_INSTEAD = {"stop_loss": "stop_at", "trailing_stop": "stop_at", "take_profit": "target_at"}
-_ON_POSITION_TERMS = {*OPERATIONS, *MIRRORED, Op.AND, Op.OR, Op.NOT, Op.CHOOSE, Op.IF, Op.COLUMN}
 _TIME = re.compile(r"(\d{1,2}):([0-5]\d)(?::00)?\s*([ap]m)?", re.I | re.A)
 
 
@@ -38,7 +36,7 @@ def _expression(field: Field, tokens: list[Token], scope: Scope, usage: str = ""
     elif key not in ("condition", "stop_at", "target_at"):
         instead = f" For a level, use {_LEVEL_INSTEAD[key]}." if key in _LEVEL_INSTEAD else ""
         fault = f"{key} is read on the signal bar, before there is any {term}.{instead}"
-    elif any(node.op not in _ON_POSITION_TERMS for node in nodes):
+    elif any(node.op not in ON_POSITION_TERMS for node in nodes):
         fault = (
             f"{term} can be used in arithmetic, comparisons and IF, but not in an indicator or before [ ]. "
             "To follow the best price since the entry, use trailing_stop or breakeven."
