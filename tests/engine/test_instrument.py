@@ -9,8 +9,11 @@ import pytest
 from arenalab.core.bars import Costs
 from arenalab.core.progress import Progress
 from arenalab.core.times import YEAR
+from arenalab.ir.grid import Grid
 from arenalab.judge.runs.single import run_market
+from arenalab.judge.training_window import TrainingWindow
 from arenalab.languages.arena.parser import parse
+from tests.engine.test_leaders import NEAR_TIES, assert_ranked_as_singles
 from tests.support.random_rules import TICK, random_bars, random_rule
 
 PLAIN = Costs(5, 1, TICK, 0.0001)
@@ -98,3 +101,26 @@ def test_dividends_and_carry_change_the_equity_and_no_trade():
             np.testing.assert_allclose(result.series.returns, np.diff(result.equity) / result.equity[:-1], atol=1e-12)
             assert result.blocks[0, :16].sum() == pytest.approx(result.series.returns.sum(), abs=1e-3)
     assert sides == {"long", "short"}
+
+
+def test_buy_and_hold_earns_the_dividends_that_the_price_drops_by():
+    bars = random_bars(random.Random(0), 4, True, "1d")
+    bars = replace(bars, close=np.array([100.0, 98, 98, 95]), dividends=np.array([7.0, 2, 0, 3]))
+    result = run(parse('strategy "s"\nentry:\n    condition: close < 0\nexit:\n    timeout: 1\n'), bars, PLAIN)
+    assert result.buy_and_hold.net_return == pytest.approx(0, abs=1e-15)
+    assert not result.series.benchmark.any()
+
+
+def test_sweeps_rank_as_single_backtests_do(seeds=range(45)):
+    ranked = 0
+    for seed in seeds:
+        rng = random.Random(seed)
+        text = random_rule(rng, "1d") if seed % 5 else NEAR_TIES.format(rng.choice(("entry", "short_entry")))
+        if (rule := parse(text)).variants >= 6:
+            bars = random_bars(rng, rng.choice((60, 400, 1500)), seed % 2, "1d", swing=rng.choice((0.006, 0.02)))
+            long, short = rng.choice(((0, 0), (500, 0), (100, 300), (3000, 9000)))
+            costs = replace(PLAIN, point_value=5, fee_per_unit=0.1, long_carry_bps=long, short_carry_bps=short)
+            bars = with_dividends(rng, bars) if seed % 3 else bars
+            assert_ranked_as_singles(TrainingWindow(None, bars, rng.choice((0, 20)), costs), Grid.whole(rule), rng)
+            ranked += 1
+    assert ranked > len(seeds) / 3

@@ -8,6 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
+from arenalab.core import income
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars
 from arenalab.core.trades import Trade
@@ -21,8 +22,8 @@ from arenalab.stats.scores import MarketReturns, ReturnSeries
 
 
 def market_returns(bars: Bars, first: int) -> Floats:
-    """The market's close-to-close returns from the second traded bar on: the first on which a rule can hold it."""
-    return bars.close[first + 1 :] / bars.close[first:-1] - 1
+    """The market's returns with dividends, from the second traded bar on: the first on which a rule can hold it."""
+    return income.growth(bars, first) - 1
 
 
 class BacktestResult(ABC):
@@ -102,7 +103,7 @@ class BacktestResult(ABC):
         replays = [leg.replay for leg in self.legs]
         own = (np.count_nonzero(each.curves.exposure) / len(each.curves.equity) for each in replays)
         exposure = fmean(share * covered for share, covered in zip(own, self.coverage, strict=True))
-        closed = np.concatenate([each.pnl[: each.closed] for each in replays])
+        closed = np.concatenate([each.pnl_with_income[: each.closed] for each in replays])
         return with_trades(performance(self.equity, self.per_year), closed, exposure)
 
     @cached_property
@@ -169,7 +170,7 @@ class MarketRun(BacktestResult):
 
     @property
     def market(self) -> Floats:
-        return self.bars.close[self.first :]
+        return income.buy_and_hold(self.bars, self.first)
 
     @cached_property
     def series(self) -> MarketReturns:

@@ -184,3 +184,23 @@ def test_weeks_begin_on_monday_whenever_they_are_asked_for(yahoo, progress, days
     bars = fetch_bars("yahoo", "7203.T", Timeframe(7 * DAY), NOW - days * DAY, progress).reading.bars
     assert [iso(time)[:10] for time in bars.time] == ["2025-02-17", "2025-02-24", "2025-03-03"]
     assert set(bars.volume) == {5 * 7}
+
+
+@pytest.mark.parametrize(("symbol", "known"), [("7203.T", True), ("^N225", False)])
+def test_yahoos_dividends_and_capital_gains_are_kept_but_an_index_has_none(yahoo, progress, monkeypatch, symbol, known):
+    plain = Frame.__init__
+
+    def with_payouts(frame, times):
+        plain(frame, times)
+        frame["Dividends"] = [0.01 * (each.day == 5) for each in times]
+        frame["Capital Gains"] = [0.02 * (each.day == 6) for each in times]
+        frame["Open"] = [
+            2.5 - paid - gain for paid, gain in zip(frame["Dividends"], frame["Capital Gains"], strict=True)
+        ]
+
+    monkeypatch.setattr(Frame, "__init__", with_payouts)
+    bars = fetch_bars("yahoo", symbol, Timeframe(DAY), None, progress).reading.bars
+    assert (bars.dividends is not None) == known
+    if known:
+        paid = {iso(time)[5:10]: cash for time, cash in zip(bars.time, bars.dividends, strict=True) if cash}
+        assert paid == {"02-05": 0.01, "02-06": 0.02, "03-05": 0.01, "03-06": 0.02}

@@ -11,7 +11,8 @@ from arenalab.core.times import Timeframe, zone_name
 from arenalab.data.loaders.bar_checks import count, in_order, valid_rows
 from arenalab.data.loaders.bar_notes import bar_notes
 from arenalab.data.loaders.closed_hours import without_filler
-from arenalab.data.loaders.column_names import PRICES
+from arenalab.data.loaders.column_names import DIVIDEND_COLUMNS, PRICES
+from arenalab.data.loaders.dividends import find_dividends
 from arenalab.data.loaders.errors import no_rows
 from arenalab.data.loaders.open_times import open_times
 from arenalab.data.loaders.options import LoadedBars, ReadOptions
@@ -46,8 +47,9 @@ def build_bars(rows: Rows, options: ReadOptions) -> LoadedBars:
     rows, times, repeats = in_order(rows.take(keep), times if keep.all() else times[keep], options.bad_rows == "drop")
     opens, high, low, close, volume = (np.ascontiguousarray(rows[name]) for name in (*PRICES, "volume"))
     bars = Bars(times, opens, high, low, close, volume, timeframe, zone_name(options.timezone or "UTC"))
-    bars, filler = without_filler(bars)
-    return LoadedBars(bars, (*notes, *timing, *volumes, *repairs, *repeats, *filler, *bar_notes(bars)))
+    dividends, paid = find_dividends(rows, timeframe)
+    bars, filler = without_filler(replace(bars, dividends=dividends))
+    return LoadedBars(bars, (*notes, *timing, *volumes, *repairs, *repeats, *filler, *paid, *bar_notes(bars)))
 
 
 def _of_symbol(rows: Rows, symbol: str) -> Rows:
@@ -91,7 +93,7 @@ def _timeframe(rows: Rows, times: Ints, given: Timeframe | None) -> Timeframe:
 
 
 def _with_volume(rows: Rows) -> tuple[Rows, list[Note]]:
-    """The rows with only their prices and one volume, in which an empty cell is 0."""
+    """The rows with only their prices, what tells of dividends, and one volume, in which an empty cell is 0."""
     volume, notes = rows["volume"], []
     if "more_volume" in rows:
         volume = volume + rows["more_volume"]
@@ -108,4 +110,5 @@ def _with_volume(rows: Rows) -> tuple[Rows, list[Note]]:
             notes.append(
                 Note("data.volume_missing", f"The volume of {count(missing.sum(), 'bar')} is empty and was set to 0.")
             )
-    return replace(rows, columns={name: rows[name] for name in ("line", *PRICES)} | {"volume": volume}), notes
+    kept = ("line", *PRICES, *(name for name in DIVIDEND_COLUMNS if name in rows))
+    return replace(rows, columns={name: rows[name] for name in kept} | {"volume": volume}), notes
