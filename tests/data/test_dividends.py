@@ -197,3 +197,9 @@ def test_a_changed_dividend_file_is_damage_that_the_same_import_mends(lab, tmp_p
         backtest(lab, SHORT_OVER_EX_DATE)
     owner(lab).import_data(str(path), "X", replace=True)
     assert training(lab).dividends.any()
+
+
+def test_a_drop_that_comes_after_the_open_still_shows_unadjusted_prices(tmp_path):
+    opens = np.round(np.roll(SHARE["Close"], 1) + np.resize([0.01, -0.01], 5000), 2)
+    table = SHARE | {"Open": opens, "High": np.maximum(opens, SHARE["High"]), "Low": np.minimum(opens, SHARE["Low"])}
+    assert read(tmp_path, table, "Dividends")[0].tolist() == SHARE["Dividends"].tolist()

@@ -194,9 +194,6 @@ def test_yahoos_dividends_and_capital_gains_are_kept_but_an_index_has_none(yahoo
         plain(frame, times)
         frame["Dividends"] = [0.01 * (each.day == 5) for each in times]
         frame["Capital Gains"] = [0.02 * (each.day == 6) for each in times]
-        frame["Open"] = [
-            2.5 - paid - gain for paid, gain in zip(frame["Dividends"], frame["Capital Gains"], strict=True)
-        ]
 
     monkeypatch.setattr(Frame, "__init__", with_payouts)
     bars = fetch_bars("yahoo", symbol, Timeframe(DAY), None, progress).reading.bars

@@ -47,7 +47,7 @@ def build_bars(rows: Rows, options: ReadOptions) -> LoadedBars:
     rows, times, repeats = in_order(rows.take(keep), times if keep.all() else times[keep], options.bad_rows == "drop")
     opens, high, low, close, volume = (np.ascontiguousarray(rows[name]) for name in (*PRICES, "volume"))
     bars = Bars(times, opens, high, low, close, volume, timeframe, zone_name(options.timezone or "UTC"))
-    dividends, paid = find_dividends(rows, timeframe)
+    dividends, paid = find_dividends(rows, timeframe, options.unadjusted)
     bars, filler = without_filler(replace(bars, dividends=dividends))
     return LoadedBars(bars, (*notes, *timing, *volumes, *repairs, *repeats, *filler, *paid, *bar_notes(bars)))
 

@@ -11,7 +11,7 @@ from arenalab.core.times import DAY, Timeframe
 from arenalab.data.loaders.rows import Rows
 
 _SMALLEST_SPLIT = 0.19  # as a share of the price: a split of 5 for 4 takes off 20%
-_SINGLE_PRECISION = 1e-5  # as a share of the price: what an adjustment that was worked out in float32 may be off by
+_SINGLE_PRECISION = 5e-5  # as a share of the price: what an adjustment that was worked out in float32 may be off by
 _CLEAR_EVIDENCE = 5.0  # a log-likelihood ratio: odds of about 150 to 1
 _MOST_PAYING_DAYS = 0.3  # as a share of the bars
 
@@ -36,8 +36,11 @@ _SPLIT = Note(
 )
 
 
-def find_dividends(rows: Rows, timeframe: Timeframe) -> tuple[Floats | None, list[Note]]:
-    """`Bars.dividends` for rows that are valid bars in time order, with notes. No note tells a date or an amount."""
+def find_dividends(rows: Rows, timeframe: Timeframe, unadjusted: bool) -> tuple[Floats | None, list[Note]]:
+    """`Bars.dividends` for rows that are valid bars in time order, with notes. No note tells a date or an amount.
+
+    `unadjusted` says that the prices are known not to be adjusted for dividends.
+    """
     if len(rows) < 2 or ("adjusted" not in rows and "dividends" not in rows):
         return None, []
     before = rows["close"][:-1]
@@ -55,7 +58,12 @@ def find_dividends(rows: Rows, timeframe: Timeframe) -> tuple[Floats | None, lis
         split &= ~agrees
         if from_adjusted.any() and _is_cash(from_adjusted, before, timeframe):  # it fits the prices' own scale
             paid = np.where(agrees | split, paid, from_adjusted)
-        elif paid.any() and _is_cash(paid, before, timeframe) and _in_prices(rows, paid, agrees, timeframe):
+        elif (
+            not unadjusted
+            and paid.any()
+            and _is_cash(paid, before, timeframe)
+            and _in_prices(rows, paid, agrees, timeframe)
+        ):
             return np.zeros(len(rows)), [_IN_PRICES]
     notes = [_SPLIT] if split.any() else []
     if not _is_cash(paid, before, timeframe):
@@ -104,16 +112,21 @@ def _in_prices(rows: Rows, paid: Floats, agrees: Bools, timeframe: Timeframe) ->
     ignores the dividends means adjusted prices. So does `Stock Splits` without it, which is yfinance's default.
     Yahoo adjusts no intraday bars.
     """
-    after = rows["close" if timeframe.seconds > DAY else "open"][1:]
-    moves, yields = after / rows["close"][:-1] - 1, paid / rows["close"][:-1]
-    if np.median(np.abs(moves)) < 1e-9:  # the opens are copies of the closes
-        moves = rows["close"][1:] / rows["close"][:-1] - 1
-    usual = moves[paid == 0] if (paid == 0).sum() > 10 else moves
-    variance = max(float(np.var(np.clip(usual, -_SMALLEST_SPLIT, _SMALLEST_SPLIT))), 1e-12)
-    moves = np.clip(moves - np.median(usual), -yields - 2 * variance**0.5, 2 * variance**0.5)  # no one date decides
-    for_adjusted = float((yields * (2 * moves + yields)).sum()) / (2 * variance)
-    if abs(for_adjusted) >= _CLEAR_EVIDENCE:
-        return for_adjusted > 0
+    before = rows["close"][:-1]
+    gaps, moves = rows["open"][1:] / before - 1, rows["close"][1:] / before - 1
+    evidence = [_against_drops(moves, paid / before)]
+    if timeframe.seconds <= DAY and np.median(np.abs(gaps)) > 1e-9:  # unless the opens are copies of the closes
+        evidence.append(_against_drops(gaps, paid / before))
+    if max(map(abs, evidence)) >= _CLEAR_EVIDENCE:
+        return min(evidence) > -_CLEAR_EVIDENCE
     if timeframe.intraday:
         return False
     return not agrees[paid > 0].all() if "adjusted" in rows else "splits" in rows
+
+
+def _against_drops(moves: Floats, yields: Floats) -> float:
+    """The log-likelihood ratio that the moves do not drop by the yields, against that they do, under a normal model."""
+    usual = moves[yields == 0] if (yields == 0).sum() > 10 else moves
+    variance = max(float(np.var(np.clip(usual, -_SMALLEST_SPLIT, _SMALLEST_SPLIT))), 1e-12)
+    moves = np.clip(moves - np.median(usual), -yields - 2 * variance**0.5, 2 * variance**0.5)  # no one date decides
+    return float((yields * (2 * moves + yields)).sum()) / (2 * variance)

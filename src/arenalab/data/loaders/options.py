@@ -22,6 +22,7 @@ class ReadOptions:
     encoding: str | None = None  # of a text file; guessed if not given
     columns: Mapping[str, str] = field(default_factory=dict)  # a name or a number from 1, by `given_columns.ROLES`
     closes_only: bool = False  # read the close alone, and use it for all four prices
+    unadjusted: bool = False  # the prices are known not to be adjusted for dividends
 
 
 @dataclass(frozen=True)

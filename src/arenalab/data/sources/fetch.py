@@ -86,7 +86,9 @@ def _checked(answer: SourceBars, request: FetchRequest) -> LoadedBars:
     if answer.dividends is not None:
         amounts["dividends"] = answer.dividends
     rows = Rows({name: values.astype(np.float64) for name, values in (columns | amounts).items()}, unit="candle")
-    options = ReadOptions(request.symbol, request.timeframe, answer.timezone, stamp="open", bad_rows="drop")
+    options = ReadOptions(
+        request.symbol, request.timeframe, answer.timezone, stamp="open", bad_rows="drop", unadjusted=True
+    )
     try:
         return build_bars(rows.take(finished), options)
     except LabError as error:
