@@ -59,12 +59,9 @@ def _write_rows(home: Home, dataset_column: str, lines: list[str]) -> Path:
     return write_text(home.trades / f"trades_{hashlib.sha256(text.encode()).hexdigest()[:20]}.csv", text)
 
 
-def write_equity(home: Home, times: Ints, equity: Floats, positions: Floats) -> Path:
-    """Write a run's equity and position at each close. The file is named after them, and written only once."""
-    digest = hashlib.sha256()
-    for column in (times, equity, positions):
-        digest.update(np.ascontiguousarray(column).data)
-    path = home.trades / f"equity_{digest.hexdigest()[:20]}.csv"
+def write_equity(home: Home, key: str, times: Ints, equity: Floats, positions: Floats) -> Path:
+    """Write a run's equity and position at each close, unless the file of the run with this `key` is there already."""
+    path = home.trades / f"{key}.csv"
     if not path.is_file():
         with replacing(path) as file:
             file.writelines(equity_csv(times, equity, positions))

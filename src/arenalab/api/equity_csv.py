@@ -1,11 +1,10 @@
 """The text of an equity file, built from arrays: formatting each row on its own would take longer than the backtest.
 
-Each piece of a row has a fixed width and is padded with NUL bytes, which are removed at the end.
+Each piece of a row has a fixed width. Shorter pieces are padded with NUL bytes, which are removed at the end.
 """
 
-from collections.abc import Callable, Iterator
-from functools import cache
-from typing import Any
+from collections.abc import Iterator
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +16,7 @@ Texts = NDArray[np.bytes_]
 
 MOST_ROWS = 250_000
 _CHUNK = 4096  # rows, whose text stays in the CPU's cache
-_GROUP = 10_000  # numbers are looked up four digits at a time
+_GROUP = 10_000  # digits are looked up four at a time
 
 
 def equity_csv(times: Ints, equity: Floats, positions: Floats) -> Iterator[bytes]:
@@ -25,24 +24,55 @@ def equity_csv(times: Ints, equity: Floats, positions: Floats) -> Iterator[bytes
     if len(times) > MOST_ROWS:
         kept = np.union1d([0, len(times) - 1], np.flatnonzero(np.diff(times // DAY)))
         times, equity, positions = times[kept], equity[kept], positions[kept]
-    days = times // DAY
-    dates = _by_run(days, lambda own: np.datetime_as_string(own.astype("datetime64[D]")).tolist())
-    held = _by_run(positions, lambda own: [f",{each:.15g}\n" for each in own.tolist()])
-    seconds = times - days * DAY
+    stamps, held = _stamps(times.tobytes()), _quantities(positions)
     yield b"time,equity,position\n"
     for start in range(0, len(times), _CHUNK):
         rows = slice(start, start + _CHUNK)
-        columns = [dates[rows], *_clock(seconds[rows]), *_amounts(equity[rows]), held[rows]]
-        table = np.empty(len(columns[0]), [(str(at), column.dtype) for at, column in enumerate(columns)])
-        for at, column in enumerate(columns):
-            table[str(at)] = column
-        yield table.tobytes().replace(b"\0", b"")
+        yield _joined([stamps[rows], *_amounts(equity[rows]), held[rows]]).tobytes().replace(b"\0", b"")
 
 
-def _by_run(values: NDArray[Any], texts_of: Callable[[NDArray[Any]], list[str]]) -> Texts:
-    """The text of each value, written only once for each run of equal values."""
+def _joined(columns: list[Texts]) -> Texts:
+    table = np.empty(len(columns[0]), [(str(at), column.dtype) for at, column in enumerate(columns)])
+    for at, column in enumerate(columns):
+        table[str(at)] = column
+    return table.view(f"S{table.itemsize}")
+
+
+@lru_cache(maxsize=2)  # one backtest after another runs on the same bars
+def _stamps(times: bytes) -> Texts:
+    """Each time in ISO 8601 with its comma. `times` is the memory of an array of seconds since 1970."""
+    days, seconds = np.divmod(np.frombuffer(times, np.int64), DAY)
+    columns = []
+    for values, unit, part in ((days, "D", slice(0, 10)), (seconds, "s", slice(10, 19))):
+        distinct, at = np.unique(values, return_inverse=True)
+        texts = np.datetime_as_string(distinct.astype(f"datetime64[{unit}]")).tolist()
+        columns.append(np.array([text[part] for text in texts], np.bytes_)[at])
+    return _joined([*columns, np.full(len(days), b"Z,")])
+
+
+def _quantities(values: Floats) -> Texts:
+    """Each quantity between a comma and the line's end. Zeros after the point fill the width, and need no removing."""
     starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-    return np.repeat(np.array(texts_of(values[starts]), np.bytes_), np.diff(starts, append=len(values)))
+    texts = [repr(value) for value in values[starts].tolist()]
+    width = max(map(len, texts))
+    cells = [f",{text if 'e' in text else text.ljust(width, '0')}\n" for text in texts]
+    return np.repeat(np.array(cells, np.bytes_), np.diff(starts, append=len(values)))
+
+
+def _amounts(values: Floats) -> list[Texts]:
+    """Amounts with 7 decimals. If any is under 100 or too large for that, all are written in their shortest form."""
+    if not 100 <= values.min() <= values.max() < 1e11:
+        return [values.astype(np.bytes_)]
+    rest, columns = np.rint(values * 1e7).astype(np.int64), []
+    for pattern, size in (("%04d", _GROUP), (".%03d", 1000)):
+        higher = rest // size
+        columns.append(_texts(pattern, size).take(rest - higher * size))
+        rest = higher
+    while (largest := int(rest.max())) >= _GROUP:
+        higher = rest // _GROUP
+        columns.append(_groups().take(rest - higher * _GROUP + _GROUP * (higher > 0)))
+        rest = higher
+    return [_groups()[: largest + 1].astype(f"S{len(str(largest))}").take(rest), *columns[::-1]]
 
 
 @cache
@@ -52,31 +82,6 @@ def _texts(pattern: str, count: int) -> Texts:
 
 
 @cache
-def _minutes_of_day() -> Texts:
-    return np.array([f"T{minute // 60:02}:{minute % 60:02}:" for minute in range(DAY // 60)], np.bytes_)
-
-
-def _clock(seconds: Ints) -> list[Texts]:
-    minutes = seconds // 60
-    return [_minutes_of_day().take(minutes), _texts("%02dZ,", 60).take(seconds - 60 * minutes)]
-
-
-def _amounts(values: Floats) -> list[Texts]:
-    """Amounts with 8 decimals. If any is below 1 or too large for that, all are written in their shortest form."""
-    if not 1 <= values.min() <= values.max() < 1e10:
-        return [values.astype(np.bytes_)]
-    rest, padded, columns = np.rint(values * _GROUP**2).astype(np.int64), _texts("%04d", _GROUP), list[Texts]()
-    while len(columns) < 4 or rest.any():
-        if len(columns) == 2:
-            columns.append(np.broadcast_to(np.bytes_(b"."), len(values)))
-        higher = rest // _GROUP
-        digits = rest - higher * _GROUP
-        columns.append(padded.take(digits) if higher.all() else _leading().take(digits + _GROUP * (higher > 0)))
-        rest = higher
-    return columns[::-1]
-
-
-@cache
-def _leading() -> Texts:
-    """Groups that begin a number, without zeros in front, followed by those that do not."""
+def _groups() -> Texts:
+    """The groups of digits that begin a number, with no zeros in front, and then those that follow another group."""
     return np.concatenate([np.strings.lstrip(_texts("%04d", _GROUP), b"0"), _texts("%04d", _GROUP)])

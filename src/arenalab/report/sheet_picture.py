@@ -48,7 +48,7 @@ def sheet_picture(title: str, caption: str, stages: Sequence[Stage], robustness:
     with drawing(WIDTH, height, _STYLE) as figure:
         _heading(figure, title, caption, height)
         rows = figure.add_gridspec(
-            len(shares), height_ratios=shares, left=0.06, right=0.985, top=1 - 112 / height, bottom=0.04, hspace=0.36
+            len(shares), height_ratios=shares, left=0.072, right=0.985, top=1 - 112 / height, bottom=0.04, hspace=0.36
         )
         top = rows[:2].subgridspec(
             2, 2, width_ratios=[3, 0.8 + 0.45 * len(stages)], height_ratios=shares[:2], wspace=0.04, hspace=0.22
@@ -56,7 +56,7 @@ def sheet_picture(title: str, caption: str, stages: Sequence[Stage], robustness:
         equity = figure.add_subplot(top[0, 0])
         _draw_curves(equity, figure.add_subplot(top[1, 0], sharex=equity), stages)
         _draw_figures(figure.add_subplot(top[:, 1]), stages)
-        middle = rows[2].subgridspec(1, 2, width_ratios=[2.3, 1], wspace=0.1)
+        middle = rows[2].subgridspec(1, 2, width_ratios=[2.7, 1], wspace=0.1)
         _draw_months(figure.add_subplot(middle[0]), stages[-1])
         _draw_trades(figure.add_subplot(middle[1]), stages[-1])
         if robustness:
@@ -79,7 +79,9 @@ def _draw_curves(equity: Axes, underwater: Axes, stages: Sequence[Stage]) -> Non
         if not is_first:
             equity.axvspan(time[0], time[-1], color=_SEAL, zorder=0, label="sealed period, from 1x again")
     equity.set(title="Equity as a multiple of the capital", yscale="log")
-    multiples = round_multiples(*np.log10(equity.get_ylim()))
+    low, high = np.log10(equity.get_ylim())
+    equity.set_ylim(top=10 ** (high + 0.1 * (high - low)))  # room for the legend
+    multiples = round_multiples(low, high)
     equity.set_yticks(multiples, [f"{value:,.6g}x" for value in multiples])
     equity.yaxis.set_minor_locator(NullLocator())
     equity.tick_params(labelbottom=False)
@@ -147,8 +149,8 @@ def _draw_trades(axes: Axes, stage: Stage) -> None:
 
 
 def _draw_robustness(figure: Figure, place: SubplotSpec, stage: Stage, found: Robustness) -> None:
-    returns = {"as tested": stage.metrics.net_return, "one bar late": found.delayed.net_return}
-    returns |= {f"{drawable(each.param, 12)}\n{plain(each.value)}": each.net_return for each in found.neighbours}
+    returns = {"as tested": stage.metrics.net_return, "one bar\nlate": found.delayed.net_return}
+    returns |= {f"{drawable(each.param, 12)}\n= {plain(each.value)}": each.net_return for each in found.neighbours}
     costs = {"as tested": found.cost_bps} | ({"profit gone": found.break_even_bps} if found.break_even_bps else {})
     falls = {"as tested": stage.metrics.max_drawdown}
     if spread := found.drawdown_range:
@@ -167,7 +169,9 @@ def _draw_robustness(figure: Figure, place: SubplotSpec, stage: Stage, found: Ro
         ]
         bars = axes.bar(range(len(values)), list(values.values()), color=colours)
         axes.bar_label(bars, [text(value) for value in values.values()], size=size)
-        axes.set_xticks(range(len(values)), [name.replace(" ", "\n", 1) for name in values], size=size)
+        axes.set_xticks(
+            range(len(values)), [name if "\n" in name else name.replace(" ", "\n", 1) for name in values], size=size
+        )
         axes.set(title=title, yticks=[])
         axes.margins(y=0.15)
 

@@ -132,6 +132,7 @@ def round_multiples(low: float, high: float) -> list[float]:
     if high - low < 0.7:
         step = _round_step(10**high - 10**low, 8)
         return [k * step for k in range(math.ceil(10**low / step), math.floor(10**high / step) + 1)]
-    digits, stride = (1, 2, 5) if high - low < 2.7 else (1,), math.ceil((high - low) / 8)
+    digits = (1, 1.5, 2, 3, 5, 7) if high - low < 1.2 else (1, 2, 5) if high - low < 2.7 else (1,)
+    stride = math.ceil((high - low) / 8)
     powers = (power for power in range(math.floor(low), math.ceil(high) + 1) if power % stride == 0)
     return [digit * 10.0**power for power in powers for digit in digits if low <= math.log10(digit) + power <= high]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from arenalab.core.bars import Costs, further_costs, plain
 from arenalab.core.notices import DISCLAIMER, counted, percent
-from arenalab.core.units import in_unit
+from arenalab.core.units import Unit, in_unit
 from arenalab.report import sheet_cells, svg_layout, tear_sheet
 from arenalab.report.terms import terms_in
 
@@ -38,11 +38,11 @@ def params_text(values: Mapping[str, float]) -> str:
 
 def _costs(costs: Costs) -> str:
     """The fee, the slippage, and each further setting that is in use."""
-    further = (f", {phrase}" for phrase in further_costs(vars(costs)))
-    slippage = counted(costs.slippage_ticks, "tick")
-    return (
-        f"a fee of {plain(costs.fee_bps)} bps a side, slippage of {slippage} of {plain(costs.tick)}{''.join(further)}"
+    fee, slippage = (
+        f"a fee of {plain(costs.fee_bps)} bps a side",
+        f"slippage of {counted(costs.slippage_ticks, 'tick')}",
     )
+    return ", ".join([fee, f"{slippage} (a tick is {plain(costs.tick)})", *further_costs(vars(costs))])
 
 
 @cache
@@ -64,6 +64,7 @@ def templates() -> "Environment":
         canvas=svg_layout,
         disclaimer=DISCLAIMER,
         in_unit=in_unit,
+        units=Unit,
         month_names=tear_sheet.MONTH_NAMES,
         side_text=tear_sheet.side_text,
         terms_in=terms_in,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
@@ -26,6 +27,8 @@ from arenalab.judge.robustness.models import Robustness
 from arenalab.judge.sheet import Peak
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe
+from arenalab.languages.arena.parser import parse
+from arenalab.ledger.documents import key_of
 from arenalab.passes import lint
 from arenalab.report.heat_map import peak_reading
 from arenalab.report.tear_sheet import Stage, outcome
@@ -198,11 +201,11 @@ def run_backtest(
     )
     if not (context.write_reports or picture):
         return result
-    return result.model_copy(update=_backtest_files(context, result, run, selection, picture))
+    return result.model_copy(update=_backtest_files(context, result, run, selection, universe, picture))
 
 
 def _backtest_files(
-    context: Context, result: Backtest, run: BacktestResult, selection: Selection, picture: bool
+    context: Context, result: Backtest, run: BacktestResult, selection: Selection, universe: Universe, picture: bool
 ) -> dict[str, str]:
     from arenalab.judge.figures import positions
     from arenalab.judge.report_data import curve
@@ -213,7 +216,8 @@ def _backtest_files(
         {},
     )
     if context.write_reports:
-        files["equity_file"] = str(write_equity(context.home, run.times, run.equity, positions(run)))
+        key = key_of("equity", universe.context, Path(result.trades_file).name, run.equity[[0, -1]].tolist())
+        files["equity_file"] = str(write_equity(context.home, key, run.times, run.equity, positions(run)))
         files["report_file"] = save_report(context.home, "backtest", backtest_page(subject, stage, result.robustness))
     if picture:
         from arenalab.report.sheet_picture import sheet_picture
@@ -325,7 +329,6 @@ def _common_fields(
 ) -> _CommonFields:
     from arenalab.judge.run_warnings import run_warnings
 
-    fixed_price_notes = [note for note in lint.warnings(run.rule) if note.code == "script.absolute_level"]
     markets = (
         MarketResult(id=name, metrics=leg.metrics, trades_file=str(file))
         for name, leg, file in zip(selection.ids, run.legs, trade_files, strict=True)
@@ -339,9 +342,14 @@ def _common_fields(
         costs=first_costs,
         buy_and_hold=run.buy_and_hold,
         attempts=attempts,
-        warnings=[*selection.notes, *run_warnings(run, selection.ids), *fixed_price_notes[:2]],
+        warnings=[*selection.notes, *run_warnings(run, selection.ids), *_fixed_price_notes(run.rule.text)],
         notice=_NOTICE,
     )
+
+
+@lru_cache(maxsize=32)  # a script is run many times, and checking it takes a fifth of a short backtest
+def _fixed_price_notes(script: str) -> tuple[Note, ...]:
+    return tuple(note for note in lint.warnings(parse(script)) if note.code == "script.absolute_level")[:2]
 
 
 def _suggested_proof(script_id: str, selection: Selection, request: DatasetRequest) -> Call:
