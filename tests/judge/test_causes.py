@@ -37,7 +37,7 @@ def test_a_search_is_luck_and_so_is_its_winner_alone(lab):
 
 
 def test_other_attempts_make_no_mirage_and_open_anyway_counts_them_on_all_bars(lab):
-    bring(lab, market("trend_0.8", 1500, seed=1))
+    owner(lab).import_data(as_file(lab, market("weak_trend", 4000, seed=1)), "X", holdout=0.65)
     prove(lab, OTHERS, declared_attempts=10_000_000, dry_run=True)
     shut = prove(lab, PLAIN)
     assert (shut["verdict"], shut["cause"], shut["seal_opened"]) == ("inconclusive", "crowded_market", False)
