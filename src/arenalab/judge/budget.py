@@ -67,8 +67,12 @@ def budget_for(
     hinted = bool(window.hinted_by) or window.all_seen or any(market.rechecked(ledger) for market in markets)
     blind = number == 1 and not hinted
 
-    seals = {symbol: market.sealed_from for market in markets for symbol in market.symbols}
-    counting = [row.id for row in earlier if row.symbol in seals and row.until > (seals[row.symbol] or row.until - 1)]
+    counting = {
+        row.id
+        for market in markets
+        for row in market.opened(ledger)
+        if (ours is None or row.id < ours) and (market.sealed_from is None or row.until > market.sealed_from)
+    }
     before = [ProofRecord.model_validate_json(body) for body in proofs.bodies_of_openings(ledger, counting)]
     barred = (
         _no_openings_left(number)

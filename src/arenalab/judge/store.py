@@ -21,13 +21,10 @@ def keep(ledger: Ledger, record: ProofRecord, report: ReportData) -> ProofRecord
     """Store a proof, unless another process has just stored one with the same id. Return the stored one."""
     key = record.proof.proof_id
     with ledger.transaction():
-        body = proofs.body(ledger, key)
-        if body is None:
-            body = record.model_dump_json()
-            ledger.append(
-                StoredProof(key=key, body=body, evidence=report_files.write(ledger.home, report.model_dump_json()))
-            )
-        return _with_breaches(ledger, body)  # inside the transaction, so that what cannot be read back is not stored
+        if proofs.body(ledger, key) is None:
+            evidence = report_files.write(ledger.home, report.model_dump_json())
+            ledger.append(StoredProof(key=key, body=record.model_dump_json(), evidence=evidence))
+        return find(ledger, key)  # inside the transaction, so that what cannot be read back is not stored
 
 
 def stored(ledger: Ledger, proof_id: str) -> ProofRecord | None:
