@@ -32,6 +32,7 @@ VARIABLES = {
     **dict.fromkeys(("strategy.equity", "strategy.position_size", "strategy.position_avg_price"), ("float", SERIES)),
     **dict.fromkeys(("strategy.long", "strategy.short"), ("direction", CONST)),
     **dict.fromkeys(("strategy.fixed", "strategy.commission.percent"), ("string", CONST)),
+    **dict.fromkeys(("strategy.oca.cancel", "strategy.oca.reduce"), ("string", CONST)),
     "strategy.commission.cash_per_contract": ("string", CONST),
     **dict.fromkeys(("true", "false"), ("bool", CONST)),
     "na": ("na", CONST),
@@ -54,9 +55,27 @@ SIGNATURES = {
         " const float margin_short?, const bool use_bar_magnifier?",
         "void",
     ),
-    "strategy.entry": ("string id, direction direction, float qty?", "void"),
-    "strategy.exit": ("string id, string from_entry?, *, float limit?, float stop?", "void"),
-    "strategy.close_all": ("string comment?", "void"),
+    **dict.fromkeys(
+        ("strategy.entry", "strategy.order"),
+        (
+            "string id, direction direction, float qty?, float limit?, float stop?, string oca_name?,"
+            " input string oca_type?",
+            "void",
+        ),
+    ),
+    "strategy.exit": (
+        "string id, string from_entry?, float qty?, *, float limit?, float stop?, float trail_price?,"
+        " float trail_offset?",
+        "void",
+    ),
+    "strategy.close_all": ("string comment?, *, bool immediately?", "void"),
+    **dict.fromkeys(
+        (
+            *("strategy.opentrades.entry_bar_index", "strategy.closedtrades.entry_bar_index"),
+            "strategy.closedtrades.exit_bar_index",
+        ),
+        ("int trade_num", "series int"),
+    ),
     "strategy.cancel_all": ("", "void"),
     "strategy.closedtrades.size": ("int trade_num", "series float"),
     **dict.fromkeys(
@@ -363,7 +382,9 @@ class _Checker:
             self.check(value, parameters[key][-2])
             _need(value.qualifier <= QUALIFIERS.get(parameters[key][0], SERIES), f"{key} of {name} varies too much")
             _need(key != "length" or value.number is None or 0 < value.number <= MAX_BARS_BACK, "a length out of range")
-        _need(name != "strategy.exit" or given.keys() & {"stop", "limit"}, "an exit needs a level")
+        _need(name != "strategy.exit" or given.keys() & {"stop", "limit", "trail_price"}, "an exit needs a level")
+        _need(("trail_price" in given) == ("trail_offset" in given), "a trailing stop needs a level and an offset")
+        _need(("oca_name" in given) == ("oca_type" in given), "an order's group needs a name and a type")
         kind = "float" if "precision" in given else result.split()[-1]
         if kind == "number":
             kind = "int" if all(value.type == "int" for value in given.values()) else "float"

@@ -42,6 +42,7 @@ class Code(StrEnum):
     COSTS_TOO_LOW = "proof.costs_too_low"
     NOT_OPENED = "proof.not_opened"
     FINGERPRINT_MISMATCH = "export.fingerprint_mismatch"
+    EXPORT_UNSUPPORTED = "export.unsupported"
     TEST_PERIOD_SEALED = "autoresearch.test_period_sealed"
     BAND_FIXED = "autoresearch.band_fixed"
     SESSION_CLOSED = "autoresearch.session_closed"

@@ -2,17 +2,22 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import NamedTuple
 
 from arenalab.core.bars import plain
 from arenalab.core.times import iso
 from arenalab.core.trades import Trade
+from arenalab.passes.tier import tier
+from arenalab.tradingview.compare.lots import groups, joined_listing, joined_trade
 from arenalab.tradingview.compare.time_zone import TimeConverter, TimeInterpretation
+from arenalab.tradingview.export.spec import ExportSpec
 from arenalab.tradingview.trade_list.models import ListedTrade, TradeList
 
 _RELATIVE_TOLERANCE = 1e-12  # allows for the last digits of a float that was printed in full
 _SCREEN_PLACES = 2  # the page is taken to show at least this many decimals of a quantity
+_Fills = tuple[str, int, float, int | None, float | None]  # a trade's side, and the time and price of each fill
 
 
 @dataclass(frozen=True)
@@ -87,46 +92,84 @@ class _Mismatch(NamedTuple):
 
 
 def align(
-    trades: Sequence[Trade], listed: TradeList, converter: TimeConverter, interpretation: TimeInterpretation, last: int
+    trades: Sequence[Trade],
+    listed: TradeList,
+    converter: TimeConverter,
+    interpretation: TimeInterpretation,
+    spec: ExportSpec,
 ) -> Alignment:
-    """Pair trades by their entry bar, and those left over by their side, entry price and exit bar.
-
-    `last` is the open time of the export's last bar.
-    """
-    timed = list(_timed_trades(trades, listed, converter, interpretation, last))
-    in_window = [each for each in timed if each.entry_time <= last]
+    """Pair trades by their entry bar, and those left over by their side, entry price and exit bar."""
+    timed = list(_timed_trades(trades, listed, converter, interpretation, spec.last))
+    in_window = [each for each in timed if each.entry_time <= spec.last]
+    after_end = len(timed) - len(in_window)
     places = max([_SCREEN_PLACES, *(qty.places for trade in listed.trades for qty in trade.quantities)])
     slack = 0.5 / 10.0**places if listed.from_screen else 0.0
+    numbered = list(enumerate(trades, start=1))
+    if tier(spec.rule) == "general":
+        numbered, in_window = _cut_alike(numbered, in_window, slack)
 
-    by_entry = {each.entry_time: at for at, each in reversed(list(enumerate(in_window)))}
-    partners = [by_entry.get(trade.entry_time) for trade in trades]
-    unpaired = set(range(len(in_window))).difference(partners)
-    by_price_and_exit = {
-        (in_window[at].trade.side, in_window[at].trade.entry.price, in_window[at].exit_time): at for at in unpaired
-    }
-    pairs = []
-    for number, (trade, at) in enumerate(zip(trades, partners, strict=True), start=1):
-        if at is None:
-            at = by_price_and_exit.pop((trade.side, trade.entry_price, _exit_time(trade)), None)
-            unpaired -= {at}
-        pairs.append(_pair(number, trade, None if at is None else in_window[at], slack))
+    partners, unpaired = _partners([trade for _, trade in numbered], in_window)
+    pairs = [
+        _pair(number, trade, None if at is None else in_window[at], slack)
+        for (number, trade), at in zip(numbered, partners, strict=True)
+    ]
     pairs += [_only_in_tradingview(in_window[at]) for at in sorted(unpaired)]
     agreed = [
         (pair.lab, pair.tradingview.trade) for pair in pairs if pair.lab and pair.tradingview and not pair.differences
     ]
     rounded = any(not _same(lab.qty, qty.value) for lab, tradingview in agreed for qty in tradingview.quantities[:1])
-    return Alignment(sorted(pairs, key=lambda pair: pair.time), len(timed) - len(in_window), rounded)
+    return Alignment(sorted(pairs, key=lambda pair: pair.time), after_end, rounded)
+
+
+def _lab_fills(trade: Trade) -> _Fills:
+    exit_time = _exit_time(trade)
+    return trade.side, trade.entry_time, trade.entry_price, exit_time, None if exit_time is None else trade.exit_price
+
+
+def _listed_fills(timed: TimedTrade) -> _Fills:
+    trade = timed.trade
+    exit_price = trade.exit.price if trade.exit and timed.exit_time is not None else None
+    return trade.side, timed.entry_time, trade.entry.price, timed.exit_time, exit_price
+
+
+def _cut_alike(
+    numbered: list[tuple[int, Trade]], listed: list[TimedTrade], slack: float
+) -> tuple[list[tuple[int, Trade]], list[TimedTrade]]:
+    """Both lists, with the rows that have the same fills joined on each side."""
+    ours = groups(numbered, lambda each: _lab_fills(each[1])).values()
+    theirs = groups(listed, _listed_fills).values()
+    return (
+        [(parts[0][0], joined_trade([trade for _, trade in parts])) for parts in ours],
+        [replace(parts[0], trade=joined_listing([each.trade for each in parts], slack)) for parts in theirs],
+    )
+
+
+def _partners(trades: list[Trade], listed: list[TimedTrade]) -> tuple[list[int | None], set[int]]:
+    """For each of the Lab's trades the place of its partner in `listed`, and the places that are left over.
+
+    The parts of one entry share its bar, so trades that agree in their exit as well are paired first.
+    """
+    partners: list[int | None] = [None] * len(trades)
+    unpaired = set(range(len(listed)))
+    ours, theirs = list(map(_lab_fills, trades)), list(map(_listed_fills, listed))
+    for key in (lambda fills: fills, itemgetter(1), itemgetter(0, 2, 3)):
+        waiting = groups([(key(theirs[at]), at) for at in sorted(unpaired, reverse=True)], itemgetter(0))
+        for number, fills in enumerate(ours):
+            if partners[number] is None and (candidates := waiting.get(key(fills))):
+                partners[number] = taken = candidates.pop()[1]
+                unpaired.remove(taken)
+    return partners, unpaired
 
 
 def _timed_trades(
     trades: Sequence[Trade], listed: TradeList, converter: TimeConverter, interpretation: TimeInterpretation, last: int
 ) -> Iterator[TimedTrade]:
     """Find the bars of each listed trade. Of two possible bars, take the one on which the Lab has that fill."""
-    unclaimed = {trade.entry_time: trade for trade in trades}
+    unclaimed = groups(trades[::-1], lambda trade: trade.entry_time)
     for trade in listed.trades:
         options = converter.bar_times(interpretation, trade.entry.time)
-        entry_time = next((time for time in options if time in unclaimed), options[0])
-        lab, exit_time = unclaimed.pop(entry_time, None), None
+        entry_time = next((time for time in options if unclaimed.get(time)), options[0])
+        lab, exit_time = unclaimed[entry_time].pop() if unclaimed.get(entry_time) else None, None
         if trade.exit:
             options = converter.bar_times(interpretation, trade.exit.time)
             exit_time = lab.exit_time if lab and _exit_time(lab) in options else options[-1]

@@ -51,7 +51,7 @@ def compare(
         return max((compare(spec, bars, trades, each, utc_offset) for each in readings), key=lambda each: each.matched)
     converter = TimeConverter(bars, trades, listed.trades)
     interpretation = converter.inferred() if utc_offset is None else converter.given(zone_name(utc_offset))
-    alignment = align(trades, listed, converter, interpretation, spec.last)
+    alignment = align(trades, listed, converter, interpretation, spec)
     differences = alignment.differences
     match = bool(alignment.pairs) and not differences
     if match:
@@ -63,7 +63,7 @@ def compare(
     else:
         cause = None
         if utc_offset is not None and (better := converter.inferred()) != interpretation:
-            gain = align(trades, listed, converter, better, spec.last).matched - alignment.matched
+            gain = align(trades, listed, converter, better, spec).matched - alignment.matched
             if gain > len(trades) / 10:
                 found = f"fit {better.zone}" if better.zone else "fit when read by date"
                 cause = f"Likely cause: another time zone. The list's times {found}. Leave utc_offset out."
@@ -78,7 +78,7 @@ def compare(
     return Comparison(
         match,
         alignment.matched,
-        len(trades),
+        sum(pair.lab is not None for pair in alignment.pairs),
         len(alignment.listed),
         differences[:MAX_DIFFERENCES],
         " ".join(sentences),
@@ -87,10 +87,15 @@ def compare(
 
 
 def _describe_match(spec: ExportSpec, trades: Sequence[Trade], alignment: Alignment) -> Iterator[str]:
-    subject = "The only trade agrees" if len(trades) == 1 else f"All {len(trades):,} trades agree"
+    count, still_open = alignment.matched, sum(trade.exit_reason == "open" for trade in trades)
+    subject = "The only trade agrees" if count == 1 else f"All {count:,} trades agree"
     yield f"{subject} in side, times, prices and quantity."
-    if trades[-1].exit_reason == "open":
+    if count < len(trades):
+        yield "Rows that have the same entry and the same exit count as one trade."
+    if still_open == 1:
         yield "The last trade is still open on the export's last bar, so only its entry is compared."
+    elif still_open:
+        yield f"{still_open} trades are still open on the export's last bar, so only their entries are compared."
     if alignment.rounded:
         yield "Some quantities are shown rounded, and agree at that precision. A downloaded list has them in full."
     if point_value := other_point_value(spec, alignment):

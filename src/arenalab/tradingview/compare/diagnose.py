@@ -113,10 +113,28 @@ def _shorter_timeframe(failed: FailedComparison) -> str | None:
     )
 
 
+def _prices_before_slippage(failed: FailedComparison) -> Floats:
+    """Where the Lab would fill each of TradingView's entries: at its bar's open or close.
+
+    An order with a level has a price only where the Lab entered on that bar too. It is NaN elsewhere.
+    """
+    entries, costs = failed.entries, failed.spec.costs
+    ours = {pair.lab.entry_time: pair.lab.entry_price for pair in failed.alignment.pairs if pair.lab}
+    filled = np.array([ours.get(int(time), np.nan) for time in entries.times])
+    prices = failed.bars.open[entries.bar_indices]
+    for name, side in failed.spec.rule.sides.items():
+        own = entries.signs == (1 if name == "long" else -1)
+        if side.priced:
+            prices[own] = (filled - entries.signs * costs.slippage_ticks * costs.tick)[own]
+        elif side.entry_at_close:
+            prices[own] = failed.bars.close[entries.bar_indices[own]]
+    return prices
+
+
 def _other_prices(failed: FailedComparison) -> str | None:
-    """TradingView's entry prices are not the Lab's opens plus slippage. An entry always fills at a bar's open."""
+    """TradingView's entry prices are not those at which the Lab's entries fill on the same bars."""
     spec, prices, signs = failed.spec, failed.entries.prices, failed.entries.signs
-    opens = failed.bars.open[failed.entries.bar_indices]
+    opens = _prices_before_slippage(failed)
     known = np.isfinite(opens)
     opens, prices, signs = opens[known], prices[known], signs[known]
     slipped = np.rint(signs * (prices - opens) / spec.costs.tick)

@@ -4,26 +4,38 @@ The trades are compared by their number and a checksum, so the export lists none
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from arenalab.core.bars import plain
 from arenalab.core.notices import counted
 from arenalab.core.times import DAY, iso
 from arenalab.core.trades import Trade
+from arenalab.passes.tier import tier
 from arenalab.tradingview.export.literals import comment, literal, string
 from arenalab.tradingview.export.spec import ExportSpec
 
 HEADING = "Checks. They write a note on the chart, and change no trade."
 _PRIME = 9_999_991  # its square is below 2**53, so the sums are exact in floats too
 _MULTIPLIER = 7919
+_COUNTERS = (
+    "labMix(float labA, float labB) =>",
+    f"    float labX = (labA * {_MULTIPLIER} + math.round(labB) % {_PRIME}) % {_PRIME}",
+    f"    labX * labX % {_PRIME}",
+    "var int labClosed = 0",
+    "var int labCount = 0",
+    "var float labSum = 0",
+)
 
 
 def check_lines(spec: ExportSpec) -> list[str]:
     """The last block of an export. Without the spec's `trades`, only the chart is checked."""
-    cells = [*_chart_note(spec), *([] if spec.trades is None else _trades_note(spec, spec.trades))]
+    counting, note = (_counting, _trades_note) if tier(spec.rule) == "fast" else (_counting_lots, _lots_note)
+    cells = [*_chart_note(spec), *([] if spec.trades is None else note(spec, spec.trades))]
     return [
         comment(HEADING),
         "var bool labReaches = barTime <= FIRST",
-        *([] if spec.trades is None else _counting(spec)),
+        *([] if spec.trades is None else counting(spec)),
         "var table labNote = table.new(position.top_right, 1, 2)",
         "if barstate.islastconfirmedhistory or barstate.islast",
         *(f"    {line}" for line in cells),
@@ -66,12 +78,7 @@ def _counting(spec: ExportSpec) -> list[str]:
 
     exit_time = "barTime / 1000" if _has_times(spec) else "0"
     return [
-        "labMix(float labA, float labB) =>",
-        f"    float labX = (labA * {_MULTIPLIER} + math.round(labB) % {_PRIME}) % {_PRIME}",
-        f"    labX * labX % {_PRIME}",
-        "var int labClosed = 0",
-        "var int labCount = 0",
-        "var float labSum = 0",
+        *_COUNTERS,
         "if strategy.closedtrades > labClosed and barTime <= LAST",
         *add("closedtrades", "labClosed", exit_time, "strategy.closedtrades.exit_price(labIndex) / TICK"),
         "labClosed := strategy.closedtrades",
@@ -81,11 +88,51 @@ def _counting(spec: ExportSpec) -> list[str]:
 
 
 def _trades_note(spec: ExportSpec, trades: Sequence[Trade]) -> list[str]:
-    checksum = sum(_mixed(trade, spec) for trade in trades)
-    theirs = f"the Lab's {counted(len(trades), 'trade')}{'' if spec.compares_sizes else ', sizes aside'}."
+    return _note(spec, counted(len(trades), "trade"), len(trades), sum(_mixed(trade, spec) for trade in trades))
+
+
+def _counting_lots(spec: ExportSpec) -> list[str]:
+    """`_counting` for the general tier, where the checksum must not depend on how a lot is split into rows.
+
+    Rows that follow each other with the same fills count once. Pine shows a fill at the close only on the next bar, so
+    only the trades that closed before the export's last bar count.
+    """
+    of = "strategy.closedtrades.{}(labIndex)".format
+    exit_time = "labExit / 1000" if _has_times(spec) else "0"
+    prices = f"labMix(labMix({exit_time}, {of('entry_price')} / TICK), {of('exit_price')} / TICK)"
+    steps = f"(math.round(math.abs({of('size')}) / STEP) % {_PRIME})"
+    return [
+        *_COUNTERS,
+        "var float labLastKey = -1",
+        "if strategy.closedtrades > labClosed",
+        "    for labIndex = labClosed to strategy.closedtrades - 1",
+        f"        int labExit = {of('exit_bar_index')} == bar_index ? barTime : barTime[1]",
+        "        if labExit < LAST",
+        f"            float labKey = labMix({prices}, math.sign({of('size')}))",
+        "            if labKey != labLastKey",
+        "                labCount += 1",
+        f"                labSum := (labSum + labKey) % {_PRIME}",
+        "            labLastKey := labKey",
+        *[f"            labSum := (labSum + labKey * {steps}) % {_PRIME}"] * spec.compares_sizes,
+        "labClosed := strategy.closedtrades",
+    ]
+
+
+def _lots_note(spec: ExportSpec, trades: Sequence[Trade]) -> list[str]:
+    closed = [trade for trade in trades if trade.exit_reason != "open" and trade.exit_time < spec.last]
+    unsized = replace(spec, compares_sizes=False)
+    keys = [_mixed(trade, unsized) for trade in closed]
+    distinct = [key for key, _ in groupby(keys)]
+    sizes = sum(key * round(trade.qty / spec.costs.qty_step) for key, trade in zip(keys, closed, strict=True))
+    checksum = (sum(distinct) + sizes * spec.compares_sizes) % _PRIME
+    return _note(spec, f"{counted(len(closed), 'trade')} that closed before its last bar", len(distinct), checksum)
+
+
+def _note(spec: ExportSpec, which: str, count: int, checksum: int) -> list[str]:
+    theirs = f"the Lab's {which}{'' if spec.compares_sizes else ', sizes aside'}."
     texts = f"{string(f'Match: the chart has {theirs}')} : {string(f'No match with {theirs}')}"
     return [
-        f"bool labMatch = labCount == {len(trades)} and labSum == {literal(checksum)}",
+        f"bool labMatch = labCount == {count} and labSum == {literal(checksum)}",
         f"table.cell(labNote, 0, 0, labMatch ? {texts}, bgcolor=labMatch ? color.lime : color.orange)",
     ]
 

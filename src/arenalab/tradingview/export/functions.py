@@ -18,6 +18,7 @@ _CHART_FUNCTIONS = (
     "logarithm(float x) => x > 0 ? math.log(x) : na",
     "roundAway(float ticks, int way) => way > 0 ? math.ceil(ticks - 0.0001) : math.floor(ticks + 0.0001)",
     "tighter(float a, float b, int way) => na(a) ? b : na(b) ? a : way > 0 ? math.max(a, b) : math.min(a, b)",
+    "beyondStop(float goal, float guard, int way, float gap) => way * (guard - goal) >= 0 ? guard + way * gap : goal",
     """\
 runningSum(bool turn, float x) =>
     var float total = na

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from arenalab.core.bars import plain
 from arenalab.tradingview.export.functions import FUNCTIONS
@@ -33,8 +34,8 @@ LARGEST_INT = 2**31  # larger numbers are written as floats, so that no product 
 class IdentifierPool:
     """Hands out identifiers that clash with no Pine name, no name in the export's own code, and no earlier one."""
 
-    def __init__(self) -> None:
-        self._taken = {*_KEYWORDS.split(), *_BUILT_IN.split(), *_USED_BY_EXPORT.split(), *FUNCTIONS}
+    def __init__(self, reserved: Iterable[str] = ()) -> None:
+        self._taken = {*_KEYWORDS.split(), *_BUILT_IN.split(), *_USED_BY_EXPORT.split(), *FUNCTIONS, *reserved}
         self._last_suffix: dict[str, int] = {}
 
     def claim(self, wanted: str) -> str:

@@ -71,7 +71,7 @@ class OrderWriter:
         else:
             yield f"int want = {'longSignal ? 1' if 'long' in self.sides else 'shortSignal ? -1'} : 0"
         yield f"float amount = {self._by_side('want', self._size)}"
-        yield f"float quantity = math.floor(amount / STEP + 0.000001){_times_step(self.spec.costs.qty_step)}"
+        yield f"float quantity = math.floor(amount / STEP + 0.000001){times_step(self.spec.costs.qty_step)}"
 
         needs = ["want != 0", "want * held <= 0", "barTime >= START", "not finished", "not ruined", "quantity > 0"]
         if any(side.cooldown for side in self.sides.values()):
@@ -100,7 +100,7 @@ class OrderWriter:
             case Measure.PERCENT:
                 return f"{share} / {price}"
             case Measure.RISK:
-                stops = [_in_price(stop, self.writer.term(stop.value).operand(UNARY), "close") for stop in side.stops]
+                stops = [in_price(stop, self.writer.term(stop.value).operand(UNARY), "close") for stop in side.stops]
                 nearest = stops[0] if len(stops) == 1 else f"math.min({', '.join(stops)})"
                 return f"math.min(divide({share}, {in_money(costs, nearest)}), {equity(costs)} / {price})"
             case Measure.TICKS | Measure.PRICE:
@@ -178,14 +178,14 @@ class OrderWriter:
             if not (amount := side.distances.get(field)):
                 return "na"
             value = f"{prefix}By" if field in self.varying_fields else self.writer.term(amount.value).operand(UNARY)
-            return _in_price(amount, value, origin)
+            return in_price(amount, value, origin)
 
         sign, direction = ("+", "side") if field == "take_profit" else ("-", "-side")
         price = f"{origin} {sign} side * {self._by_side('side', gap)}"
         return f"float {prefix}At = roundAway(({price}) / TICK, {direction}) * TICK"
 
 
-def _in_price(distance: Amount, value: str, origin: str) -> str:
+def in_price(distance: Amount, value: str, origin: str) -> str:
     """Pine code for a distance in units of price. A percentage is taken of the price `origin`."""
     match distance.measure:
         case Measure.PERCENT:
@@ -205,7 +205,7 @@ def _varies(side: Side, field: str) -> bool:
     return field in side.distances and side.distances[field].value.kind is not Kind.CONSTANT
 
 
-def _times_step(step: float) -> str:
+def times_step(step: float) -> str:
     """Pine code that multiplies by the quantity step, and gives the float nearest to the decimal result.
 
     It uses one exact division. TradingView rounds an order's size down, so a size that is one bit short loses a whole

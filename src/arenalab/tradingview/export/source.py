@@ -4,31 +4,43 @@ from arenalab.core.bars import plain
 from arenalab.core.notices import DISCLAIMER, EXECUTION_POLICY, counted
 from arenalab.core.times import iso
 from arenalab.ir.expr import Expr, Op, joined, walk
+from arenalab.ir.position import reading_position
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.layout import ROOT
+from arenalab.passes.tier import tier
 from arenalab.tradingview.export.checks import check_lines
 from arenalab.tradingview.export.costs import commission, in_words
 from arenalab.tradingview.export.expressions import ExpressionWriter
 from arenalab.tradingview.export.functions import definitions
+from arenalab.tradingview.export.general.expressions import ChartWriter
+from arenalab.tradingview.export.general.orders import GeneralOrderWriter
+from arenalab.tradingview.export.general.refusals import enters_at_close, refusal
 from arenalab.tradingview.export.literals import comment, literal, string
 from arenalab.tradingview.export.orders import OrderWriter
 from arenalab.tradingview.export.spec import ExportSpec
 
 LIVE_INPUT = "Trade on past the window"
 _LONGEST_TITLE = 100
+_FAST_HEADING = "Orders. At most one market order is placed at each close, and it fills at the next open."
+_GENERAL_HEADING = (
+    "Orders. At each close, all are cancelled and those still wanted are placed again. Sizes are in STEPs."
+)
 
 
 def pine_source(spec: ExportSpec) -> str:
     """The text to paste into TradingView's Pine Editor."""
-    writer = ExpressionWriter(spec)
+    if error := refusal(spec.rule):
+        raise error
+    general = tier(spec.rule) == "general"
+    writer = ChartWriter(spec) if general else ExpressionWriter(spec)
     _write_params_and_lets(writer)
-    _write_signals(writer)
-    orders = OrderWriter(writer).lines()
-    body = [
-        [*_constants(spec), *writer.inputs],
-        writer.lines,
-        [comment("Orders. At most one market order is placed at each close, and it fills at the next open."), *orders],
-    ]
+    _write_entry_signals(writer)
+    if general:
+        heading, orders = _GENERAL_HEADING, GeneralOrderWriter(writer).lines()
+    else:
+        _write_exit_signals(writer)
+        heading, orders = _FAST_HEADING, OrderWriter(writer).lines()
+    body = [[*_constants(spec), *writer.inputs], writer.lines, [comment(heading), *orders]]
     functions = definitions("\n".join(line for block in body for line in block))
     blocks = [["//@version=6", *_header(spec), *_declaration(spec)], functions, *body, check_lines(spec)]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
@@ -63,11 +75,14 @@ def _declaration(spec: ExportSpec) -> list[str]:
     Every setting that affects a fill is given, because TradingView's defaults change. `currency` is left out, because
     it would convert the equity.
     """
+    pyramiding = spec.rule.pyramiding if spec.rule.pyramiding > 1 else 0
+    on_close = "true" if enters_at_close(spec.rule) else "false"
     return [
         f"strategy({string(_title(spec.rule))}, overlay=true, initial_capital={literal(spec.rule.capital)},",
         f"  {commission(spec.costs)}, slippage={spec.costs.slippage_ticks},",
-        "  default_qty_type=strategy.fixed, default_qty_value=1, pyramiding=0, margin_long=0, margin_short=0,",
-        "  process_orders_on_close=false, calc_on_order_fills=false, calc_on_every_tick=false,"
+        f"  default_qty_type=strategy.fixed, default_qty_value=1, pyramiding={pyramiding}, margin_long=0,"
+        " margin_short=0,",
+        f"  process_orders_on_close={on_close}, calc_on_order_fills=false, calc_on_every_tick=false,"
         " use_bar_magnifier=false)",
     ]
 
@@ -101,18 +116,19 @@ def _write_params_and_lets(writer: ExpressionWriter) -> None:
     """Declare the params and lets, each under a comment with the script line that defines it."""
     rule = writer.spec.rule
     used = {*walk(rule.expressions(), Op.HTF), *(node for node in walk(rule.expressions()) if node.op is Op.PARAM)}
+    later = set(reading_position(rule.lets.values()))  # the order code declares these
     texts = {line.key: line.text for line in rule.lines if line.section in ("params", "let")}
     params = {param.name: Expr(Op.PARAM, name=param.name) for param in rule.params}
     _quote_script(writer, ROOT)
     for section, named in (("params", params), ("let", rule.lets)):
         for name, expr in named.items():
             writer.lines.append(comment(f"{section} | {name}: {texts.get(name, '')}"))
-            if expr in used:
+            if expr in used and expr not in later:
                 writer.term(expr)
 
 
-def _write_signals(writer: ExpressionWriter) -> None:
-    """Declare each side's entry and exit conditions, and the values of its exit distances."""
+def _write_entry_signals(writer: ExpressionWriter) -> None:
+    """Declare each side's entry condition, and quote the lines of the exits."""
     sides = writer.spec.rule.sides
     _quote_script(writer, "regime_filter")
     for name, section in (("long", "entry"), ("short", "short_entry")):
@@ -120,7 +136,11 @@ def _write_signals(writer: ExpressionWriter) -> None:
         if name in sides:
             writer.lines.append(f"bool {name}Signal = {writer.term(sides[name].entry).text}")
     _quote_script(writer, "exit", "short_exit")
-    for name, side in sides.items():
+
+
+def _write_exit_signals(writer: ExpressionWriter) -> None:
+    """Declare each side's exit condition, and the values of its exit distances."""
+    for name, side in writer.spec.rule.sides.items():
         reasons = [side.exit] if side.exit else []
         if side.signal_exit:
             reasons.append(Expr(Op.NOT, (side.hold,)))

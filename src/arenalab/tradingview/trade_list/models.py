@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from arenalab.core.errors import Code, LabError
@@ -110,6 +111,16 @@ def _without_repeats(rows: Iterable[TradeRow]) -> list[TradeRow]:
     return distinct
 
 
+def _last_lots(numbers: list[int], exits: dict[int, TradeRow]) -> set[int]:
+    """The trades that may still be open: the newest, and with pyramiding those before it that show the same exit."""
+
+    def shown(number: int) -> object:
+        row = exits.get(number)
+        return row and (row.signal, None if (row.signal or "").lower() == "open" else (row.time, row.price))
+
+    return set(takewhile(lambda number: shown(number) == shown(numbers[-1]), reversed(numbers)))
+
+
 def pair_rows(rows: Iterable[TradeRow]) -> tuple[ListedTrade, ...]:
     """Join the two rows of each trade, in whatever order they come."""
     distinct = _without_repeats(rows)
@@ -117,10 +128,11 @@ def pair_rows(rows: Iterable[TradeRow]) -> tuple[ListedTrade, ...]:
     exits = {row.number: row for row in distinct if not row.is_entry}
     signals = Counter(row.signal for row in distinct)
     numbers = sorted(entries.keys() | exits.keys())
-    marks_of_open = {"open"} if sum(row.signal == "" for row in exits.values()) > 1 else {"open", ""}
+    last_lots = _last_lots(numbers, exits)
+    marks_of_open = {"open"} if sum(row.signal == "" for row in exits.values()) > len(last_lots) else {"open", ""}
     trades = []
     for number in numbers:
-        entry, leaving, newest = entries.get(number), exits.get(number), number == numbers[-1]
+        entry, leaving, newest = entries.get(number), exits.get(number), number in last_lots
         if not entry or not entry.time or entry.price is None:
             raise unreadable(f"Trade {number} has no entry row with a time and a price.")
         if leaving and leaving.side != entry.side:
@@ -132,7 +144,7 @@ def pair_rows(rows: Iterable[TradeRow]) -> tuple[ListedTrade, ...]:
         still_open = newest and signal in marks_of_open
         if closing and not still_open and not entry.qty:
             raise unreadable(f"Trade {number} has no entry row with a quantity.")
-        unique_signal = bool(leaving and leaving.translated and signals[leaving.signal] == 1)
+        unique_signal = bool(leaving and leaving.translated and signals[leaving.signal] == len(last_lots))
         trades.append(
             ListedTrade(
                 number,
