@@ -44,8 +44,9 @@ def versions_of(ledger: Ledger, last: Version) -> list[Version]:
 
 
 def replayed_versions(ledger: Ledger) -> set[int]:
-    """The ids of the versions that an opening, a proof or an export was made on."""
+    """The ids of the versions that an opening, a proof or an export was made on, or that its rule read."""
     query = """SELECT version FROM openings
-        UNION SELECT json_extract(leg.value, '$.frozen.version') FROM proofs, json_each(body, '$.legs') AS leg
-        UNION SELECT json_extract(body, '$.frozen.version') FROM documents WHERE kind = 'export'"""
+        UNION SELECT atom FROM proofs, json_tree(body) AS field WHERE field.key = 'version'
+        UNION SELECT atom FROM documents, json_tree(iif(kind = 'export', body, '{}')) AS field
+        WHERE field.key = 'version'"""
     return {version for (version,) in ledger.sql.execute(query)}
