@@ -12,9 +12,10 @@ from typing import Any, ClassVar, TypeVar
 from pydantic import BaseModel
 
 from arenalab.core.home import Home, write_text
+from arenalab.core.units import figures
 from arenalab.judge.models import MarketResult
 from arenalab.ledger.documents import key_of
-from arenalab.stats.metrics import Metrics
+from arenalab.stats.metrics import FullMetrics, Metrics
 
 MAX_CHARACTERS = 10_000  # some MCP clients cut a longer result without telling the AI
 
@@ -60,6 +61,9 @@ class Result(BaseModel, frozen=True):
         ):
             if not fields.get(name):
                 fields.pop(name, None)
+        for name in ("training", "sealed"):
+            if self.full_result_file and fields.get(name) and fields[name]["long"] is None:  # see `brief`
+                fields[name] = {figure: fields[name][figure] for figure in figures(Metrics)}
         next_calls = fields.pop("next")
         return {"summary": fields.pop("summary"), **fields, "next": next_calls}
 
@@ -93,16 +97,24 @@ def fit_to_limit(result: AnyResult, home: Home) -> AnyResult:
     return result
 
 
-def rounded_markets(markets: list[MarketResult] | None) -> list[MarketResult] | None:
-    """The markets with their metrics rounded to 6 significant digits, which shortens their JSON."""
+def rounded_markets(markets: list[MarketResult] | None, with_files: bool = True) -> list[MarketResult] | None:
+    """The markets with their metrics rounded to 6 significant digits, or to 4 and without their files of trades."""
 
-    def rounded(metrics: Metrics) -> Metrics:
-        figures: dict[str, Any] = {
-            name: float(f"{each:.6g}") for name, each in vars(metrics).items() if isinstance(each, float)
+    def shortened(market: MarketResult) -> MarketResult:
+        numbers: dict[str, Any] = {
+            name: float(f"{each:.{6 if with_files else 4}g}")
+            for name, each in vars(market.metrics).items()
+            if isinstance(each, float)
         }
-        return replace(metrics, **figures)
+        file = market.trades_file if with_files else None
+        return MarketResult(id=market.id, metrics=replace(market.metrics, **numbers), trades_file=file)
 
-    return markets and [market.model_copy(update={"metrics": rounded(market.metrics)}) for market in markets]
+    return markets and [*map(shortened, markets)]
+
+
+def brief(metrics: FullMetrics) -> FullMetrics:
+    """Only the first seven figures. A shortened proof's JSON leaves the others out, since they are not undefined."""
+    return FullMetrics(**{name: getattr(metrics, name) for name in figures(Metrics)})
 
 
 def whole_result(result_json: dict[str, Any]) -> dict[str, Any]:

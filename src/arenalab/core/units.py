@@ -39,7 +39,8 @@ def in_unit(value: float | None, unit: Unit) -> str:
         case Unit.P_VALUE:
             return "<0.001" if value < 0.001 else f"{value:.3f}"
         case Unit.MONEY:
-            return f"{value:,.2f}" if 0.1 <= abs(value) < 1e12 or not value else f"{value:.3g}"
+            usual = 0.1 <= abs(value) < 1e9 or not value
+            return f"{value:,.{0 if abs(value) >= 1e6 else 2}f}" if usual else f"{value:.3g}"
         case Unit.MULTIPLE:
             return f"{in_unit(value, Unit.RATIO)}x"
         case _:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from arenalab.core.bars import plain
 from arenalab.core.errors import Note
+from arenalab.core.notices import chance
 from arenalab.core.times import iso
 from arenalab.data import seams
 from arenalab.data.datasets import label
@@ -45,7 +46,7 @@ def before_opening(
     if window.bars and likely.sharpe > 0 and likely.chance < LOW_CHANCE:
         yield Note(
             "proof.low_chance",
-            f"Even if half its training edge is real, it has about a {likely.chance:.0%} chance to survive "
+            f"Even if half its training edge is real, it has a chance of {chance(likely.chance)} to survive "
             f"{forecast.sealed_years:.2g} sealed years. Many unrelated markets together give more evidence.",
         )
     if (forecast.correlation or 0) >= _ALIKE:

@@ -94,4 +94,4 @@ def _overfitting_row(gate: Gate, pbo: float | None, loss_share: float | None) ->
 def with_gate_title(reason: str) -> str:
     """A reason that begins with a gate's name, with that gate's title in its place."""
     name, colon, rest = reason.partition(": ")
-    return f"{GATE_LABELS[name].title}{colon}{rest}" if name in GATE_LABELS else reason
+    return f"{_label(name).title}{colon}{rest}" if colon and name.isidentifier() and name.islower() else reason

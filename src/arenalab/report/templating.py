@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from arenalab.core.bars import Costs, further_costs, plain
-from arenalab.core.notices import DISCLAIMER, counted, percent
+from arenalab.core.notices import DISCLAIMER, chance, counted, percent
 from arenalab.core.units import Unit, in_unit
 from arenalab.report import sheet_cells, svg_layout, tear_sheet
 from arenalab.report.terms import terms_in
@@ -59,7 +59,7 @@ def templates() -> "Environment":
         auto_reload=False,
     )
     environment.filters.update(percent=percent, figure=_figure, plain=plain, share=_share, counted=counted)
-    environment.filters.update(params=params_text, costs=_costs)
+    environment.filters.update(params=params_text, costs=_costs, chance=chance)
     environment.globals.update(
         canvas=svg_layout,
         disclaimer=DISCLAIMER,

@@ -105,6 +105,7 @@ class Backtest(Explored, frozen=True):
         yield from super().reductions()
         if self.robustness:  # its readings sum the neighbours up
             yield {"robustness": self.robustness.model_copy(update={"neighbours": []})}
+        yield {"markets": rounded_markets(self.markets, with_files=False)}  # `trades_file` has them all
 
 
 class Ranked(BaseModel, frozen=True):
@@ -136,6 +137,7 @@ class Sweep(Explored, frozen=True):
         yield from super().reductions()
         if self.markets:  # every market's line matters more than a long list of variants
             yield from ({"top": self.top[:count]} for count in (10, 7, 5, 3))
+            yield {"markets": rounded_markets(self.markets, with_files=False)}
 
 
 class _CommonFields(TypedDict):

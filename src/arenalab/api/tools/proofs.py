@@ -14,7 +14,7 @@ from arenalab.api.arguments import Integer, ShortText
 from arenalab.api.context import Context, DatasetRequest, Selection
 from arenalab.api.csv_files import write_trades
 from arenalab.api.report_files import save_picture
-from arenalab.api.results import Call, Result, rounded_markets
+from arenalab.api.results import Call, Result, brief, rounded_markets
 from arenalab.api.tools.guide import SAMPLE, SAMPLE_DATASET
 from arenalab.core.errors import Note
 from arenalab.core.home import write_text
@@ -96,6 +96,10 @@ class DryRun(Result, TrainingResult, frozen=True):
     would_open: bool
     may_open_anyway: bool
 
+    def reductions(self) -> Iterator[dict[str, Any]]:
+        yield {"markets": rounded_markets(self.markets)}
+        yield {"training": brief(self.training)}
+
 
 class Proved(Result, Proof, frozen=True):
     """A proof with the paths of its HTML report and, if it opened the sealed period, of its trades as CSV.
@@ -119,6 +123,9 @@ class Proved(Result, Proof, frozen=True):
             "gates": [gate.model_copy(update={"meaning": "Passed."}) if gate.passed else gate for gate in self.gates]
         }
         yield {"gates": [gate.model_copy(update={"meaning": ""}) for gate in self.gates]}  # the reasons explain them
+        yield {"training": brief(self.training)}
+        yield {"sealed": self.sealed and brief(self.sealed), "forecast": None}
+        yield {"markets": rounded_markets(self.markets, with_files=False)}  # every market's line matters more
 
 
 class ProofLine(BaseModel, frozen=True):

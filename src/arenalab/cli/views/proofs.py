@@ -102,7 +102,7 @@ def listing(output: Output, result: Fields) -> None:
         [
             f"{each['proof_id']}\n  {each['name'][:24]}",
             each["dataset"],
-            Text(each["verdict"], VERDICT_STYLES[each["verdict"]]),
+            Text.assemble((each["verdict"], VERDICT_STYLES[each["verdict"]]), f"\n{each['judged_on']}"),
             formats.number(each["z"], Unit.RATIO),
             formats.number(each["sharpe"], Unit.RATIO),
             formats.number(each["net_return"], Unit.RETURN),
