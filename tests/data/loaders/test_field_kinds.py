@@ -167,3 +167,11 @@ def test_code_pages_that_are_hard_to_guess(save, count):
     rows = [(t, o, c, h, lo, v, v * c * 100, (h - lo) / c * 100) for t, o, h, lo, c, v in bars]
     header = ("日期", "开盘", "收盘", "最高", "最低", "成交量", "成交额", "振幅")
     assert_bars(read(save(table(rows, header=header), "gb18030")), bars)
+
+
+def test_a_header_that_does_not_name_the_time_of_day(save):
+    assert_bars(read(save(table(HOURS, lambda time: f"{time:%Y-%m-%d,%H:%M}", header=("Date", *COLUMNS[1:])))), HOURS)
+
+
+def test_names_that_are_half_understood_leave_the_choice_to_the_numbers(save):
+    assert_bars(read(save(table(DAYS, header=("dia", "pre_abe", "pre_max", "pre_min", "pre_ult", "qua_tot")))), DAYS)

@@ -43,7 +43,9 @@ def fill_from_numbers(
         and not role_and_qualifier(name).role
         and (len(prices) < 2 or not name.isascii())
     ]
-    values = numeric_columns(rows, [*prices.values(), *unknown])
+    if len(prices) < 2:  # a name such as `pre_max` may be the high, so its numbers must take part
+        unknown += [at for at, name in enumerate(header) if role_and_qualifier(name).role in PRICES and not role(name)]
+    values = numeric_columns(rows, [*prices.values(), *sorted(unknown)])
     columns = dict(named)
     if missing := [name for name in PRICES if name not in prices]:
         if len(values) < len(PRICES):

@@ -105,7 +105,7 @@ def _with_header(
     if sample and all(len(row) == len(header) + 1 and row[-1].strip() for row in sample):
         if not any(role(cell) == "time" for cell in header):  # R gives the column of dates no name
             header = ["", *header]
-        elif separator == " " and time_kind(column_cells(sample, 1)) == "time":
+        elif time_kind(column_cells(sample, 1)) == "time":
             header = [header[0], "time", *header[1:]]
         beside = []
     if len(price_roles(header)) < 2 and not any(time_kind([cell]) for row in sample for cell in row):
