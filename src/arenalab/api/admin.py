@@ -5,7 +5,7 @@ from arenalab.api.context import DatasetRequest
 from arenalab.api.lab import Lab
 from arenalab.api.operation import operation
 from arenalab.api.results import Result
-from arenalab.api.tools import datasets, proofs, research, site, upkeep
+from arenalab.api.tools import datasets, folder_imports, proofs, research, site, upkeep
 from arenalab.api.tools.audit import Audited, audit_home
 from arenalab.data.settings import Settings
 
@@ -16,13 +16,13 @@ class Admin(Lab):
     @operation()
     def import_data(
         self,
-        path: arguments.FilePath,
-        symbol: datasets.Symbol,
+        path: datasets.FileOrFolder,
+        symbol: datasets.FileSymbol = None,
         timeframe: datasets.OptionalBarLength = None,
         timezone: datasets.Timezone = None,
         holdout: datasets.Holdout = None,
         date_order: datasets.DateOrder = None,
-        stamp: datasets.Stamp = "open",
+        stamp: datasets.Stamp = None,
         bad_rows: datasets.BadRows = "refuse",
         tick: datasets.Tick = None,
         qty_step: datasets.QtyStep = None,
@@ -38,15 +38,17 @@ class Admin(Lab):
         short_carry_bps: instrument.ShortCarryBps = None,
         day_starts: instrument.DayStarts = None,
         closes_at: instrument.ClosesAt = None,
-    ) -> datasets.Imported:
+        columns: datasets.Columns = None,
+        closes_only: datasets.ClosesOnly = False,
+    ) -> datasets.Imported | folder_imports.ImportedFolder:
         """Import a file of bars. On a new market the last part is sealed. Importing again adds the new bars."""
-        options = datasets.FileOptions(timeframe, timezone, date_order, stamp, bad_rows, encoding)
+        options = datasets.FileOptions(timeframe, timezone, date_order, stamp, bad_rows, encoding, columns, closes_only)
         settings = Settings(
             fee_bps, slippage_ticks, tick, qty_step, point_value, fee_per_unit, slippage_bps, spread_bps,
             long_carry_bps, short_carry_bps, day_starts, closes_at
         )  # fmt: skip
         with self._context() as context:
-            return datasets.import_file(context, path, symbol, options, settings, holdout, replace)
+            return folder_imports.import_path(context, path, symbol, options, settings, holdout, replace)
 
     @operation()
     def set_data(
@@ -73,6 +75,12 @@ class Admin(Lab):
         )  # fmt: skip
         with self._context() as context:
             return datasets.change_settings(context, dataset, settings, timezone)
+
+    @operation()
+    def derive_data(self, dataset: arguments.DatasetId) -> datasets.Imported:
+        """Build a longer timeframe from a stored one of the same symbol. Any tool does so when it is given that id."""
+        with self._context() as context:
+            return datasets.derive(context, dataset)
 
     @operation()
     def export_data(self, dataset: arguments.DatasetId, path: arguments.FilePath) -> datasets.Written:

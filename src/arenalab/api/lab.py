@@ -17,6 +17,7 @@ from arenalab.api.tools import (
     comparisons,
     datasets,
     exports,
+    folder_imports,
     guide,
     patterns,
     proofs,
@@ -93,21 +94,23 @@ class Lab:
     @operation()
     def import_sandbox_dataset(
         self,
-        path: arguments.FilePath,
-        symbol: datasets.Symbol,
+        path: datasets.FileOrFolder,
+        symbol: datasets.FileSymbol = None,
         timeframe: datasets.OptionalBarLength = None,
         timezone: datasets.Timezone = None,
         date_order: datasets.DateOrder = None,
-        stamp: datasets.Stamp = "open",
+        stamp: datasets.Stamp = None,
         bad_rows: datasets.BadRows = "refuse",
         encoding: arguments.Encoding = None,
-    ) -> datasets.Imported:
+        columns: datasets.Columns = None,
+        closes_only: datasets.ClosesOnly = False,
+    ) -> datasets.Imported | folder_imports.ImportedFolder:
         """Import the user's file of bars. On a new market the last 30% is sealed. Importing again adds the new bars. Do
         not open the file yourself, because seeing the sealed bars would spoil the proof.
         """
-        options = datasets.FileOptions(timeframe, timezone, date_order, stamp, bad_rows, encoding)
+        options = datasets.FileOptions(timeframe, timezone, date_order, stamp, bad_rows, encoding, columns, closes_only)
         with self._context() as context:
-            return datasets.import_file(context, path, symbol, options)
+            return folder_imports.import_path(context, path, symbol, options)
 
     @operation(online=True, repeatable=False)
     def fetch_sandbox_dataset(

@@ -82,13 +82,14 @@ _DATA = {
     ),
     "data import": Command(
         "import_data",
-        "Import bars from a file, such as a CSV.",
+        "Import bars from a file, such as a CSV, or from a folder.",
         "The last 30% of a new market is sealed: only a proof can use those bars. Importing a newer file under the "
         "same symbol adds its new bars.",
         ("data import BTCUSDT_4h.csv --symbol BTCUSDT", "data import spy.csv --symbol SPY --timezone America/New_York"),
         positional=("path",),
         option_help={
-            "path": "The file of bars.",
+            "path": 'A file of bars, a folder, or a pattern in quotation marks such as "data/*.csv".',
+            "columns": "Which column holds what, by name or number, such as close=Last,volume=7.",
             "fee_bps": "The fee for each side of a trade on this dataset, in basis points (1 bp = 0.01%).",
             "slippage_ticks": "The ticks lost on each market or stop fill on this dataset.",
         },
@@ -114,6 +115,15 @@ _DATA = {
             "qty_step": "The smallest quantity step.",
             "timezone": "The market's time zone, such as America/New_York or -05:00.",
         },
+    ),
+    "data derive": Command(
+        "derive_data",
+        "Build a longer timeframe from a stored one.",
+        "It shares the stored dataset's seal, attempts and costs, and follows its updates. Other commands derive a "
+        "missing timeframe by themselves.",
+        ("data derive BTCUSDT:1d",),
+        positional=("dataset",),
+        option_help={"dataset": "The id that the new dataset is to have, such as BTCUSDT:1d."},
     ),
     "data export": Command(
         "export_data",

@@ -50,6 +50,15 @@ class Dataset:
                 "Leave out fee_bps and slippage_ticks. The user can change them with `arenalab data set`.",
             )
 
+    @property
+    def refusal_to_trade(self) -> LabError | None:
+        """Why no rule can trade this dataset, or None if one can."""
+        if not self.version.closes_only:
+            return None
+        message = f"{self.id} holds closes alone. It has no open, high or low at which an order could be filled."
+        hint = "Read it from a rule on another dataset with ON, or import whole bars."
+        return LabError(Code.MISSING_COLUMN, message, hint, missing=["open", "high", "low"])
+
     def times(self, ledger: Ledger) -> Ints:
         """The open times of all its bars, sealed ones too. A time reveals no price."""
         return files.read_times(ledger.home, self.version)
@@ -91,17 +100,18 @@ def listed(ledger: Ledger) -> list[Dataset]:
 
 
 def find(ledger: Ledger, name: str) -> Dataset:
-    """The dataset with this id in any letter case, or the only one with this symbol."""
+    """The dataset with this id in any letter case, or the only imported one with this symbol."""
     symbol, _, timeframe = name.strip().rpartition(":")
     try:
         symbol, timeframe = symbol.upper(), str(Timeframe.parse(timeframe)) if symbol else ""
     except LabError:
         timeframe = ""
-    symbol = symbol if timeframe else name.strip().upper()
+    symbol = "_".join((symbol if timeframe else name.upper()).split())
     if symbol in builtin.SYMBOLS:
         builtin.install(ledger)
     stored = {version.timeframe: version for version in histories.newest_versions(ledger, symbol)}
     matches = [each for key, each in stored.items() if each.change != "remove" and timeframe in ("", key)]
+    matches = [each for each in matches if not each.derived_from] or matches
     if len(matches) == 1:
         if symbol in builtin.SYMBOLS and not bar_store.runs(ledger.home, matches[0].fingerprint):
             builtin.mend(ledger)

@@ -13,7 +13,7 @@ from arenalab.data import builtin, files
 from arenalab.data.comovement import Closes
 from arenalab.data.datasets import Dataset, current, label
 from arenalab.data.file_audit import damaged_versions
-from arenalab.data.inheritance import inherited, with_markets_dividends
+from arenalab.data.inheritance import fee_notes, inherited, with_markets_dividends
 from arenalab.data.markets import Market
 from arenalab.data.related_notes import import_notes
 from arenalab.data.seal import place_seal, shared_seal
@@ -45,11 +45,13 @@ class NewBars:
     chosen: Settings = field(default_factory=Settings)
     holdout: float | None = None
     replace: bool = False
+    closes_only: bool = False
+    seams: tuple[int, ...] = ()  # where several files were joined with nothing to tie them, as in `Version.seams`
 
 
 def clean_symbol(text: str) -> str:
-    """The symbol as it is stored. It never becomes part of a path."""
-    symbol = text.strip().upper()
+    """The symbol as it is stored, with `_` for a space. It never becomes part of a path."""
+    symbol = "_".join(text.upper().split())
     if not _SYMBOL.fullmatch(symbol) or ".." in symbol:
         hint = "Use up to 40 letters, digits and . _ - / : = ^ ! & +, such as BTCUSDT or BRK.B."
         raise LabError(Code.INVALID_ARGUMENT, f"{quoted(text)} is not a symbol.", hint)
@@ -68,7 +70,7 @@ def store(ledger: Ledger, new: NewBars) -> tuple[Dataset, list[Note]]:
     symbol, name = new.symbol, f"{new.symbol}:{new.bars.timeframe}"
     with import_lock(ledger.home):  # or two twins that arrive together would miss each other
         earlier = current(ledger).get(name)
-        stored = earlier if earlier and earlier.change != "remove" else None
+        stored = earlier if earlier and earlier.change != "remove" and not earlier.derived_from else None
         bars, notes = _whole_history(ledger, new, stored)
         twins, unchecked = _twins(ledger, new, bars, stored)
         notes += _unchecked_notes(unchecked)
@@ -83,8 +85,14 @@ def store(ledger: Ledger, new: NewBars) -> tuple[Dataset, list[Note]]:
             else:
                 version = new.suggested.applied_to(_version(new, stored, bars, inferred_costs(training)))
                 version = inherited(ledger, market, version, training)
+                version = replace(version, fee_bps=max(version.fee_bps, new.suggested.fee_bps or 0))
+                notes += fee_notes(version.fee_bps, new.suggested.fee_bps) if new.chosen.fee_bps is None else []
                 version = replace(version, qty_step=stored.qty_step) if stored else version
             version = with_seams(ledger, new.chosen.applied_to(version), earlier, new.bars)
+            seams = sorted({*map(int, (version.seams or "").split()), *new.seams})
+            version = replace(
+                version, seams=" ".join(map(str, seams)) or None, closes_only=int(new.closes_only) or None
+            )
             _write(ledger, bars, earlier, new.replace)
             if stored and replace(version, id=stored.id, created=stored.created, change=stored.change) == stored:
                 version = stored
@@ -121,11 +129,18 @@ def remove(ledger: Ledger, dataset: Dataset) -> None:
 def _whole_history(ledger: Ledger, new: NewBars, stored: Version | None) -> tuple[Bars, list[Note]]:
     bars, notes = new.bars, list[Note]()
     if stored and not new.replace:
+        if new.closes_only != bool(stored.closes_only):
+            message = f"{stored.dataset} holds {'closes alone' if stored.closes_only else 'whole bars'}."
+            hint = (
+                "Set closes_only as in the first import, use another symbol, or run `arenalab data import --replace`."
+            )
+            raise LabError(Code.CONFLICT, message, hint)
         if new.names_zone and bars.timezone != stored.timezone:
             raise LabError(
                 Code.CONFLICT,
                 f"{stored.dataset} keeps its clock in {stored.timezone}, not {bars.timezone}.",
-                "Leave timezone out, or change it with `arenalab data set` or `arenalab data import --replace`.",
+                "Leave timezone out. To correct the clock of intraday bars, import a file that is already stored again "
+                "with the right timezone. `arenalab data set` and `arenalab data import --replace` change any clock.",
             )
         sealed_from = Market.of(ledger, stored.symbol).sealed_from
         bars, notes = extended(stored.dataset, files.read(ledger.home, stored), bars, sealed_from)

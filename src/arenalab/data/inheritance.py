@@ -6,21 +6,24 @@ from dataclasses import replace
 import numpy as np
 
 from arenalab.core.bars import Bars, Costs
+from arenalab.core.errors import Note
 from arenalab.data import files
 from arenalab.data.datasets import current
 from arenalab.data.markets import Market
+from arenalab.data.settings import DEFAULT_FEE_BPS
 from arenalab.data.updates import merged_dividends
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Version
 
 _IN_BPS = ("fee_bps", "slippage_bps", "spread_bps", "long_carry_bps", "short_carry_bps")
+_HIGH_FEE_BPS = 30
 _SAME_SCALE = 0.01  # prices this close are the same prices, from another feed
 _SAME_CONTRACT = 0.25  # prices further apart than this are those of another instrument, with its own point value
 
 
 def inherited(ledger: Ledger, market: Market, version: Version, training: Bars) -> Version:
     """The version with the highest costs that its market has under any name, and the market's times of day."""
-    others = [each for each in current(ledger).values() if each.symbol in market.symbols]
+    others = [each for each in current(ledger).values() if each.symbol in market.symbols and not each.derived_from]
     if not others:
         return version
     others.sort(key=lambda each: (each.dataset == version.dataset, each.symbol == version.symbol, each.id))
@@ -31,6 +34,22 @@ def inherited(ledger: Ledger, market: Market, version: Version, training: Bars) 
     scaled = [(each.costs, _price_scale(files.read_if_intact(ledger.home, each), training)) for each in in_prices]
     highest = {name: max(getattr(each.costs, name) for each in others) for name in _IN_BPS}
     return version.with_costs(replace(_converted(version.costs, scaled), **highest))
+
+
+def fee_notes(fee_bps: float, reported: float | None) -> list[Note]:
+    """Notes on a new dataset's fee, if it is not the one `reported` by the source or the default, or if it is high."""
+    notes = []
+    if fee_bps != (own := reported or DEFAULT_FEE_BPS):
+        whose = "the source's" if reported else "the default"
+        message = f"The fee is {fee_bps:g} bps a side, not {whose} {own:g}, because the market already has that fee."
+        notes.append(Note("data.fee_inherited", message))
+    if fee_bps > _HIGH_FEE_BPS:
+        message = (
+            f"A fee of {fee_bps:g} bps a side is high, and few rules can pay it. An exchange reports the fee of its "
+            "smallest accounts. If you pay less, set yours with `arenalab data set --fee-bps`."
+        )
+        notes.append(Note("data.high_fee", message))
+    return notes
 
 
 def with_markets_dividends(ledger: Ledger, market: Market, bars: Bars) -> Bars:

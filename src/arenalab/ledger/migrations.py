@@ -117,4 +117,8 @@ STEPS: tuple[tuple[str, ...], ...] = (
         *_no_overwriting("chain", "datasets", "twins", "seals", "attempts", "openings", "looks", "documents", "proofs"),
         *_no_overwriting("sessions", "nodes", "freed"),
     ),
+    (
+        "ALTER TABLE datasets ADD COLUMN derived_from TEXT",
+        "ALTER TABLE datasets ADD COLUMN closes_only INTEGER",
+    ),
 )

@@ -56,6 +56,8 @@ class Version(Record):
     dividends: str | None = None
     seams: str | None = None
     swapped_until: int | None = None
+    derived_from: str | None = None  # the timeframe of the same symbol from which its bars are built
+    closes_only: int | None = None  # 1 for a series of closes, which rules may read but not trade
 
     @classmethod
     def of(cls, symbol: str, change: Change, bars: Bars, costs: Costs, origin: str) -> "Version":
@@ -77,6 +79,12 @@ class Version(Record):
             closes_at=bars.closes_at,
             dividends=bars.dividends_fingerprint,
         ).with_costs(costs)
+
+    def with_bars(self, bars: Bars) -> "Version":
+        """This version with other bars, and their timeframe and clock."""
+        names = ("timeframe", "timezone", "fingerprint", "bars", "first", "last", "dividends")
+        other = Version.of(self.symbol, self.change, bars, self.costs, self.origin)
+        return replace(self, **{name: getattr(other, name) for name in names})
 
     def with_costs(self, costs: Costs) -> "Version":
         """This version with other costs."""
@@ -123,7 +131,7 @@ class Seal(Record):
 
     table = "seals"
     symbol: str
-    cause: Literal["import", "reseal", "unseal"]
+    cause: Literal["import", "clock", "reseal", "unseal"]
     sealed_from: int | None
     share: float
     breach_since: int | None = None

@@ -1,13 +1,16 @@
 """The operations on datasets: listing, importing, downloading and exporting them, and changing settings and seals."""
 
 import hashlib
+import json
+import math
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from arenalab.api.arguments import Number, ShortText
 from arenalab.api.context import Context
@@ -18,12 +21,13 @@ from arenalab.core.bars import further_costs, plain
 from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.notices import counted
 from arenalab.core.times import YEAR, Timeframe, iso, zone_name
-from arenalab.data import datasets, importing, parting, seal
+from arenalab.data import datasets, derived, importing, parting, seal
 from arenalab.data.datasets import Dataset
 from arenalab.data.dated_notes import without_sealed_time
 from arenalab.data.importing import NewBars
 from arenalab.data.related_notes import shortening_notes
-from arenalab.data.settings import Settings, time_of_day
+from arenalab.data.settings import Settings, infer_tick, time_of_day
+from arenalab.judge.data_warnings import small_price_notes
 from arenalab.judge.training_window import DateRange, TrainingWindow
 
 _MIN_SEALED_BARS = 100  # room for 20 independent trades, 5 bars apart
@@ -48,8 +52,33 @@ DateOrder = Annotated[
     Field(description="Whether a date such as 01/02/2024 has the day first (dmy) or the month (mdy)."),
 ]
 Stamp = Annotated[
-    Literal["open", "close"], Field(description="Whether a row's time is when its bar opens or closes. Default open.")
+    Literal["open", "close"] | None,
+    Field(description="Whether a row's time is when its bar opens (as usual) or closes."),
 ]
+FileOrFolder = Annotated[
+    str, Field(min_length=1, max_length=4096, description="The absolute path of a file, a folder or a pattern with *.")
+]
+FileSymbol = Annotated[
+    ShortText | None, Field(description="The market's name, such as BTCUSDT. Default for a folder: each file's name.")
+]
+
+
+def _parse_columns(value: Any) -> Any:
+    """Columns come as an object, as its JSON text, or as `open=2,close=Last`. A column's number may be a number."""
+    if isinstance(value, str):
+        pairs = (part.partition("=")[::2] for part in re.split(r",(?=\s*\w+\s*=)", value))
+        value = json.loads(value) if value.lstrip().startswith("{") else dict(pairs)
+    if not isinstance(value, dict):
+        return value
+    return {str(role).strip().lower(): str(name).strip() for role, name in value.items()}
+
+
+Columns = Annotated[
+    dict[str, ShortText] | None,
+    BeforeValidator(_parse_columns),
+    Field(description='Column names or numbers, if an error asks for them, such as {"close": "Last"}.'),
+]
+ClosesOnly = Annotated[bool, Field(description="Store closes alone, which ON can read but no rule can trade.")]
 BadRows = Annotated[
     Literal["refuse", "drop"],
     Field(description="Whether an impossible bar refuses the whole file or is dropped. Default refuse."),
@@ -129,6 +158,8 @@ class DatasetInfo(DatasetBasics, frozen=True):
     short_carry_bps: float = 0.0
     day_starts: str | None = None
     closes_at: str | None = None
+    derived_from: str | None = None
+    closes_only: bool = False
 
 
 class Datasets(Result, frozen=True):
@@ -184,6 +215,8 @@ def _dataset_info(context: Context, dataset: Dataset) -> DatasetInfo:
         dividends_known=version.dividends is not None,
         day_starts=time_of_day(version.day_starts),
         closes_at=time_of_day(version.closes_at),
+        derived_from=version.derived_from and f"{version.symbol}:{version.derived_from}",
+        closes_only=bool(version.closes_only),
         **asdict(version.costs),
     )
 
@@ -195,9 +228,11 @@ class FileOptions:
     timeframe: str | None
     timezone: str | None
     date_order: Literal["dmy", "mdy"] | None
-    stamp: Literal["open", "close"]
+    stamp: Literal["open", "close"] | None
     bad_rows: Literal["refuse", "drop"]
     encoding: str | None
+    columns: dict[str, str] | None = None
+    closes_only: bool = False
 
 
 def list_datasets(context: Context) -> Datasets:
@@ -212,16 +247,8 @@ def list_datasets(context: Context) -> Datasets:
     )
 
 
-def import_file(
-    context: Context,
-    path: str,
-    symbol: str,
-    options: FileOptions,
-    settings: Settings | None = None,
-    holdout: float | None = None,
-    replace_bars: bool = False,
-) -> Imported:
-    """Read a file of bars and store it. Only `Admin` passes `settings`, `holdout` and `replace_bars`."""
+def read_file(context: Context, file: Path, symbol: str, options: FileOptions) -> tuple[NewBars, list[Note]]:
+    """The bars of one file, ready for `store`, with the notes of reading it."""
     from arenalab.data.loaders import ReadOptions, read_bars
 
     symbol, timezone, notes = importing.clean_symbol(symbol), options.timezone, []
@@ -241,14 +268,12 @@ def import_file(
         stamp=options.stamp,
         bad_rows=options.bad_rows,
         encoding=options.encoding,
+        columns=options.columns or {},
+        closes_only=options.closes_only,
     )
-    file = user_path(path)
     loaded = read_bars(file, read_options, context.progress)
     origin, zone_given = f"the file {quoted(file.name, 80)}", options.timezone is not None
-    new_bars = NewBars(
-        symbol, loaded.bars, origin, zone_given, chosen=settings or Settings(), holdout=holdout, replace=replace_bars
-    )
-    return _store(context, new_bars, [*notes, *loaded.notes])
+    return NewBars(symbol, loaded.bars, origin, zone_given, closes_only=options.closes_only), [*notes, *loaded.notes]
 
 
 def fetch(context: Context, source: str, symbol: str, timeframe: str, since: int | None) -> Imported:
@@ -257,24 +282,51 @@ def fetch(context: Context, source: str, symbol: str, timeframe: str, since: int
 
     symbol, bar_length = importing.clean_symbol(symbol), Timeframe.parse(timeframe)
     stored = datasets.current(context.ledger).get(f"{symbol}:{bar_length}")
-    if since is None and stored and stored.change != "remove":
+    if since is None and stored and stored.change != "remove" and not stored.derived_from:
         since = stored.last - 10 * bar_length.seconds  # overlap a little, to check that the source still agrees
     fetched = fetch_bars(source, symbol, bar_length, since, context.progress)
     suggested = Settings(fetched.fee_bps, None, fetched.tick, fetched.qty_step, closes_at=fetched.closes_at)
     new_bars = NewBars(symbol, fetched.reading.bars, fetched.origin, suggested=suggested)
-    return _store(context, new_bars, list(fetched.reading.notes))
+    return store(context, new_bars, list(fetched.reading.notes))
 
 
-def _store(context: Context, new_bars: NewBars, loader_notes: list[Note]) -> Imported:
+def store(context: Context, new_bars: NewBars, loader_notes: list[Note]) -> Imported:
+    """Store bars that were read or fetched, and describe their dataset."""
+    from arenalab.data.clock import correct_clock
+
     context.progress.check()
+    corrects = new_bars.names_zone and not new_bars.replace
+    clock_notes = correct_clock(context.ledger, new_bars.symbol, new_bars.bars) if corrects else []
     dataset, store_notes = importing.store(context.ledger, new_bars)
+    if dataset.version.tick == new_bars.suggested.tick:
+        dataset, tick_notes = _with_tick_of_history(context, dataset)
+        store_notes += tick_notes
+    store_notes += [*clock_notes, *small_price_notes(context.ledger, dataset)]
     first_sealed = dataset.first_sealed(context.ledger)
     notes = [*(without_sealed_time(note, first_sealed) for note in loader_notes), *store_notes]
     return _dataset_result(context, dataset, "is stored", notes)
 
 
+def _with_tick_of_history(context: Context, dataset: Dataset) -> tuple[Dataset, list[Note]]:
+    """The dataset with a finer tick, if its training bars lie off the tick that the exchange has today."""
+    old = dataset.version
+    tick = infer_tick(dataset.training(context.ledger))
+    if tick >= old.tick:
+        return dataset, []
+    settings = Settings(tick=tick, slippage_ticks=math.ceil(round(old.slippage_ticks * old.tick / tick, 6)))
+    message = (
+        f"Older prices lie between the source's present ticks of {plain(old.tick)}, so the tick is {plain(tick)}, as "
+        "the training bars show it. Rounding stops and targets to the coarser tick would flatter a rule."
+    )
+    return importing.change_settings(context.ledger, dataset, settings, None), [Note("data.finer_tick", message)]
+
+
 def _dataset_result(context: Context, dataset: Dataset, change: str, notes: list[Note] | None = None) -> Imported:
-    """The result of a change to a dataset. `change` follows the dataset's id in the summary, as in `is stored`."""
+    """The result of a change to a dataset. `change` follows the dataset's id in the summary, as in `is stored`.
+
+    Datasets that are derived from it follow the change.
+    """
+    derived.refresh(context.ledger, dataset.market)
     info = _dataset_info(context, dataset)
     sealed = f"{counted(info.sealed_bars, 'sealed bar')} from {info.sealed_from}" if info.sealed_from else "no seal"
     return Imported(
@@ -288,14 +340,17 @@ def _dataset_result(context: Context, dataset: Dataset, change: str, notes: list
 def _dataset_notes(dataset: Dataset, info: DatasetInfo) -> Iterator[Note]:
     """Notes on the costs that runs will use, and on whether the sealed period is long enough for a proof."""
     further = ", ".join(further_costs(vars(dataset.version.costs)))
+    if info.closes_only:
+        yield Note("data.closes_only", "The dataset holds closes alone. Rules can read it with ON, but not trade it.")
+        return
     yield Note(
         "data.costs",
         f"Backtests and proofs will use a fee of {plain(info.fee_bps)} {'bp' if info.fee_bps == 1 else 'bps'} a side "
         f"(1 bp = 0.01%), {counted(info.slippage_ticks, 'tick')} of slippage, a tick of {plain(info.tick)} and a "
         f"quantity step of {plain(info.qty_step)}, on {info.timeframe} bars in the time zone {info.timezone}. "
         f"{f'It also has {further}. ' if further else ''}"
-        f"To change any of them, run: arenalab data set {info.id} --fee-bps X --slippage-ticks N --tick X "
-        "--qty-step X --timezone Z",
+        f"To change any of them, run: arenalab data set {info.derived_from or info.id} "
+        "--fee-bps X --slippage-ticks N --tick X --qty-step X --timezone Z",
     )
     sealed_from, bars = dataset.market.sealed_from, dataset.version.bars
     if sealed_from is None:
@@ -337,7 +392,7 @@ def user_path(text: str) -> Path:
 
 def write_training(context: Context, name: str, path: str) -> Written:
     """Write a dataset's training bars to a CSV file, which counts as showing them. Sealed bars are never written."""
-    dataset = datasets.find(context.ledger, name)
+    dataset = context.dataset(None, name)
     training = TrainingWindow.of(context.ledger, dataset, DateRange(), dataset.version.costs)
     bars, warnings = training.bars, shortening_notes(context.ledger, [dataset])
     training.show(context.ledger)
@@ -359,14 +414,27 @@ def change_settings(context: Context, name: str, settings: Settings, timezone: s
     """Change the settings that are not None."""
     zone = timezone and zone_name(timezone)
     dataset = datasets.find(context.ledger, name)
+    if timeframe := dataset.version.derived_from:
+        source = f"{dataset.version.symbol}:{timeframe}"
+        message = f"{dataset.id} is derived from {source}, and has that dataset's settings."
+        raise LabError(Code.INVALID_ARGUMENT, message, f"Change those of {source}.")
     changed = importing.change_settings(context.ledger, dataset, settings, zone)
     return _dataset_result(context, changed, "is unchanged" if changed.version == dataset.version else "is updated")
+
+
+def derive(context: Context, name: str) -> Imported:
+    """Build a longer timeframe of a stored symbol, unless that dataset is already there."""
+    dataset = context.dataset(None, name)
+    timeframe = dataset.version.derived_from
+    change = f"is derived from {dataset.version.symbol}:{timeframe}" if timeframe else "is already stored"
+    return _dataset_result(context, dataset, change)
 
 
 def remove(context: Context, name: str) -> Result:
     """Take a dataset off the list."""
     dataset = datasets.find(context.ledger, name)
     importing.remove(context.ledger, dataset)
+    derived.refresh(context.ledger, dataset.market)
     return Result(
         summary=f"{dataset.id} is removed, but its market keeps any seal, and its attempts and proofs.", next=[]
     )

@@ -13,6 +13,7 @@ from arenalab.api.tools.charts import Charted
 from arenalab.api.tools.comparisons import Compared
 from arenalab.api.tools.datasets import Datasets, Imported, Written
 from arenalab.api.tools.exports import Export
+from arenalab.api.tools.folder_imports import ImportedFolder
 from arenalab.api.tools.guide import Guide, Validated
 from arenalab.api.tools.patterns import Measured
 from arenalab.api.tools.proofs import DryRun, Proofs, Proved, Recheck
@@ -36,6 +37,7 @@ View = Callable[[Output, Fields], None]
 _VIEWS: dict[type, View] = {
     Datasets: datasets.listing,
     Imported: datasets.dataset,
+    ImportedFolder: datasets.folder,
     Written: datasets.written,
     Validated: backtests.validated,
     Backtest: backtests.backtest,

@@ -5,6 +5,7 @@ from arenalab.cli.views import formats
 from arenalab.cli.views.formats import Fields
 from arenalab.core.bars import plain
 from arenalab.core.shell import shell_word
+from arenalab.data.datasets import label
 
 
 def listing(output: Output, result: Fields) -> None:
@@ -40,7 +41,23 @@ def dataset(output: Output, result: Fields) -> None:
             "Used": ", ".join(formats.counted(stored[f"{noun}s"], noun) for noun in ("attempt", "opening")),
         }
     )
-    output.paragraph(f"To change the costs, steps or time zone, use `arenalab data set {shell_word(stored['id'])}`.")
+    owner = shell_word(stored["derived_from"] or stored["id"])
+    output.paragraph(f"To change the costs, steps or time zone, use `arenalab data set {owner}`.")
+
+
+def folder(output: Output, result: Fields) -> None:
+    output.headline(result["summary"])
+    counts = ("files", "training_bars", "sealed_bars")
+    rows = [[each["id"], *(f"{each[name]:,}" for name in counts)] for each in result["datasets"]]
+    output.table(["Dataset", "Files", "Training\nbars", "Sealed\nbars"], rows, 1)
+    failed = (f"{each['file']}: {each['message']} {each['hint']} [{each['code']}]" for each in result["failed"])
+    output.bullets("Not imported", failed)
+    notes: dict[tuple[str, str], list[str]] = {}
+    for each in result["datasets"]:
+        for note in each["notes"]:
+            notes.setdefault((note["code"], note["message"]), []).append(each["id"])
+    shown = (f"{label(ids)}: {text} [{code}]" for (code, text), ids in notes.items() if code != "data.costs")
+    output.bullets("Notes", shown)
 
 
 def written(output: Output, result: Fields) -> None:
