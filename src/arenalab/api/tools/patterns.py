@@ -18,6 +18,7 @@ from arenalab.api.tools.charts import (
 from arenalab.core.bars import Bars, Costs
 from arenalab.core.errors import Note
 from arenalab.core.notices import counted
+from arenalab.data import datasets
 from arenalab.data.related_notes import shortening_notes
 from arenalab.judge.charts.patterns import Pattern
 from arenalab.judge.models import Attempts, Period
@@ -74,7 +75,7 @@ def measure(context: Context, condition: str, name: str, horizons: list[int] | N
     """Measure a condition on all of a dataset's training bars, count the attempt, and write a chart of it."""
     from arenalab.judge.charts import views
 
-    pattern, dataset = Pattern.parse(condition, horizons), context.dataset(None, name)
+    pattern, dataset = Pattern.parse(condition, horizons), datasets.find(context.ledger, name)
     training = TrainingWindow.of(context.ledger, dataset, DateRange(), dataset.version.costs)
     related = shortening_notes(context.ledger, [dataset])
     study = views.measure(context.ledger, training, pattern, PAGE_CANDLES, context.progress)
