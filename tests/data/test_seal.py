@@ -159,6 +159,8 @@ def test_explored_bars_that_turn_out_sealed_spoil_the_proofs_that_rest_on_them(l
     assert early["verdict"] == late["verdict"] == "survives"
     assert "data.seal_breached" in codes(bring(lab, WHOLE, "BRIDGE")["notes"])
     assert lab.get_proof(early["proof_id"]).verdict == "survives"
+    for verdict, proof in (("survives", early), ("inconclusive", late)):
+        assert [line.proof_id for line in lab.list_proofs(verdict=verdict).proofs] == [proof["proof_id"]]
     for spoilt in (lab.call("get_proof", {"proof_id": late["proof_id"]}), prove(lab, follow(11), "BRIDGE")):
         assert (spoilt["verdict"], failed(spoilt)) == ("inconclusive", {"seal_budget"})
         assert "explored" in spoilt["reasons"][0]

@@ -38,7 +38,7 @@ def test_a_stored_script_that_parses_differently_is_not_replayed(lab, monkeypatc
 def test_a_dry_run_audits_nothing_and_a_list_reads_no_trades(lab, monkeypatch):
     bring(lab, market())
     prove(lab, FOLLOW)
-    monkeypatch.setattr("arenalab.judge.proof.ledger_faults", lambda ledger: 1 / 0)
+    monkeypatch.setattr("arenalab.judge.proof.quick_faults", lambda ledger: 1 / 0)
     monkeypatch.setattr(proofs, "report_data", lambda *_: 1 / 0)
     assert prove(lab, follow(12), dry_run=True)["dry_run"]
     assert lab.list_proofs().total == 1
