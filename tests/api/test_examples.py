@@ -1,7 +1,12 @@
+from itertools import pairwise
+
 import pytest
 
+from arenalab.core.times import iso
+from arenalab.data import datasets
 from arenalab.languages.arena import examples
-from tests.support.markets import refused
+from arenalab.ledger.database import Ledger
+from tests.support.markets import refused, trades
 from tests.support.pine_rules import faults
 
 
@@ -22,6 +27,7 @@ def test_every_kind_of_rule_has_examples():
         "Breakout",
         "Reversion",
         "Seasonal",
+        "Another market",
     }
 
 
@@ -29,3 +35,14 @@ def test_an_unknown_example_is_named(lab):
     with refused("request.not_found") as caught:
         lab.validate_sandbox_strategy("example:../turtles")
     assert "example:turtle" in caught.value.hint
+
+
+@pytest.mark.parametrize(("dataset", "share"), [("NOISE:1d", 0.98), ("DEMO_IBM:1d", 0.95)])
+def test_month_start_enters_on_the_months_first_bar(lab, dataset, share):
+    """The rest are months that end on a holiday or a leap day."""
+    with Ledger.open(lab.home) as ledger:
+        dates = [iso(time)[:10] for time in datasets.find(ledger, dataset).times(ledger)]
+    firsts = {today for before, today in pairwise(dates) if before[:7] != today[:7]}
+    run = lab.call("run_sandbox_backtest", {"script": "example:month_start", "dataset": dataset})
+    entered = [trade["entry_time"][:10] for trade in trades(run)]
+    assert sum(date in firsts for date in entered) > share * len(entered) > 50

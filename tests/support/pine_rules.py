@@ -93,6 +93,11 @@ SIGNATURES = {
     "timeframe.in_seconds": ("", "simple int"),
     "table.new": ("string position, int columns, int rows", "series table"),
     "table.cell": ("table table_id, int column, int row, string text?, *, color bgcolor?", "void"),
+    "input.symbol": ("const string defval, const string title?", "input string"),
+    "request.security": (
+        "simple string symbol, simple string timeframe, tuple expression",
+        "series tuple",
+    ),
     "input.bool": ("const bool defval, const string title?", "input bool"),
     **{f"ta.{name}": ("float source, simple int length", "series float") for name in ("ema", "rma", "rsi")},
     **dict.fromkeys(
@@ -239,6 +244,8 @@ class _Checker:
     def statement(self, depth):
         if "=>" in self.tokens:
             return self.definition(depth)
+        if self.tokens[-1] == "[":
+            return self.tuple()
         if self.take("if"):
             return self.branch(depth)
         if self.take("for"):
@@ -266,6 +273,23 @@ class _Checker:
             self.typed(target.type)
             return target
         return self.expression()
+
+    def tuple(self):
+        """A function's several results, or the declaration that takes them from the one call that can give them."""
+        self.expect("[")
+        read, parts = self.expression if self.function else self.word, []
+        while not parts or self.take(","):
+            parts.append(read())
+        self.expect("]")
+        if self.function:
+            self.results = parts
+            return Value("tuple", SERIES)
+        self.expect("=")
+        self.typed("tuple")
+        _need(len(parts) == len(self.results), "a tuple of another length")
+        for name, value in zip(parts, self.results, strict=True):
+            self.declare(name, Value(value.type, SERIES))
+        return Value("void")
 
     def branch(self, depth):
         self.typed("bool")

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from arenalab.core.bars import Bars, Costs
 from arenalab.core.trades import Trade
 from arenalab.engine.run import Engine
+from arenalab.ir.expr import reference_names
 from arenalab.ir.fingerprint import fingerprint
 from arenalab.languages.arena.parser import parse
 from arenalab.tradingview.export.source import pine_source
@@ -50,6 +51,8 @@ def lab_run(script, chart, costs=COSTS, first=0, start=None, stop=None, values=N
     spec = ExportSpec(
         rule, values, costs, *market, *times, len(bars), *prints, None, None, False, day_starts=bars.day_starts
     )
+    read = {name: bars.references[name] for name in reference_names(rule.expressions())}
+    spec = replace(spec, closes_at=bars.closes_at, references=read)
     return Run(replace(spec, trades=tuple(replay.trades())), chart, bars, replay.trades())
 
 

@@ -7,12 +7,13 @@ import multiprocessing
 import tempfile
 import uuid
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from datetime import time
 from pathlib import Path
 from unittest.mock import patch
 
 from arenalab.core.bars import decimals
-from arenalab.core.times import DAY, WEEK
+from arenalab.core.times import DAY, WEEK, wall_clock
 
 
 class Runtime:
@@ -97,18 +98,50 @@ def _notes(*arguments):
     return [cells[row] for row in sorted(cells)]
 
 
-def _run(source, bars, costs, session):
-    import pine2pyne
-    from pynecore.core.script_runner import ScriptRunner
+def _candles(bars):
     from pynecore.types.ohlcv import OHLCV
 
     columns = (bars.time * 1000, bars.open, bars.high, bars.low, bars.close, bars.volume)
-    candles = [OHLCV(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+    return [OHLCV(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+
+
+def _other_symbols(bars, costs, folder):
+    """Write each of the bars' references where `request.security` finds it."""
+    from pynecore.core.ohlcv import OHLCVWriter
+
+    paths = {}
+    for at, (name, other) in enumerate(bars.references.items()):
+        theirs, session = other.bars, None
+        if not theirs.timeframe.intraday:  # as on TradingView, a daily bar spans its market's session
+            closes = (theirs.closes_at or DAY) - (not theirs.closes_at)
+            session = (theirs.timezone, time(0), time(closes // 3600, closes // 60 % 60, closes % 60))
+            guess = 2 * theirs.time - wall_clock(theirs.time, theirs.timezone)
+            theirs = replace(theirs, time=guess + theirs.time - wall_clock(guess, theirs.timezone))
+        path, symbol = Path(folder) / f"other{at}.ohlcv", _symbol(theirs, costs, session)
+        with OHLCVWriter(path, symbol.period, minmove=symbol.minmove, pricescale=symbol.pricescale) as writer:
+            for candle in _candles(theirs):
+                writer.write(candle)
+        symbol.save_toml(path.with_suffix(".toml"))
+        paths[name.rpartition(":")[0]] = path
+    return paths
+
+
+def _run(source, bars, costs, session):
+    import pine2pyne
+    from pynecore.core.script_runner import ScriptRunner
+
     trades, plots = [], {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"export_{uuid.uuid4().hex}.py"
         path.write_text(pine2pyne.transpile(source), encoding="utf-8")
-        runner = ScriptRunner(path, candles, _symbol(bars, costs, session), lossless_prices=True, lossless_volume=True)
+        runner = ScriptRunner(
+            path,
+            _candles(bars),
+            _symbol(bars, costs, session),
+            security_data=_other_symbols(bars, costs, folder) if "request." in source else None,
+            lossless_prices=True,
+            lossless_volume=True,
+        )
         for _, plotted, closed in runner.run_iter():
             trades += [_row(trade, costs, True) for trade in closed]
             for title, value in plotted.items():

@@ -6,10 +6,11 @@ with a level inside its range), so most rules trade within a few hundred bars.
 
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 
-from arenalab.core.bars import Bars
+from arenalab.core.bars import Bars, Reference
 from arenalab.core.times import Timeframe
 
 TICK = 0.01
@@ -56,6 +57,23 @@ LONGER = {"15m": ("30m", "1h", "4h"), "1h": ("2h", "4h", "90m", "1d"), "1d": ("1
 PRICES = ("close", "close", "price", "open", "high", "low", "hl2", "hlc3", "ohlc4")
 COMPARISONS = ("<", "<=", ">", ">=", "crosses above", "crosses below")
 SPREADS = ("{m} * ATR({n})", "{m} * STDEV({n})", "TR", "high - low", "close - LOWEST(low, {n})", "close - open", "0.75")
+
+
+# In these, {c} is a condition.
+SERIES_LEVELS = (
+    *("VALUEWHEN({c}, hl2)", "HIGHEST_SINCE({c}, high)[1]", "LOWEST_SINCE({c}, low)[1]", "VALUEWHEN(new_day, open)"),
+    *("PIVOT_HIGH({n}, 1)", "PIVOT_LOW(2, {n})", "IF({c}, SMA({n}), open)", "EMA(IF({c}, WMA({n}), low), 3)", "VWAP"),
+)
+SERIES_OSCILLATORS = {
+    "COUNT({c}, {n})": (1, 2, 5),
+    "BARSSINCE({c})": (1, 2, 5),
+    "IF({c}, 1, -1)": (0,),
+    "CORREL(close, volume, 1 + {n})": (-0.21, 0.013, 0.21),
+    "STOCH(RSI(5), {n})": (21, 53, 81),
+    "dayofmonth": (2, 5, 9),
+    "weekdays_left": (13, 17, 21),
+    "month": (1, 2),
+}
 
 
 def _seeded(rng):
@@ -178,9 +196,67 @@ class _Writer:
         return fields
 
 
-def random_rule(rng, timeframe=None) -> str:
+class _SeriesWriter(_Writer):
+    """Also writes the series that choose, remember, read the calendar, count ticks and read the dataset `other`."""
+
+    def __init__(self, rng, longer, other):
+        super().__init__(rng, longer)
+        self.other, self.own_longer = other, longer
+
+    def filled(self, template):
+        if "{c}" in template:
+            template = template.replace("{c}", _Writer.comparison(self))
+        return super().filled(template)
+
+    def comparison(self):
+        rng, op, kind = self.rng, self.rng.choice(COMPARISONS), self.rng.random()
+        if kind < 0.2 and self.other and self.longer:  # neither inside an HTF nor inside another ON
+            self.longer = ()
+            text = (
+                f'ON("{self.other}", {self.comparison()})'
+                if kind < 0.1
+                else f'ON("{self.other}", {self.fill("ROC({n})")}) {op} ROC(3)'
+            )
+            self.longer = self.own_longer
+            return text
+        if kind < 0.45:
+            ticks = f" + {self.number(rng.choice((1, 25)), 5)} ticks" if self.longer and self.chance(0.4) else ""
+            return f"{rng.choice(PRICES)} {op} {self.fill(rng.choice(SERIES_LEVELS))}{ticks}"
+        if kind < 0.7:
+            template = rng.choice(list(SERIES_OSCILLATORS))
+            return f"{self.fill(template)} {op} {rng.choice(SERIES_OSCILLATORS[template])}"
+        if kind < 0.8:
+            return rng.choice(
+                (
+                    "new_day",
+                    'SESSION("00:00-09:30")',
+                    'SESSION("21:00-02:00")',
+                    "IF(new_day, close > open, low > low[1])",
+                )
+            )
+        return super().comparison()
+
+
+def random_series_case(rng, count, exportable=False):
+    """A script in the series forms, and bars for it with a random clock and a reference."""
+    timeframe = rng.choice(("15m", "1h", "1h", "1d"))
+    shorter = {"15m": "15m", "1h": "15m", "1d": "1d" if exportable else "1h"}[timeframe]
+    theirs = Timeframe.parse(rng.choice((timeframe, shorter, "1d", "1d" if exportable else "1w")))
+
+    def market(frame, bars):
+        zone = rng.choice(("UTC", "America/New_York", "Asia/Kolkata"))
+        clock = {"day_starts": rng.choice((0, 0, 5, 17)) * 3600, "closes_at": rng.choice((None, 0, 16 * 3600))}
+        return replace(random_bars(rng, bars, True, str(frame)), timezone=zone, **clock)
+
+    own = market(timeframe, count)
+    other = market(theirs, min(int(own.until - START) // theirs.seconds + 3, 3000))
+    script = random_rule(rng, timeframe, _SeriesWriter(rng, LONGER[timeframe], f"OTHER:{theirs}"))
+    return script, replace(own, references={f"OTHER:{theirs}": Reference(other)})
+
+
+def random_rule(rng, timeframe=None, writer=None) -> str:
     """A valid script with up to three params (64 variants at most). Given its bars' timeframe, it may use HTF."""
-    writer = _Writer(_seeded(rng), LONGER.get(timeframe))
+    writer = writer or _Writer(_seeded(rng), LONGER.get(timeframe))
     sides = writer.rng.choice((["entry"], ["short_entry"], ["entry", "short_entry"], ["entry", "short_entry"]))
     sections = {side: writer.entry() for side in sides}
     sections["exit"] = writer.exit()

@@ -215,10 +215,46 @@ class Market:
         self.month = [moment.month for moment in self.moments]
         self.dayofmonth = [moment.day for moment in self.moments]
         self.weekdays_left = list(map(weekdays_left, self.moments))
+        self.bars = bars
         self.tick = [tick] * len(self.close)
         self.day_starts = bars.day_starts if bars.timeframe.intraday else 0
         began = (moment.replace(tzinfo=UTC) - timedelta(seconds=self.day_starts) for moment in self.moments)
         self.trading = [moment + timedelta(days=self.day_starts >= 12 * 3600) for moment in began]
+
+    def closes(self, i, latest):
+        """When bar `i` closes. If that is not known, the latest or the earliest that it could."""
+        bars, opened = self.bars, self.moments[i]
+        closing = None if bars.closes_at is None else timedelta(seconds=bars.closes_at)
+        if bars.timeframe.intraday:
+            ends = [opened.timestamp() + bars.timeframe.seconds, *bars.time[i + 1 : i + 2]]
+            if closing is not None:
+                since_midnight = timedelta(hours=opened.hour, minutes=opened.minute)
+                ends.append(opened.timestamp() + ((closing - since_midnight).seconds or 86_400))
+            return min(ends)
+        day = (opened + timedelta(seconds=bars.timeframe.seconds - 86_400) * latest).replace(
+            tzinfo=ZoneInfo(bars.timezone)
+        )
+        starts = timedelta(seconds=bars.day_starts if bars.day_starts < 43_200 else 0)
+        if closing is None:
+            return (day + (timedelta(days=1) + starts) * latest).timestamp()
+        return (day + closing + timedelta(days=bars.day_starts < 43_200 and closing <= starts)).timestamp()
+
+    def readable(self, other):
+        """For each bar, how many bars of the other market it may read."""
+        by_date = not other.bars.timeframe.intraday and None in (self.bars.closes_at, other.bars.closes_at)
+        length, counts = timedelta(seconds=other.bars.timeframe.seconds), []
+        for i, moment in enumerate(self.moments):
+            count = counts[-1] if counts else 0
+            while count < len(other.close):
+                closed = other.closes(count, True) <= self.closes(i, False)
+                if by_date:
+                    dated = (other.moments[count] + length).date() <= moment.date()
+                    closed = dated and (closed or not self.bars.timeframe.intraday)
+                if not closed:
+                    break
+                count += 1
+            counts.append(count)
+        return counts
 
     def clock_test(self, name):
         if name == "new_day":
@@ -410,8 +446,12 @@ class Market:
 def evaluate(expr, values, market, crosses=True):
     """An expression on every bar. Without `crosses`, a cross is read as a plain comparison."""
     op, count = str(expr.op), len(market.close)
-    if op == "HTF":
-        longer, numbers = market.longer(expr.name)
+    if op in ("HTF", "ON"):
+        if op == "HTF":
+            longer, numbers = market.longer(expr.name)
+        else:
+            longer = Market(market.bars.references[expr.name].bars)
+            numbers = market.readable(longer)
         inner = evaluate(expr.args[0], values, longer, crosses)
         return [inner[k - 1] if k else False if isinstance(inner[0], bool) else NAN for k in numbers]
     args = [evaluate(arg, values, market, crosses) for arg in expr.args]

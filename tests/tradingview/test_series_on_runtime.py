@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from arenalab.core.bars import Reference
+from arenalab.core.errors import LabError
 from arenalab.engine.run import evaluate
 from tests.support.pine_runs import COSTS, lab_run
-from tests.support.random_rules import random_bars
+from tests.support.random_rules import random_bars, random_series_case
 from tests.tradingview.test_on_runtime import assert_same_trades, assert_same_values
 
 NUMBERS = [
@@ -64,3 +66,40 @@ exit:
     stop_loss: ATR(5) + (3 ticks)
 """
     assert_same_trades(runtime, lab_run(script, chart, COSTS, 20, 50))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_rules_in_the_series_forms(runtime, seed):
+    script, chart = random_series_case(random.Random(seed), 500, exportable=True)
+    assert_same_trades(runtime, lab_run(script, chart, COSTS, 20, 50), fewest=0)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "closes"),
+    [
+        ("1d", "1d", None),
+        ("1d", "1d", 16),
+        ("1h", "1d", None),
+        ("1h", "1d", 16),
+        ("1h", "4h", None),
+        ("1h", "15m", None),
+    ],
+)
+def test_another_market_is_read_as_the_lab_reads_it(runtime, ours, theirs, closes):
+    def market(seed, timeframe, count, zone):
+        bars = random_bars(random.Random(seed), count, timeframe=timeframe)
+        return replace(bars, timezone=zone, closes_at=closes and closes * 3600, tick=COSTS.tick)
+
+    other = Reference(market(1, theirs, 1200 if theirs == "15m" else 300, "Asia/Tokyo"))
+    chart = replace(market(2, ours, 300, "America/New_York"), references={f"B:{theirs}": other})
+    assert_same_values(
+        runtime, chart, [f'ON("B:{theirs}", EMA(3) + dayofmonth)', f'COUNT(ON("B:{theirs}", not close > open), 3)']
+    )
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("1d", "1h"), ("1d", "1w"), ("1w", "1d"), ("1h", "45m")])
+def test_what_pine_cannot_pair_is_refused_by_name(ours, theirs):
+    other = Reference(random_bars(random.Random(1), 50, timeframe=theirs))
+    chart = replace(random_bars(random.Random(2), 50, timeframe=ours), references={f"B:{theirs}": other})
+    with pytest.raises(LabError, match=f"B:{theirs}.*cannot be exported"):
+        assert lab_run(f'strategy "x"\nentry:\n condition: ON("B:{theirs}", close > open)', chart).source

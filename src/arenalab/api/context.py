@@ -13,6 +13,7 @@ from arenalab.data import datasets
 from arenalab.data.datasets import Dataset
 from arenalab.data.settings import Settings
 from arenalab.ir.rule import Rule
+from arenalab.judge import references
 from arenalab.judge.universe import DatasetsWithCosts
 from arenalab.languages.arena import examples
 from arenalab.languages.arena.parser import parse
@@ -47,6 +48,7 @@ class Selection:
     with_costs: DatasetsWithCosts
     notes: list[Note]
     as_list: bool
+    references: Sequence[Dataset] = ()  # those that the rule reads with ON
 
     @property
     def ids(self) -> list[str]:
@@ -55,7 +57,7 @@ class Selection:
     @property
     def builtin(self) -> bool:
         """Whether all of them are built in, so that an opening spent on them costs the user nothing."""
-        return all(dataset.builtin for dataset, _ in self.with_costs)
+        return all(dataset.builtin for dataset in (*(each for each, _ in self.with_costs), *self.references))
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -104,7 +106,7 @@ class Context:
         distinct, notes = datasets.distinct([self.dataset(rule, name) for name in names])
         overrides = Settings(request.fee_bps, request.slippage_ticks)
         with_costs = [(dataset, overrides.over(dataset.version.costs)) for dataset in distinct]
-        return Selection(with_costs, notes, as_list=bool(request.datasets))
+        return Selection(with_costs, notes, bool(request.datasets), references.find(self.ledger, rule) if rule else ())
 
 
 def optional_time(text: str | None, argument: str) -> int | None:

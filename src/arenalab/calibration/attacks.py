@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from arenalab.calibration.markets import bridged_bars
+from arenalab.calibration.references import later_close
 from arenalab.calibration.rules import sides
 from arenalab.calibration.scratch import Scratch
 from arenalab.core.arrays import Floats
@@ -76,6 +77,7 @@ def shifted_copy(scratch: Scratch, rng: Generator, bars: int) -> None:
 ATTACKS: dict[str, tuple[int, Callable[[Scratch, Generator, int], None]]] = {
     "drop_the_losers": (900, drop_the_losers),
     **{f"related_{each}": (3000, partial(related_market, each)) for each in (0.2, 0.4, 0.6, 0.9)},
+    "later_close": (3000, later_close),
     "shifted_copy": (3000, shifted_copy),
 }
 """Each attack by name, with the number of bars in its markets."""

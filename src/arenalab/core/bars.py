@@ -49,6 +49,7 @@ class Bars:
     day_starts: int = 0
     closes_at: int | None = None
     dividends: Floats | None = None
+    references: Mapping[str, "Reference"] = field(default_factory=dict)  # what a rule reads with ON, by dataset id
 
     def __len__(self) -> int:
         return len(self.time)
@@ -109,8 +110,27 @@ class Bars:
 
     def key_parts(self) -> list[object]:
         """What the ledger's keys hold of these bars besides their fingerprint and time zone."""
+        others = [
+            [name, other.bars.fingerprint, other.bars.timezone, other.bars.key_parts()]
+            for name, other in sorted(self.references.items())
+        ]
         dividends = self.pays_dividends and self.dividends_fingerprint
-        return named_if_set(day_starts=self.day_starts, closes_at=self.closes_at, dividends=dividends)
+        return named_if_set(
+            day_starts=self.day_starts, closes_at=self.closes_at, dividends=dividends, references=others
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The bars of another dataset that a rule reads. `version` and `opening` are the ledger's ids for them.
+
+    `opening` is None for training bars. `ends_training` says that its seal cut the rule's own bars short.
+    """
+
+    bars: Bars
+    version: int = 0
+    opening: int | None = None
+    ends_training: bool = False
 
 
 @dataclass(frozen=True)

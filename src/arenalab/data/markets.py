@@ -58,8 +58,10 @@ class Market:
         return sorted(set(rows), key=lambda row: row.id)
 
     def session(self, ledger: Ledger) -> Session | None:
-        """The research session that is open or running on it."""
-        return next((row for row in tree.live_sessions(ledger) if self.symbols.intersection(row.symbols)), None)
+        """The research session that is open or running on it, or on a market whose rules have read it with ON."""
+        live = tree.live_sessions(ledger)
+        reading = (row for row in live if attempts.was_shown(ledger, self.symbols, row.key))
+        return next((row for row in live if self.symbols.intersection(row.symbols)), None) or next(reading, None)
 
     def refuse_if_researched(self, ledger: Ledger) -> None:
         """Refuse to show the sealed period while a research session is open, since the search could learn from it."""

@@ -48,6 +48,12 @@ def opened_bars(ledger: Ledger, opening: int) -> Bars:
     return files.read(ledger.home, version)
 
 
+def opened_version(ledger: Ledger, opening: int, version: Version) -> Bars:
+    """The bars of any dataset of an opening's market, as far as that opening reached."""
+    (row,) = ledger.rows(Opening, id=opening)
+    return files.read(ledger.home, version).before(row.until)
+
+
 def newest_bars(ledger: Ledger, dataset: Dataset) -> Bars:
     """All the dataset's bars, for a recheck. They are recorded as seen, so no later seal treats them as new."""
     until = Timeframe.parse(dataset.version.timeframe).end(dataset.version.last)

@@ -45,6 +45,8 @@ class Op(StrEnum):
     HTF = "HTF"  # its argument on bars of the timeframe `name`, as of the last one that has closed
     LONGER = "longer"  # in an expanded HTF: a column with one value for each bar of the timeframe `name`
     CLOSED = "closed"  # in an expanded HTF: such a series, mapped back to the dataset's own bars
+    ON = "ON"  # its argument on the bars of the dataset `name`, as of the last one that has closed
+    OTHER = "other"  # an expanded ON: the series `inner` on those bars. Its arguments are the params that this reads
     NEGATE = "negate"
     ADD = "+"
     SUBTRACT = "-"
@@ -110,9 +112,9 @@ def _constant_if_all_are(args: Sequence["Expr"]) -> Kind:
 
 RESULT_KINDS: dict[Op, Kind | Callable[[Sequence["Expr"]], Kind]] = {
     **dict.fromkeys((Op.NUMBER, Op.PARAM, Op.INVALID), Kind.CONSTANT),
-    **dict.fromkeys((Op.COLUMN, Op.CALL, Op.IF, Op.RECORD), Kind.SERIES),
+    **dict.fromkeys((Op.COLUMN, Op.CALL, Op.OTHER, Op.IF, Op.RECORD), Kind.SERIES),
     **dict.fromkeys((*MIRRORED, Op.AND, Op.OR, Op.NOT, Op.REGIME, Op.CLOCK_TEST), Kind.CONDITION),
-    **dict.fromkeys((Op.HISTORY, Op.HTF), _like_first),
+    **dict.fromkeys((Op.HISTORY, Op.HTF, Op.ON), _like_first),
     **dict.fromkeys((Op.NEGATE, Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE), _constant_if_all_are),
     **dict.fromkeys((Op.ABS, Op.MIN, Op.MAX, Op.SQRT, Op.LOG, Op.FLOOR), _constant_if_all_are),
     **dict.fromkeys((Op.CHOOSE, Op.LONGER, Op.CLOSED), _constant_if_all_are),
@@ -122,20 +124,23 @@ RESULT_KINDS: dict[Op, Kind | Callable[[Sequence["Expr"]], Kind]] = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Expr:
-    """One operation with its arguments. The fields after `value` are derived when the node is made."""
+    """One operation with its arguments. The fields after `inner` are derived when the node is made."""
 
     op: Op
     args: tuple["Expr", ...] = ()
     name: str = ""  # which param, column, indicator, timeframe, regime or record it is
     value: float = 0.0  # for a NUMBER
+    inner: "Expr | None" = None  # for an OTHER. It is no argument, because it is computed on other bars
     key: bytes = field(init=False)  # a SHA-256 of the node and all below it, so that comparing never walks the graph
     kind: Kind = field(init=False)
     depth: int = field(init=False)  # 0 for a node with no arguments
     has_holes: bool = field(init=False)  # it can be undefined after its warm-up: it has a division, sqrt, log or IF
     reads_longer: bool = field(init=False)  # it is an HTF, or has one inside
+    reads_other: bool = field(init=False)  # it is an ON, or has one inside
 
     def __post_init__(self) -> None:
-        keys = [arg.key for arg in self.args]
+        parts = self.args if self.inner is None else (*self.args, self.inner)
+        keys = [part.key for part in parts]
         header = f"{self.op}:{self.name}:{float(self.value) + 0.0!r}:".encode()
         digest = hashlib.sha256(header + b"".join(sorted(keys) if self.op in UNORDERED else keys))
         object.__setattr__(self, "key", digest.digest())
@@ -143,8 +148,9 @@ class Expr:
         object.__setattr__(self, "kind", kind if isinstance(kind, Kind) else kind(self.args))
         object.__setattr__(self, "depth", max((arg.depth + 1 for arg in self.args), default=0))
         can_be_undefined = self.op in (Op.DIVIDE, Op.SQRT, Op.LOG, Op.IF) and self.kind is Kind.SERIES
-        object.__setattr__(self, "has_holes", can_be_undefined or any(arg.has_holes for arg in self.args))
+        object.__setattr__(self, "has_holes", can_be_undefined or any(part.has_holes for part in parts))
         object.__setattr__(self, "reads_longer", self.op is Op.HTF or any(arg.reads_longer for arg in self.args))
+        object.__setattr__(self, "reads_other", self.op is Op.ON or any(arg.reads_other for arg in self.args))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expr) and self.key == other.key
@@ -159,7 +165,9 @@ class Expr:
         """The same operation on other arguments."""
         if tuple(args) == self.args:
             return self
-        return joined(self.op, args) if self.op in UNORDERED else Expr(self.op, tuple(args), self.name)
+        return (
+            joined(self.op, args) if self.op in UNORDERED else Expr(self.op, tuple(args), self.name, inner=self.inner)
+        )
 
 
 @lru_cache(maxsize=1024)
@@ -192,8 +200,9 @@ def joined(op: Op, parts: Iterable[Expr]) -> Expr:
 def walk(roots: Iterable[Expr], closed: Op | None = None) -> Iterator[Expr]:
     """Yield each distinct node once, after its arguments. It does not recurse, so any depth is safe.
 
-    A node whose operation is `closed` is yielded without its arguments.
+    A node whose operation is `closed` is yielded without its arguments. So is an ON, if `closed` is given.
     """
+    shut = (closed, Op.ON) if closed else ()
     seen: set[bytes] = set()
     stack = [(root, False) for root in reversed(list(roots))]
     while stack:
@@ -203,12 +212,17 @@ def walk(roots: Iterable[Expr], closed: Op | None = None) -> Iterator[Expr]:
         elif node.key not in seen:
             seen.add(node.key)
             stack.append((node, True))
-            stack += [(arg, False) for arg in reversed(node.args) if node.op is not closed]
+            stack += [(arg, False) for arg in reversed(node.args) if node.op not in shut]
 
 
 def timeframes(roots: Iterable[Expr]) -> set[str]:
-    """The higher timeframes that some expressions read."""
-    return {node.name for node in walk(root for root in roots if root.reads_longer) if node.op is Op.HTF}
+    """The higher timeframes that some expressions read on the market's own bars."""
+    return {node.name for node in walk((root for root in roots if root.reads_longer), Op.ON) if node.op is Op.HTF}
+
+
+def reference_names(roots: Iterable[Expr]) -> list[str]:
+    """The ids of the datasets that some expressions read with ON, in order."""
+    return sorted({node.name for node in walk(root for root in roots if root.reads_other) if node.op is Op.ON})
 
 
 def fold(roots: Iterable[Expr], visit: Callable[[Expr, list[Value]], Value]) -> dict[Expr, Value]:

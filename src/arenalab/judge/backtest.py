@@ -6,6 +6,7 @@ from arenalab.core.errors import Note
 from arenalab.core.progress import Progress
 from arenalab.ir.fingerprint import variant_hashes
 from arenalab.ir.grid import Grid
+from arenalab.judge import references
 from arenalab.judge.models import Attempts, Ranking, ScoreGrid
 from arenalab.judge.report_data import score_grid
 from arenalab.judge.results import BacktestResult
@@ -32,6 +33,7 @@ class SweepResult:
 def backtest(ledger: Ledger, universe: Universe, single: Grid, progress: Progress) -> tuple[BacktestResult, Attempts]:
     """Run the grid's only variant, and count it as an attempt."""
     universe.admit(single.rule)
+    universe = references.for_rules(ledger, universe, single.rule)
     load_engine(progress)
     run = run_markets(single.rule, single.variant(0), universe.inputs, progress)
     progress.step(1, 1, "Counting the attempt")
@@ -43,6 +45,7 @@ def sweep(
     ledger: Ledger, universe: Universe, grid: Grid, ranking: Ranking, top: int, device: str, progress: Progress
 ) -> SweepResult:
     """Run every variant of the grid, count them all, and return the `top` best by `ranking`."""
+    universe = references.for_rules(ledger, universe, grid.rule)
     swept = GridSweep.run(universe, grid, ranking, progress, device)
     leaders = swept.leaders(top)
     (best,) = swept.runs([leaders[0].index])

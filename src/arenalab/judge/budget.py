@@ -5,20 +5,23 @@ from dataclasses import dataclass
 
 from arenalab.core.errors import quoted
 from arenalab.data import builtin
-from arenalab.data.datasets import label
+from arenalab.data.datasets import Dataset, label
 from arenalab.data.markets import Market
-from arenalab.ir.expr import Kind, walk
+from arenalab.ir.expr import NEW_DAY, Kind, Op, walk
 from arenalab.ir.fingerprint import fingerprint
 from arenalab.ir.rule import Rule
+from arenalab.judge import references
+from arenalab.judge.calendars import calendar_columns, longest_memory
 from arenalab.judge.models import ProofRecord
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.sealed_window import SealedWindow
-from arenalab.judge.thresholds import MOST_NUMBERS, OPENING_SCORES
+from arenalab.judge.thresholds import LONGEST_MEMORY, MOST_NUMBERS, OPENING_SCORES
 from arenalab.judge.universe import Universe
 from arenalab.languages.arena.readback import describe
 from arenalab.ledger import proofs
+from arenalab.ledger.audit import appended_after
 from arenalab.ledger.database import Ledger
-from arenalab.ledger.records import Opening
+from arenalab.ledger.records import Opening, Version
 from arenalab.passes.scale import absolute_comparisons
 from arenalab.stats.power import home_threshold
 
@@ -58,13 +61,15 @@ def budget_for(
 ) -> Budget:
     """The budget of the openings just spent on this variant, or else of those that a proof would spend next."""
     markets = [dataset.market for dataset in universe.datasets]
+    others = references.of_universe(ledger, universe)
+    read = [*markets, *(other.market for other in references.sealed(ledger, universe))]
     ours = min((row.id for row in opened), default=None)
     earlier = [row for row in ledger.rows(Opening) if ours is None or row.id < ours]
-    number = max(row.number for row in opened) if opened else max(market.openings(ledger) for market in markets) + 1
+    number = max(row.number for row in opened) if opened else max(market.openings(ledger) for market in read) + 1
     in_home = None
-    if not all(dataset.builtin for dataset in universe.datasets):
+    if not all(dataset.builtin for dataset in (*universe.datasets, *others)):
         in_home = 1 + sum(row.symbol not in builtin.SYMBOLS for row in earlier)
-    hinted = bool(window.hinted_by) or window.all_seen or any(market.rechecked(ledger) for market in markets)
+    hinted = bool(window.hinted_by) or window.all_seen or any(market.rechecked(ledger) for market in read)
     blind = number == 1 and not hinted
 
     counting = {
@@ -79,6 +84,7 @@ def budget_for(
         or _all_seen(window)
         or _changed_list(ledger, markets, before)
         or _changed_start(window, run, before)
+        or _late_reference(ledger, others, counting)
         or (None if blind else _could_name_bars(run))
     )
     return Budget(number, in_home, blind, barred)
@@ -132,11 +138,31 @@ def _changed_start(window: SealedWindow, run: BacktestResult, before: list[Proof
     return None
 
 
+def _late_reference(ledger: Ledger, others: list[Dataset], openings: set[int]) -> str | None:
+    """A file written after an opening could spell out what that opening showed. A download could not."""
+    for other in others if openings else []:
+        for version in ledger.rows(Version, symbol=other.version.symbol, timeframe=other.version.timeframe):
+            from_file = version.change in ("import", "update", "replace") and "the file " in version.origin
+            if from_file and appended_after(ledger, version, ledger.rows(Opening, id=min(openings))[0]):
+                return (
+                    f"the rule reads {other.id}, whose file was imported after an earlier opening and could spell out "
+                    "what that showed."
+                )
+    return None
+
+
 def _could_name_bars(run: BacktestResult) -> str | None:
-    """A rule that is not blind could name particular bars, by their prices or by listing them."""
+    """A rule that is not blind could name particular bars, by their prices or dates, or by listing them."""
     if levels := absolute_comparisons(run.rule, values=run.values):
         level = quoted(describe(levels[0]), 100)
         return f"{level} compares price or volume with a fixed number, which could come from an earlier look."
+    if dated := calendar_columns(run.rule):
+        return f"the rule reads {dated[0]}, which could pick out the dates that an earlier look showed."
+    if longest_memory(run) > LONGEST_MEMORY:
+        return (
+            f"the rule waits more than {LONGEST_MEMORY:.0%} of its bars for a condition, as BARSSINCE does. Such a "
+            "count could pick out the bars that an earlier look showed."
+        )
     if (numbers := numbers_in(run.rule)) > MOST_NUMBERS:
         return (
             f"the rule holds {numbers} numbers, enough to spell out what an earlier look showed. "
@@ -148,4 +174,5 @@ def _could_name_bars(run: BacktestResult) -> str | None:
 def numbers_in(rule: Rule) -> int:
     """How many numbers the rule's conditions and distances hold: a length, a level and an offset are one each."""
     varying = (node for node in walk(rule.expressions()) if node.kind is not Kind.CONSTANT)
-    return sum(arg.kind is Kind.CONSTANT for node in varying for arg in node.args)
+    sessions = sum(node.op is Op.CLOCK_TEST and node.name != NEW_DAY for node in walk(rule.expressions()))
+    return 2 * sessions + sum(arg.kind is Kind.CONSTANT for node in varying for arg in node.args)

@@ -32,8 +32,9 @@ def training_reasons(selection: SelectedVariant, gates: Gates, has_seal: bool) -
         )
     elif selection.slow_to_warm:
         yield (
-            "expected_events: its indicators need more than half of the training bars to warm up, which can act as "
-            "a calendar that picks the years to trade. Use shorter lengths."
+            "expected_events: its indicators need more than half of the training bars to warm up, or wait that "
+            "long for a condition as BARSSINCE does. That can act as a calendar that picks the years to trade. Use "
+            "shorter lengths, and conditions that hold more often."
         )
     elif not gates["expected_events"].passed:
         yield (

@@ -5,15 +5,17 @@ No other module can read a sealed bar.
 
 from dataclasses import replace
 
-from arenalab.core.bars import Bars
+from arenalab.core.bars import Bars, Reference
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
 from arenalab.data import datasets, sealed
 from arenalab.data.datasets import Dataset
+from arenalab.data.related import end_of
 from arenalab.ir.fingerprint import shape_of, variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Rule
-from arenalab.judge.models import FrozenRun, ProofRecord
+from arenalab.judge import references
+from arenalab.judge.models import FrozenReference, FrozenRun, ProofRecord
 from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.judge.runs.pooling import combined, run_markets
 from arenalab.judge.runs.single import run_market
@@ -29,13 +31,38 @@ from arenalab.ledger.records import Opening, Version
 def open_and_run(
     ledger: Ledger, universe: Universe, trained: BacktestResult, keys: list[str], start: int
 ) -> tuple[list[Opening], BacktestResult]:
-    """Spend an opening of each market, and run the chosen variant from flat on the bars from `start` on."""
-    opened = sealed.open_seals(ledger, list(zip(universe.datasets, keys, strict=True)))
+    """Spend an opening of each market, and run the chosen variant from flat on the bars from `start` on.
+
+    The openings of the traded markets come first, then those of any other sealed market that the rule reads.
+    """
+    others = references.of_universe(ledger, universe)
+    if others:
+        read = [
+            (each.version.fingerprint, each.version.timezone, each.market.sealed_from, each.version.key_parts())
+            for each in others
+        ]
+        keys = [documents.key_of("choice", key, read) for key in keys]
+    choices = {dataset.market.symbols: (dataset, key) for dataset, key in zip(universe.datasets, keys, strict=True)}
+    for other in sorted(others, key=lambda each: -end_of(each.version)):
+        if other.market.sealed_from is not None:
+            choices.setdefault(other.market.symbols, (other, documents.key_of("choice", sorted(keys), other.id)))
+    opened = sealed.open_seals(ledger, list(choices.values()))
+    openings = {symbols: row.id for symbols, (row, _) in zip(choices, opened, strict=True)}
+    whole = {other.id: _reference(ledger, other, openings.get(other.market.symbols)) for other in others}
     windows = [
-        RunInput(bars, bars.count_before(start), window.costs)
-        for (_, bars), window in zip(opened, universe.windows, strict=True)
+        RunInput(references.with_references(bars, whole), bars.count_before(start), window.costs)
+        for (_, bars), window in zip(opened, universe.windows, strict=False)
     ]
+    for other in others:
+        if other.market.sealed_from is None:
+            sealed.newest_bars(ledger, other)  # a seal that it is given later must not treat these bars as unseen
     return [row for row, _ in opened], affordable(run_markets(trained.rule, trained.values, windows, Progress()))
+
+
+def _reference(ledger: Ledger, other: Dataset, opening: int | None) -> Reference:
+    """A reference's bars as far as an opening of its market reached, or its training bars if there is none."""
+    bars = other.training(ledger) if opening is None else sealed.opened_version(ledger, opening, other.version)
+    return Reference(bars, other.version.id, opening)
 
 
 def freeze(script_id: str, run: MarketRun, version: Version, opened: int | None) -> FrozenRun:
@@ -51,6 +78,10 @@ def freeze(script_id: str, run: MarketRun, version: Version, opened: int | None)
         first=first,
         start=start,
         last=last,
+        references={
+            name: FrozenReference(version=other.version, opening=other.opening)
+            for name, other in run.bars.references.items()
+        },
     )
 
 
@@ -63,10 +94,14 @@ def replay(ledger: Ledger, frozen: FrozenRun, progress: Progress, dates: DateRan
     """Run a counted variant again, on training bars or on those of its own opening. `dates` can move its start."""
     start, first = (dates.start, dates.first) if dates else (frozen.start, frozen.first)
     dates = DateRange(frozen.start if start is None else start, frozen.last, first)
+    others = references.stored(ledger, [each.version for each in frozen.references.values()])
     if frozen.opening is None:
         window = TrainingWindow.of(ledger, dataset_of(ledger, frozen), dates, frozen.costs)
+        (window,) = references.attached(ledger, [window], others)
         return _run(ledger, frozen, window.bars, window.first, progress)
-    return _run(ledger, frozen, *dates.cut(sealed.opened_bars(ledger, frozen.opening)), progress)
+    bars, start = dates.cut(sealed.opened_bars(ledger, frozen.opening))
+    whole = {other.id: _reference(ledger, other, frozen.references[other.id].opening) for other in others}
+    return _run(ledger, frozen, references.with_references(bars, whole), start, progress)
 
 
 def on_less_history(run: MarketRun, most_bars: int, progress: Progress) -> MarketRun:
@@ -92,7 +127,9 @@ def recheck(ledger: Ledger, proof_record: ProofRecord, progress: Progress) -> tu
     runs = []
     for (frozen, dataset), count in zip(found, fresh, strict=True):
         if count >= 2:
-            bars = sealed.newest_bars(ledger, dataset)
+            others = [datasets.find(ledger, name) for name in frozen.references]
+            whole = {other.id: Reference(sealed.newest_bars(ledger, other), other.version.id) for other in others}
+            bars = references.with_references(sealed.newest_bars(ledger, dataset), whole)
             runs.append(_run(ledger, frozen, bars, len(bars) - count, progress))
     if not runs:
         return max(fresh), None

@@ -155,6 +155,13 @@ class Proof(TrainingResult, frozen=True):
     judged_on: str | None = None
 
 
+class FrozenReference(BaseModel, frozen=True):
+    """The ledger's ids for a dataset that a run read with ON: its version, and the opening of its market, if any."""
+
+    version: int
+    opening: int | None
+
+
 class FrozenRun(BaseModel, frozen=True):
     """All that it takes to repeat one run: a script with its values and costs, on one version of a dataset.
 
@@ -171,6 +178,7 @@ class FrozenRun(BaseModel, frozen=True):
     first: int
     start: int
     last: int
+    references: dict[str, FrozenReference] = {}
 
 
 class ProofMarket(BaseModel, frozen=True):

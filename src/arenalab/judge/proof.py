@@ -11,7 +11,7 @@ from arenalab.core.times import iso
 from arenalab.data.datasets import Dataset, label
 from arenalab.ir.fingerprint import fingerprint, variant_hashes
 from arenalab.ir.grid import Grid
-from arenalab.judge import explanations, gates, proof_warnings, store
+from arenalab.judge import explanations, gates, proof_warnings, references, store
 from arenalab.judge.advice import advice_for
 from arenalab.judge.budget import Budget, budget_for
 from arenalab.judge.figures import full_metrics
@@ -149,8 +149,10 @@ def _checked(ledger: Ledger, request: ProofRequest) -> tuple[Universe, str]:
     refuse_unfair(request.listed)
     for dataset, _ in request.listed:
         dataset.market.refuse_if_researched(ledger)
-    universe = Universe.of(ledger, request.listed, DateRange())
-    data = sorted((_same_bars(ledger, dataset), dataset.market.sealed_from) for dataset in universe.datasets)
+    universe = references.for_rules(ledger, Universe.of(ledger, request.listed, DateRange()), request.grid.rule)
+    references.refuse_unprovable(ledger, universe)
+    read = [*universe.datasets, *references.of_universe(ledger, universe)]
+    data = sorted((_same_bars(ledger, dataset), dataset.market.sealed_from) for dataset in read)
     variants = hashlib.sha256(variant_hashes(request.grid).data).hexdigest()
     return universe, documents.key_of("request", data, universe.context, variants)
 
@@ -185,7 +187,9 @@ def _training_result(ledger: Ledger, choice: _Choice, budget: Budget) -> Trainin
     universe, selection, window = choice.universe, choice.selection, choice.window
     run, fit = selection.run, selection.overfitting
     forecast = forecast_for(run, window.bars, budget.z_needed)
-    spent = max(dataset.market.openings(ledger) for dataset in universe.datasets)
+    spent = max(
+        dataset.market.openings(ledger) for dataset in (*universe.datasets, *references.sealed(ledger, universe))
+    )
     return TrainingResult(
         dataset=label([dataset.id for dataset in universe.datasets]),
         markets=_markets(universe, run),

@@ -15,7 +15,7 @@ from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
 from arenalab.core.trades import Trade
 from arenalab.ir.grid import Grid
-from arenalab.judge import holdout
+from arenalab.judge import holdout, references
 from arenalab.judge.backtest import backtest
 from arenalab.judge.models import FrozenRun
 from arenalab.judge.results import MarketRun
@@ -131,4 +131,6 @@ def _seal(ledger: Ledger, opening: int) -> int:
 def _count(ledger: Ledger, frozen: FrozenRun, run: MarketRun, end: int, progress: Progress) -> int:
     dates = DateRange(int(run.times[0]), end, int(run.bars.time[0]))
     universe = Universe.of(ledger, [(holdout.dataset_of(ledger, frozen), frozen.costs)], dates)
+    others = references.stored(ledger, [each.version for each in frozen.references.values()])
+    universe = Universe(references.attached(ledger, universe.windows, others))
     return backtest(ledger, universe, Grid.single(run.rule, run.values), progress)[1].new

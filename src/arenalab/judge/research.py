@@ -3,7 +3,6 @@
 import hashlib
 import json
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from arenalab.core.arrays import Words
 from arenalab.core.errors import Code, LabError
@@ -11,10 +10,11 @@ from arenalab.core.progress import Progress
 from arenalab.data import datasets
 from arenalab.data.datasets import Dataset
 from arenalab.data.settings import Settings
-from arenalab.ir.expr import MIRRORED, Op, walk
+from arenalab.ir.expr import MIRRORED, Op, reference_names, walk
 from arenalab.ir.fingerprint import variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Rule
+from arenalab.judge import references
 from arenalab.judge.models import Attempts
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.pooling import run_markets
@@ -35,7 +35,7 @@ _UNHEDGED_SHARE = 0.6  # the score of a rule's unhedged returns must reach this 
 
 def parts_of(rule: Rule) -> int:
     """The comparisons after the first, and the exits after the first. Each costs `PENALTY` of score."""
-    comparisons = sum(node.op in MIRRORED or node.op is Op.REGIME for node in walk(rule.expressions()))
+    comparisons = sum(node.op in MIRRORED or node.op in (Op.REGIME, Op.CLOCK_TEST) for node in walk(rule.expressions()))
     exits = max(
         len(side.distances) + sum(map(bool, (side.exit, side.timeout, side.cooldown, side.signal_exit)))
         for side in rule.sides.values()
@@ -70,13 +70,29 @@ class NodeScorer:
         self.ledger, self.session, self.progress = ledger, session, progress
         self.universe = Universe.of(ledger, listed_in(ledger, session), DateRange())
         self.sealed_bars = self.universe.sealed_bars(ledger)
+        self._with_references: dict[tuple[str, ...], Universe] = {}
+
+    def refusal(self, rule: Rule) -> LabError | None:
+        """Why the rule cannot run on the session's markets, or None if it can."""
+        try:
+            return self._universe_for(rule).refusal(rule)
+        except LabError as error:
+            return error
+
+    def _universe_for(self, rule: Rule) -> Universe:
+        """The session's markets with the rule's references."""
+        names = tuple(reference_names(rule.expressions()))
+        if names not in self._with_references:
+            self._with_references[names] = references.for_rules(self.ledger, self.universe, rule)
+        return self._with_references[names]
 
     def knows(self, grid: Grid) -> bool:
         """Whether the tree has this very grid, on these bars."""
-        return self.ledger.last(Node, grid=self._key(variant_hashes(grid))) is not None
+        return self.ledger.last(Node, grid=self._key(grid, variant_hashes(grid))) is not None
 
-    def _key(self, hashes: Words) -> str:
-        return key_of("grid", self.session.key, self.universe.context, hashlib.sha256(hashes.data).hexdigest())
+    def _key(self, grid: Grid, hashes: Words) -> str:
+        context = self._universe_for(grid.rule).context
+        return key_of("grid", self.session.key, context, hashlib.sha256(hashes.data).hexdigest())
 
     def grow(
         self, grid: Grid, parent: Node | None, note: str, step: int | None = None, spare_attempt: bool = True
@@ -86,10 +102,10 @@ class NodeScorer:
         `step` is given by the Lab's own search, whose rules must also pass a backtest that starts late. That is one
         more attempt, so without a `spare_attempt` such a rule is not kept.
         """
-        ledger, key = self.ledger, self.session.key
-        best = best_variant(self.universe, grid, self.sealed_bars, self.progress, quick=step is not None)
+        ledger, key, universe = self.ledger, self.session.key, self._universe_for(grid.rule)
+        best = best_variant(universe, grid, self.sealed_bars, self.progress, quick=step is not None)
         sweep, run, parts = best.sweep, best.run, parts_of(grid.rule)
-        grid_key = self._key(sweep.hashes)
+        grid_key = self._key(grid, sweep.hashes)
         score = run.series.cautious_score() - PENALTY * parts
         outcome, late_run = _outcome(best, (round(score, 9), -parts), parent), None
         if outcome == "kept" and step is not None:
@@ -97,10 +113,11 @@ class NodeScorer:
         with ledger.transaction():
             if tree.live_session(ledger, key).id != self.session.id and step is not None:
                 raise LabError(Code.CANCELLED, "This search was stopped.")
-            counted = self.universe.count(ledger, grid.rule, sweep.hashes, sweep.estimates.sample)
+            counted = universe.count(ledger, grid.rule, sweep.hashes, sweep.estimates.sample)
+            universe.show_references(ledger, key)  # so that their seals stay shut until the session ends
             if late_run:
                 variant = sweep.hashes[[best.index]]
-                late = self._late_start.count(ledger, grid.rule, variant, Pool(variant, late_run.blocks))
+                late = self._late_start(grid.rule).count(ledger, grid.rule, variant, Pool(variant, late_run.blocks))
                 counted = Attempts(new=counted.new + late.new, total=late.total)
             if known := ledger.last(Node, grid=grid_key):
                 return ScoredNode(known, best, counted, new=False)
@@ -126,10 +143,10 @@ class NodeScorer:
             )
             return ScoredNode(ledger.append(node), best, counted, new=True)
 
-    @cached_property
-    def _late_start(self) -> Universe:
+    def _late_start(self, rule: Rule) -> Universe:
         """The same markets, traded only on the last 30% of their training bars."""
-        return Universe([replace(each, first=round(0.7 * (len(each.bars) - 2))) for each in self.universe.windows])
+        windows = self._universe_for(rule).windows
+        return Universe([replace(each, first=round(0.7 * (len(each.bars) - 2))) for each in windows])
 
     def _extra_checks(self, run: BacktestResult, spare_attempt: bool) -> tuple[NodeOutcome, BacktestResult | None]:
         """Reject two kinds of rule that a blind search runs into. Also return the late backtest, if one was run.
@@ -141,7 +158,7 @@ class NodeScorer:
             return "no_edge", None
         if not spare_attempt:
             return "failed_validation", None
-        late_run = run_markets(run.rule, run.values, self._late_start.inputs, self.progress)
+        late_run = run_markets(run.rule, run.values, self._late_start(run.rule).inputs, self.progress)
         return "kept" if late_run.score > 0 else "failed_validation", late_run
 
 

@@ -15,6 +15,7 @@ from arenalab.engine.run import evaluate
 from arenalab.ir.expr import Kind, Op, operands
 from arenalab.ir.fingerprint import bind
 from arenalab.ir.rule import Measure
+from arenalab.judge.clock_warnings import clock_warnings
 from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.languages.arena.readback import describe, let_names
 from arenalab.passes.warmup import warmups
@@ -79,7 +80,7 @@ def _warnings(run: MarketRun) -> list[Note]:
             found.append(Note("run.dividends_and_carry", message))
     if replay.ruined:
         found.append(Note("run.ruined", "Equity fell to 0 or less, so the position was closed and trading stopped."))
-    return found
+    return [*found, *clock_warnings(run.rule, run.bars)]
 
 
 def _tiny_distances(run: MarketRun) -> list[Note]:

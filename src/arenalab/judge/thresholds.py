@@ -23,3 +23,6 @@ LONGEST_WAIT_YEARS = 30  # `more_bars` is null beyond this
 
 JUDGE_VERSION = 2
 """Stored with each proof. It rises whenever the same bars and rule could get another verdict."""
+
+LONGEST_MEMORY = 0.1
+"""The share of its bars for which a rule that is not blind may wait for a condition, as BARSSINCE does."""

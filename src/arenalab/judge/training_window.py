@@ -64,7 +64,7 @@ class TrainingWindow:
     def of(cls, ledger: Ledger, dataset: Dataset, dates: DateRange, costs: Costs) -> "TrainingWindow":
         """The dataset's training bars within these dates. Dates that reach a sealed bar are refused."""
         refuse_sealed(ledger, dataset, dates)
-        return cls(dataset, *dates.cut(dataset.training(ledger)), costs)
+        return cls(dataset, *dates.cut(replace(dataset.training(ledger), tick=costs.tick)), costs)
 
     @property
     def scope(self) -> attempts.AttemptScope:

@@ -12,6 +12,7 @@ from arenalab.core.errors import Code, LabError
 from arenalab.core.periods import period_starts
 from arenalab.core.times import iso
 from arenalab.data.datasets import Dataset
+from arenalab.data.markets import Market
 from arenalab.ir.fingerprint import shape_of
 from arenalab.ir.rule import Rule
 from arenalab.judge.models import Attempts
@@ -107,7 +108,21 @@ class Universe:
                 added = attempts.count(ledger, scope, shape, hashes, kept)
                 added += attempts.declare(ledger, scope, request, declared) if declared else 0
                 new, total = max(new, added), max(total, attempts.total(ledger, scope.symbols))
+            self.show_references(ledger, self.context)
         return Attempts(new=new, total=total)
+
+    def show_references(self, ledger: Ledger, context: str) -> None:
+        """Record under `context` that the bars of its references are explored. That is no attempt on their markets."""
+        spans: dict[str, list[tuple[int, int, int]]] = {}
+        for window in self.windows:
+            for name, other in window.bars.references.items():
+                span = int(other.bars.time[0]), min(other.bars.until, window.bars.until), other.bars.until
+                spans.setdefault(name.rpartition(":")[0], []).append(span)
+        for symbol, found in spans.items():
+            market, (since, until, ends) = Market.of(ledger, symbol), zip(*found, strict=True)
+            if market.sealed_from is not None and max(ends) > market.sealed_from:
+                raise LabError(Code.HOME_BUSY, f"The seal of {symbol} moved while this ran.", "Send the call again.")
+            attempts.record_view(ledger, attempts.AttemptScope(symbol, market.symbols, context, min(since), max(until)))
 
     def pool(self, ledger: Ledger, rule: Rule | None = None) -> attempts.Pool:
         """A sample of all attempts on these same windows, or of those that differ from `rule` only in their numbers."""

@@ -89,8 +89,13 @@ def declare(ledger: Ledger, scope: AttemptScope, request: str, declared: int) ->
 def record_view(ledger: Ledger, scope: AttemptScope) -> None:
     """Record that these bars have been shown. That is no attempt, but no later seal may treat them as hidden."""
     with ledger.transaction():
-        if not ledger.rows(Batch, shape=_SHOWN, context=scope.context, symbol=scope.symbols):
+        if not was_shown(ledger, scope.symbols, scope.context):
             _append(ledger, scope, _SHOWN, 0, Pool.empty().hashes, Pool.empty())
+
+
+def was_shown(ledger: Ledger, symbols: Collection[str], context: str) -> bool:
+    """Whether `record_view` has recorded bars of any of these symbols under this context."""
+    return bool(ledger.rows(Batch, shape=_SHOWN, context=context, symbol=symbols))
 
 
 def pool(ledger: Ledger, scope: AttemptScope, shape: str | None = None) -> Pool:

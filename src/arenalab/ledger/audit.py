@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from arenalab.core.home import write_text
 from arenalab.ledger.database import Ledger, chain_digest
 from arenalab.ledger.migrations import PROOF_MARKETS, STEPS
-from arenalab.ledger.records import TABLES
+from arenalab.ledger.records import TABLES, Record
 
 _OLD_LINKS, _OLD_BYTES = 200, 1_000_000  # the most that a quick audit checks again of what has passed before
 
@@ -126,3 +126,10 @@ def _is_append_only(ledger: Ledger) -> bool:
     """Whether each trigger that the Lab made stands as it was made."""
     standing = {sql for (sql,) in ledger.sql.execute("SELECT sql FROM sqlite_master WHERE type = 'trigger'")}
     return standing == {each for step in STEPS for each in step if each.startswith("CREATE TRIGGER")}
+
+
+def appended_after(ledger: Ledger, later: Record, earlier: Record) -> bool:
+    """Whether one row was appended after another, whatever their tables."""
+    query = "SELECT id FROM chain WHERE kind = ? AND row = ?"
+    first, second = (ledger.sql.execute(query, [row.table, row.id]).fetchone()[0] for row in (earlier, later))
+    return bool(second > first)

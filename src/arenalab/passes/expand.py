@@ -85,11 +85,22 @@ def _on_higher_timeframe(inner: Expr, timeframe: str) -> Expr:
     return Expr(Op.ABOVE, (Expr(Op.CLOSED, (one_or_zero,), timeframe), number(0)))
 
 
+def _on_other_market(inner: Expr, name: str) -> Expr:
+    """The expression computed on another dataset's bars. A condition comes back as 1 or 0, and is compared with 0."""
+    params = tuple(node for node in walk([inner]) if node.op is Op.PARAM)
+    if inner.kind is not Kind.CONDITION:
+        return Expr(Op.OTHER, params, name, inner=inner)
+    one_or_zero = Expr(Op.IF, (inner, number(1), number(0)))
+    return Expr(Op.ABOVE, (Expr(Op.OTHER, params, name, inner=one_or_zero), number(0)))
+
+
 @lru_cache(maxsize=4096)
 def _expanded_node(node: Expr) -> Expr:
     """Expand a node whose arguments are already expanded."""
     if node.op is Op.HTF:
         return _on_higher_timeframe(node.args[0], node.name)
+    if node.op is Op.ON:
+        return _on_other_market(node.args[0], node.name)
     if node.op is Op.CALL and node.name != "hold":
         roles = (argument.role for argument in TABLE[node.name].arguments)
         pairs = zip(node.args, roles, strict=True)
@@ -99,10 +110,10 @@ def _expanded_node(node: Expr) -> Expr:
 
 @lru_cache(maxsize=256)
 def expand(expr: Expr) -> Expr:
-    """The expression as the engine computes it, with every formula, blend, regime and HTF written out."""
+    """The expression as the engine computes it, with every formula, blend, regime, HTF and ON written out."""
     return rewrite(expr, _expanded_node)
 
 
 def columns_read(rule: Rule) -> set[str]:
-    """The bar and clock columns that the rule depends on."""
+    """The bar and clock columns of its own market that the rule depends on."""
     return {node.name for node in walk([expand(record(rule.expressions()))]) if node.op is Op.COLUMN}

@@ -105,8 +105,9 @@ def _absolute_levels(rule: Rule) -> Iterator[Note]:
 
 
 def _single_dates(rule: Rule) -> Iterator[Note]:
-    read = {node.name for node in walk(rule.expressions()) if node.op is Op.COLUMN}
-    if "month" in read and len(read & {"dayofmonth", "weekdays_left", "dayofweek"}) > 1:
+    joins = (node for node in walk(rule.expressions()) if node.op is Op.AND)
+    compared = ({side.name for part in node.args for side in part.args if side.op is Op.COLUMN} for node in joins)
+    if any("month" in read and len(read & {"dayofmonth", "weekdays_left", "dayofweek"}) > 1 for read in compared):
         message = (
             "The month, the day of the month and the weekday together pick out single dates. Such dates may have "
             "been chosen with knowledge of what the market did on them. Use fewer calendar values."
@@ -173,6 +174,8 @@ def _suspect_levels(rule: Rule) -> Iterator[Note]:
 def _range(node: Expr) -> _Range:
     """Limits that one side of a comparison never passes. They may be wider than its true range."""
     match node.op:
+        case Op.ON:  # an index or a yield may be below 0
+            return _Range()
         case Op.HISTORY | Op.HTF:
             return _range(node.args[0])
         case Op.NUMBER:
@@ -185,7 +188,7 @@ def _range(node: Expr) -> _Range:
             return _Range(low=0)
         case Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE | Op.MIN | Op.MAX | Op.LOG | Op.IF:
             return _Range()
-        case Op.PARAM | Op.FLOOR | Op.CHOOSE | Op.LONGER | Op.CLOSED | Op.RECORD | Op.INVALID:
+        case Op.PARAM | Op.FLOOR | Op.CHOOSE | Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD | Op.INVALID:
             return _Range()  # not in a script whose params have their values
         case Op.BELOW | Op.AT_MOST | Op.ABOVE | Op.AT_LEAST | Op.EQUALS | Op.DIFFERS:
             return _Range()  # a condition is never one side of a comparison

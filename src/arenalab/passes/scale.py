@@ -9,6 +9,7 @@ in a flat market, in which every price and every volume is 1.
 """
 
 import math
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, assert_never
@@ -182,6 +183,8 @@ def _operation(node: Expr, args: list[_Scale]) -> _Scale:
             result = _product(node, *args)
         case Op.HISTORY | Op.HTF:
             result = args[0]
+        case Op.ON:
+            result = _on_other_market(args[0], node.name)
         case Op.NEGATE:
             result = _multiplied(args[0], -1)
         case Op.ABS:
@@ -192,7 +195,9 @@ def _operation(node: Expr, args: list[_Scale]) -> _Scale:
             result = _log(args[0])
         case Op.NUMBER | Op.PARAM | Op.INVALID | Op.AND | Op.OR | Op.NOT | Op.REGIME | Op.CLOCK_TEST:
             raise ValueError(f"{node.op} is neither a series nor a comparison")
-        case Op.FLOOR | Op.CHOOSE | Op.LONGER | Op.CLOSED | Op.RECORD:  # no script has these; assume the worst
+        case (
+            Op.FLOOR | Op.CHOOSE | Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD
+        ):  # no script has these; assume the worst
             return _absolute(*args)
         case _:
             assert_never(node.op)
@@ -202,6 +207,19 @@ def _operation(node: Expr, args: list[_Scale]) -> _Scale:
 def _absolute(*parts: _Scale) -> _Scale:
     """The scale of a value that depends on the absolute size of its parts."""
     return _Scale(is_level=any(part.is_level for part in parts), is_absolute=True)
+
+
+def _on_other_market(scale: _Scale, name: str) -> _Scale:
+    """The scale of another market's value, whose prices and volumes change by factors of their own.
+
+    Each symbol's factors are a slightly different power of the traded market's, so no two markets' units cancel.
+    """
+    power = 1 + (zlib.crc32(name.rpartition(":")[0].encode()) % 2**16 + 1) / 2**30
+    return replace(
+        scale,
+        powers=_Powers(*(each * power for each in scale.powers)),
+        shifts=_Shifts(*(each * power for each in scale.shifts)),
+    )
 
 
 def _multiplied(scale: _Scale, factor: float) -> _Scale:

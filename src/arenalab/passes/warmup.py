@@ -5,6 +5,7 @@ from typing import assert_never
 
 import numpy as np
 
+from arenalab.core.alignment import last_closed
 from arenalab.core.arrays import Floats
 from arenalab.core.bars import Bars
 from arenalab.core.periods import Periods
@@ -18,7 +19,7 @@ from arenalab.passes.expand import expand
 def warmups(expressions: Iterable[Expr], values: Values, on: Bars | Timeframe | None = None) -> Floats:
     """The index of the first bar on which every part of every expression is defined.
 
-    The result has the broadcast shape of the params that affect it. `on` matters only for HTF. With bars, the
+    The result has the broadcast shape of the params that affect it. `on` matters for HTF and ON. With bars, the
     result is exact. With a timeframe, it assumes a market that never closes. With neither, each higher-timeframe
     bar counts as one bar. A function that waits for a condition or a pivot may stay undefined for longer.
     """
@@ -39,6 +40,8 @@ def warmups(expressions: Iterable[Expr], values: Values, on: Bars | Timeframe | 
                 return args[2]
             case Op.CLOSED:  # a value is first seen when the next higher-timeframe bar begins
                 return _first_bar_of(args[0] + 1, Timeframe.parse(node.name), on)
+            case Op.OTHER:
+                return _on_other_market(node, values, on)
             case Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE:
                 return _after(args)
             case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.IF:
@@ -47,7 +50,7 @@ def warmups(expressions: Iterable[Expr], values: Values, on: Bars | Timeframe | 
                 return _after(args)
             case Op.AND | Op.OR | Op.NOT | Op.LONGER | Op.RECORD:
                 return _after(args)
-            case Op.HTF | Op.REGIME | Op.CLOCK_TEST | Op.INVALID:
+            case Op.HTF | Op.ON | Op.REGIME | Op.CLOCK_TEST | Op.INVALID:
                 raise ValueError(f"{node.op} has no place in an expanded expression")
             case _:
                 assert_never(node.op)
@@ -67,6 +70,17 @@ def _indicator_warmup(node: Expr, numbers: Mapping[Expr, Floats]) -> Floats:
     indicator = TABLE[node.name]
     pairs = zip(node.args, indicator.arguments, strict=True)
     return np.asarray(indicator.warmup(*(numbers[arg] for arg, argument in pairs if argument.role is not Role.SERIES)))
+
+
+def _on_other_market(node: Expr, values: Values, on: Bars | Timeframe | None) -> Floats:
+    """The first bar that reads a defined value of another market. Without bars, both histories begin together."""
+    inner = [node.inner] if node.inner else []
+    if not isinstance(on, Bars) or node.name not in on.references:
+        theirs, ours = Timeframe.parse(node.name.rpartition(":")[2]), on.timeframe if isinstance(on, Bars) else on
+        return np.asarray(np.ceil((warmups(inner, values, theirs) + 1) * theirs.seconds / (ours or theirs).seconds))
+    other = on.references[node.name].bars
+    known = np.maximum.accumulate(last_closed(on, other))
+    return np.asarray(np.searchsorted(known, warmups(inner, values, other)), np.float64)
 
 
 def _first_bar_of(period: Floats, higher: Timeframe, on: Bars | Timeframe | None) -> Floats:

@@ -120,7 +120,7 @@ def _search(ledger: Ledger, run: Session, progress: Progress) -> None:
         progress.step(max(shares), 1, f"{done:,} attempts, {leader}")
 
         rule, parent, note = proposer.propose(run.seed or 0, step, beam, step - idle_from)
-        if (grid := _grid(rule, room)) and not scorer.universe.refusal(grid.rule) and not scorer.knows(grid):
+        if (grid := _grid(rule, room)) and not scorer.refusal(grid.rule) and not scorer.knows(grid):
             scorer.grow(grid, parent, note, step, spare_attempt=room is None or room > grid.size)
             idle_from = step + 1
         step += 1

@@ -24,6 +24,7 @@ from arenalab.core.times import iso
 from arenalab.data import datasets
 from arenalab.data.related_notes import shortening_notes
 from arenalab.ir.grid import Grid
+from arenalab.judge import references
 from arenalab.judge.charts.patterns import Pattern
 from arenalab.judge.models import Attempts, Params, Period
 from arenalab.judge.training_window import DateRange, TrainingWindow
@@ -118,6 +119,7 @@ def show(
     dates = DateRange(optional_time(start, "start"), optional_time(end, "end"))
     training = TrainingWindow.of(context.ledger, dataset, dates, dataset.version.costs)
     related = shortening_notes(context.ledger, [dataset], dates.end)
+    training = references.for_window(context.ledger, training, *(each.rule for each in (variant, pattern) if each))
     whole_window = start is not None
     view = views.view(
         context.ledger, training, variant, pattern, MAX_BARS if whole_window else PAGE_CANDLES, context.progress

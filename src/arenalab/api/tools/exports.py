@@ -348,4 +348,6 @@ def export_spec(dataset: Dataset, run: MarketRun, proof: Proof | None) -> Export
         builtin=dataset.builtin,
         markets=len(proof.markets) if proof and proof.markets else 1,
         day_starts=run.bars.day_starts,
+        closes_at=run.bars.closes_at,
+        references=run.bars.references,
     )

@@ -15,6 +15,7 @@ from arenalab.data.related_notes import shortening_notes
 from arenalab.indicators import TABLE
 from arenalab.ir.fingerprint import fingerprint
 from arenalab.ir.grid import MAX_VARIANTS
+from arenalab.judge import references
 from arenalab.languages.arena import examples
 from arenalab.languages.arena.readback import read_back
 from arenalab.passes import lint
@@ -100,6 +101,7 @@ Indicators (source can be any expression, and is close by default):
 HIGHEST and LOWEST include this bar; for a breakout use close > DONCHIAN_HIGH(20). MACD alone means (12, 26, 9).
 STOCH(source, n) places a source in its own range. A pivot is known `right` bars late, and held until the next.
 HTF("1d", x) is x on longer bars ("4h", "1d", "1w", "1M"), as of the last closed one: close > HTF("1w", SMA(20)).
+ON("VIX:1d", x) is x on another dataset, as of its last closed bar. A proof then spends an opening there too.
 A script cannot use loops, variables, the year or future bars. Avoid fixed prices such as close > 100."""
 
 Example = Annotated[ShortText | None, Field(description="The name of one of the `examples`, to see that script.")]
@@ -175,26 +177,34 @@ def validate(context: Context, script: str) -> Validated:
         caveat = ", but its asset does not match exactly one dataset, so give a dataset each time you run it"
         unknown_asset = [Note("script.unknown_asset", error.message)]
         dataset = context.dataset(rule, SAMPLE_DATASET)
+    try:
+        others, missing = references.find(context.ledger, rule), []
+    except LabError as error:
+        others, missing = [], [Note("script.reference", f"{error.message} {error.hint}")]
+    builtin = all(each.builtin for each in (dataset, *others))
+    by_date = {other.id: None in (dataset.version.closes_at, other.version.closes_at) for other in others}
     timeframe = Timeframe.parse(dataset.version.timeframe)
     calls = [Call.to("run_sandbox_backtest", script=script_id, dataset=dataset.id)]
     if 1 < rule.variants <= MAX_VARIANTS:
         calls.append(Call.to("run_sandbox_sweep", script=script_id, dataset=dataset.id))
     if rule.variants <= MAX_VARIANTS:
-        calls.insert(0 if dataset.builtin else len(calls), proof_call(script_id, dataset.builtin, dataset=dataset.id))
+        calls.insert(0 if builtin else len(calls), proof_call(script_id, builtin, dataset=dataset.id))
     if unknown_asset:  # the sample market is not the one that the author meant
         calls = [Call.to("list_sandbox_datasets"), *(call for call in calls if call.tool != "prove_sandbox_script")]
     if higher_timeframe := rule.not_longer_than(timeframe):
         caveat = f", but it needs a dataset with bars shorter than {higher_timeframe}"
         calls = [Call.to("list_sandbox_datasets")]
+    if missing:
+        caveat, calls = ", but it reads a dataset that this home does not have", [Call.to("list_sandbox_datasets")]
     return Validated(
         summary=f"The script is valid, with {counted(rule.variants, 'variant')}{caveat}.",
         script_id=script_id,
-        readback=read_back(rule),
+        readback=read_back(rule, by_date=by_date if rule.asset and not caveat else None),
         fingerprint=fingerprint(rule, rule.defaults),
         variants=rule.variants,
         warmup_bars=int(warmups(rule.expressions(), rule.defaults, Timeframe.parse(rule.timeframe or str(timeframe)))),
         tier=tier(rule),
         tier_reason=tier_reason(rule),
-        warnings=[*unknown_asset, *lint.warnings(rule), *shortening_notes(context.ledger, [dataset])],
+        warnings=[*unknown_asset, *missing, *lint.warnings(rule), *shortening_notes(context.ledger, [dataset])],
         next=calls,
     )

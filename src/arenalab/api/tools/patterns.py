@@ -20,6 +20,7 @@ from arenalab.core.errors import Note
 from arenalab.core.notices import counted
 from arenalab.data import datasets
 from arenalab.data.related_notes import shortening_notes
+from arenalab.judge import references
 from arenalab.judge.charts.patterns import Pattern
 from arenalab.judge.models import Attempts, Period
 from arenalab.judge.training_window import DateRange, TrainingWindow
@@ -78,6 +79,7 @@ def measure(context: Context, condition: str, name: str, horizons: list[int] | N
     pattern, dataset = Pattern.parse(condition, horizons), datasets.find(context.ledger, name)
     training = TrainingWindow.of(context.ledger, dataset, DateRange(), dataset.version.costs)
     related = shortening_notes(context.ledger, [dataset])
+    training = references.for_window(context.ledger, training, pattern.rule)
     study = views.measure(context.ledger, training, pattern, PAGE_CANDLES, context.progress)
     window = Period.of(training.bars.time[study.first :], training.bars.per_year)
     tested = {each: each.p_value for each in study.horizons if each.p_value is not None}

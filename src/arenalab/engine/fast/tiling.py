@@ -188,7 +188,7 @@ def _cost(node: Expr) -> float:
     if node.kind is Kind.CONSTANT:
         return 0.0
     match node.op:
-        case Op.CALL:
+        case Op.CALL | Op.OTHER:
             return _INDICATOR
         case Op.COLUMN | Op.LONGER | Op.CLOSED | Op.CHOOSE | Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE:
             return _ARITHMETIC
@@ -202,7 +202,7 @@ def _cost(node: Expr) -> float:
             return _COMPARISON
         case Op.AND | Op.OR | Op.NOT:
             return _LOGIC
-        case Op.NUMBER | Op.PARAM | Op.HTF | Op.REGIME | Op.CLOCK_TEST | Op.RECORD | Op.INVALID:  # none is computed
+        case Op.NUMBER | Op.PARAM | Op.HTF | Op.ON | Op.REGIME | Op.CLOCK_TEST | Op.RECORD | Op.INVALID:
             raise ValueError(f"a plan cannot hold {node!r}")
         case _:
             assert_never(node.op)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, assert_never
 import numpy as np
 from numpy.typing import NDArray
 
+from arenalab.core.alignment import last_closed
 from arenalab.core.arrays import Bools, Floats, Ints
 from arenalab.core.bars import Bars
 from arenalab.core.periods import Periods, trading_days
@@ -15,7 +16,7 @@ from arenalab.core.progress import Progress
 from arenalab.core.times import DAY, Timeframe, day_of_week
 from arenalab.engine.kernels import kernels
 from arenalab.engine.signals import bitwise
-from arenalab.engine.signals.plan import Plan, RowCounts, Step
+from arenalab.engine.signals.plan import Plan, RowCounts, Step, oriented
 from arenalab.indicators import TABLE, Role
 from arenalab.ir.arithmetic import OPERATIONS, Values, constant_step
 from arenalab.ir.expr import Expr, Kind, Op
@@ -128,6 +129,7 @@ class Signals:
         self.bits = self._new_bits(rows.bits + 1, words)
         self._cached: _Cached | None = None
         self._longer_bars: dict[str, _LongerBars] = {}
+        self._last_closed: dict[str, Ints] = {}
 
     def compute(self, values: Values) -> NodeResults:
         """Run the plan for these values of the params. Its cached steps run only if their values have changed."""
@@ -221,6 +223,9 @@ class Signals:
             case Op.CLOSED:  # each bar sees the longer bar before its own, which has closed
                 lengths = self._longer(node.name).lengths
                 out[:] = np.repeat(np.append(np.nan, operands[0][: len(lengths) - 1]), lengths)
+            case Op.OTHER if node.inner:
+                params = {param.name: value for param, value in zip(node.args, operands, strict=True)}
+                out[:] = self._on_other_market(node.name, oriented(node.inner), params)
             case Op.HISTORY:
                 back = min(round(operands[1]), len(out))
                 out[:back], out[back:] = np.nan, operands[0][: len(out) - back]
@@ -230,6 +235,15 @@ class Signals:
                 OPERATIONS[op](*operands, out=out)
             case _:
                 raise ValueError(f"the engine cannot compute {node!r} as a series")
+
+    def _on_other_market(self, name: str, series: Expr, values: Values) -> Floats:
+        """A series computed on the bars of the reference `name`, as each of the market's own bars may read it."""
+        other, plan = self.bars.references[name].bars, Plan([series])
+        if name not in self._last_closed:
+            self._last_closed[name] = last_closed(self.bars, other)
+        signals = Signals(other, plan, plan.peak_rows(dict.fromkeys(values, 1)), self.progress)
+        theirs = signals.values[signals.compute(values)[series].item()]
+        return np.append(theirs, np.nan)[self._last_closed[name]]
 
     def _longer(self, timeframe: str) -> _LongerBars:
         if timeframe not in self._longer_bars:

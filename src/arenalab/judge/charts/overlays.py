@@ -53,7 +53,7 @@ def _comparisons(root: Expr) -> list[Expr]:
     for node in walk([root], Op.HTF):
         if node.op in MIRRORED:
             found.append(node)
-        elif node.op is Op.HTF:  # a comparison on longer bars is drawn as that of its two sides on them
+        elif node.op in (Op.HTF, Op.ON):  # a comparison on other bars is drawn as that of its two sides on them
             for inner in _comparisons(node.args[0]):
                 sides = [side if side.kind is Kind.CONSTANT else node.with_args([side]) for side in inner.args]
                 found.append(inner.with_args(sides))

@@ -13,6 +13,7 @@ from arenalab.engine.run import evaluate
 from arenalab.ir.fingerprint import variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Rule
+from arenalab.judge import references
 from arenalab.judge.charts.data import ChartData, Pane
 from arenalab.judge.charts.overlays import plots
 from arenalab.judge.charts.patterns import Pattern
@@ -54,6 +55,7 @@ class ChartView:
 
 def measure(ledger: Ledger, window: TrainingWindow, pattern: Pattern, shown: int, progress: Progress) -> PatternStudy:
     """Measure what follows the pattern, as one attempt. The chart data holds the last `shown` bars."""
+    window = references.for_window(ledger, window, pattern.rule)
     bars, first = window.bars, _first_defined(window, pattern)
     if (longest := (len(bars) - first) // _WINDOWS) < pattern.horizons[-1]:
         raise LabError(
@@ -77,6 +79,7 @@ def view(
 ) -> ChartView:
     """The data of a chart of the last `shown` bars. A script or a pattern is one attempt; bare candles are none."""
     run, held, rules = None, None, list[tuple[Rule, Mapping[str, float]]]()
+    window = references.for_window(ledger, window, *(each.rule for each in (single, pattern) if each))
     if single:
         window.admit(single.rule)
         load_engine(progress)

@@ -9,6 +9,7 @@ from arenalab.ir.expr import Kind
 from arenalab.ir.fingerprint import bind
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Measure
+from arenalab.judge.calendars import longest_memory
 from arenalab.judge.models import Attempts
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.sweep import GridSweep
@@ -28,7 +29,7 @@ class BestVariant:
     """A grid's best variant on training bars, not counted yet. `index` is its place in the grid.
 
     `expected_events` is its independent trades, scaled to the `sealed_bars`. That is 0 if it is `slow_to_warm`: if its
-    warm-up takes more than half of training.
+    warm-up, or a wait for a condition as in BARSSINCE, takes more than half of training.
     """
 
     sweep: GridSweep
@@ -78,6 +79,7 @@ def best_variant(
         index = leaders[0].index
     (run,) = sweep.runs([index])
     progress.check()
+    slow[index] |= longest_memory(run) > 1 / 2
     expected = 0.0 if slow[index] else run.events * sealed_bars / sweep.bars
     figures = sweep.estimates.figures
     passed_over = bool(figures[~enough].max(initial=-np.inf) > figures[index] + _CLEARLY_HIGHER)

@@ -4,6 +4,7 @@ It checks names and types as it goes. It collects problems instead of stopping a
 list them all.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -28,6 +29,7 @@ from arenalab.ir.expr import (
     joined,
     number,
     operands,
+    timeframes,
     walk,
 )
 from arenalab.ir.problems import Constraint, Problem, Problems, script_error
@@ -39,6 +41,7 @@ from arenalab.languages.arena.tokens import Token
 MAX_DEPTH = 100
 MAX_OPERANDS = 10_000
 MAX_CALLS = 500
+MAX_REFERENCES = 8
 MAX_NUMBER = 1e15
 INVALID = Expr(Op.INVALID)
 PRECEDENCE = {
@@ -69,6 +72,7 @@ class Scope:
     declared: Names = field(default_factory=lambda: Names(()))  # every param and let, parsed or not
     unread: set[str] = field(default_factory=set)  # names that a line with an error may have defined
     calls: set[Expr] = field(default_factory=set)  # the distinct indicator calls
+    references: set[str] = field(default_factory=set)  # the datasets that it reads with ON
     operand_count: int = 0
 
     def count_operands(self, count: int, at: Token | None = None) -> None:
@@ -130,6 +134,15 @@ def _htf_timeframe(text: str) -> str | None:
     except LabError:
         return None
     return str(timeframe) if is_period(timeframe) else None
+
+
+def _dataset_id(text: str) -> str | None:
+    """The standard spelling of a dataset's id, such as `VIX:1d` for `vix:D`, or None if the text is not one."""
+    symbol, _, timeframe = text.strip().rpartition(":")
+    try:
+        return f"{symbol.upper()}:{Timeframe.parse(timeframe)}" if re.fullmatch(r"[!-~]{1,64}", symbol) else None
+    except LabError:
+        return None
 
 
 def parse_expression(tokens: Sequence[Token], scope: Scope, usage: str = "") -> Expr:
@@ -313,11 +326,38 @@ class _Parser:
             raise self.unexpected("','", ' Call it as HTF("1d", x).')
         inner = self.expression()
         self.close(")")
+        if inner.reads_other:
+            return self.scope.report(at, Code.TYPE, "An ON cannot be inside an HTF. Put the HTF inside the ON.")
         if inner.reads_longer:
             return self.scope.report(at, Code.TYPE, "An HTF cannot be inside another HTF. Move the inner one out.")
         if not timeframe:
             return INVALID
         return inner if inner.kind is Kind.CONSTANT else self.node(Op.HTF, [inner], timeframe)
+
+    def other_market(self, at: Token) -> Expr:
+        """The rest of `ON("VIX:1d", x)`."""
+        usage, scope = ' Call it as ON("VIX:1d", x).', self.scope
+        if not self.take("("):
+            return scope.report(at, Code.TYPE, usage.strip())
+        written = self.string("a dataset's id in double quotes", usage)
+        if not self.take(","):
+            raise self.unexpected("','", usage)
+        inner = self.expression()
+        self.close(")")
+        if not (name := _dataset_id(written.text[1:-1])):
+            return scope.report(written, Code.TYPE, f"ON takes a dataset's whole id, with its timeframe.{usage}")
+        scope.references.add(name)
+        if len(scope.references) > MAX_REFERENCES:
+            raise _too_large(at, f"A rule may read {MAX_REFERENCES} other datasets at most")
+        if inner.reads_other:
+            return scope.report(at, Code.TYPE, "An ON cannot be inside another ON. Move the inner one out.")
+        scope.count_operands(len(parts := list(walk([inner]))) // 10, at)
+        if column(TICK) in parts:
+            return scope.report(at, Code.TYPE, "Ticks are those of the traded market. Move them out of the ON.")
+        seconds = Timeframe.parse(name.rpartition(":")[2]).seconds
+        if any(Timeframe.parse(longer).seconds <= seconds for longer in timeframes([inner])):
+            return scope.report(at, Code.TYPE, f"An HTF inside this ON must be longer than the bars of {name}.")
+        return inner if inner.kind is Kind.CONSTANT else self.node(Op.ON, [inner], name)
 
     def choice(self, at: Token) -> Expr:
         """The rest of `IF(condition, a, b)`, where `a` and `b` are both numbers or both conditions."""
@@ -444,6 +484,7 @@ class _Parser:
 KEYWORD_FORMS: dict[str, Callable[[_Parser, Token], Expr]] = {
     "regime": _Parser.regime,
     "htf": _Parser.higher_timeframe,
+    "on": _Parser.other_market,
     "if": _Parser.choice,
     "session": _Parser.session,
     NEW_DAY: _Parser.new_day,

@@ -6,10 +6,11 @@ from typing import NamedTuple, assert_never
 from arenalab.core.bars import plain
 from arenalab.core.errors import quoted
 from arenalab.indicators import TABLE
-from arenalab.ir.expr import NEW_DAY, TICK, Expr, Op, column, fold, walk
+from arenalab.ir.expr import NEW_DAY, TICK, Expr, Op, column, fold, reference_names, walk
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.expressions import PRECEDENCE
 from arenalab.languages.arena.readback_orders import rule_sentences, side_sentences
+from arenalab.languages.arena.readback_references import reference_sentence
 
 _COMPARISON_WORDS = {
     Op.BELOW: "is below",
@@ -79,6 +80,9 @@ def _text(node: Expr, args: list[_Text], words: bool) -> _Text:
         case Op.HTF:
             inner = args[0].text
             return _Text(f"({inner} on the last closed {node.name} bar)" if words else f'HTF("{node.name}", {inner})')
+        case Op.ON:
+            inner = args[0].text
+            return _Text(f"({inner} on {node.name})" if words else f'ON("{node.name}", {inner})')
         case Op.NOT | Op.NEGATE:
             return _Text(f"{'not ' if node.op is Op.NOT else '-'}{args[0].bracketed(_TIGHTEST)}", PRECEDENCE[node.op])
         case Op.BELOW | Op.AT_MOST | Op.ABOVE | Op.AT_LEAST | Op.EQUALS | Op.DIFFERS:
@@ -90,7 +94,7 @@ def _text(node: Expr, args: list[_Text], words: bool) -> _Text:
             return _call(TABLE[node.name].written_as or node.name, args[1:] if default_source else args)
         case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.CHOOSE | Op.IF:
             return _call(node.op, args)
-        case Op.LONGER | Op.CLOSED | Op.RECORD | Op.INVALID:  # no script can spell these
+        case Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD | Op.INVALID:  # no script can spell these
             return _call(node.name or node.op, args)
         case _:
             assert_never(node.op)
@@ -112,8 +116,11 @@ def let_names(rule: Rule) -> dict[Expr, str]:
     return {expr: name for name, expr in rule.lets.items() if expr.args}
 
 
-def read_back(rule: Rule, values: Mapping[str, float] | None = None) -> str:
-    """The rule in plain words, one sentence a line. With `values`, it describes that variant instead of the grid."""
+def read_back(rule: Rule, values: Mapping[str, float] | None = None, by_date: Mapping[str, bool] | None = None) -> str:
+    """The rule in plain words, one sentence a line. With `values`, it describes that variant instead of the grid.
+
+    `by_date` says, for each reference whose dataset is known, whether its bars count only from the next date.
+    """
     names = let_names(rule)
     lines = [f"{quoted(rule.name, 120)} starts with a capital of {plain(rule.capital)}."]
     for param in rule.params:
@@ -132,6 +139,7 @@ def read_back(rule: Rule, values: Mapping[str, float] | None = None) -> str:
     for direction in rule.sides:
         lines += side_sentences(rule, direction, holds.get(direction), {**texts, **names, **known})
     lines += rule_sentences(rule)
+    lines += [reference_sentence(name, (by_date or {}).get(name)) for name in reference_names(rule.expressions())]
     whole = "\n".join(lines)
     return (
         whole

@@ -17,15 +17,19 @@ def in_utc(time: str) -> str:
     return f'{time}, "UTC"'
 
 
+def pine_zone(timezone: str) -> str:
+    """A time zone as a Pine string."""
+    return string(re.sub(r"^UTC([+-]\d\d):", r"GMT\1", timezone))
+
+
 def bar_moment(spec: ExportSpec) -> str:
     """The moment by which the Lab dates the chart's current bar."""
     if spec.timeframe.seconds > DAY:  # barTime is such a bar's last day; the Lab reads its first
         return "time + 43200000"
-    zone = re.sub(r"^UTC([+-]\d\d):", r"GMT\1", spec.timezone) if spec.timeframe.intraday else "UTC"
-    return f"barTime, {string(zone)}"
+    return f"barTime, {pine_zone(spec.timezone if spec.timeframe.intraday else 'UTC')}"
 
 
-def _clock(spec: ExportSpec) -> str:
+def local_clock(spec: ExportSpec) -> str:
     """Pine code for the current bar's open, in milliseconds on the market's clock."""
     moment = bar_moment(spec)
     if moment == in_utc("barTime"):
@@ -41,7 +45,7 @@ def on_trading_clock(spec: ExportSpec, clock: str) -> str:
 
 
 def _trading_clock(spec: ExportSpec) -> str:
-    return on_trading_clock(spec, _clock(spec)) if spec.timeframe.intraday else _clock(spec)
+    return on_trading_clock(spec, local_clock(spec)) if spec.timeframe.intraday else local_clock(spec)
 
 
 def trading_moment(spec: ExportSpec) -> str:
@@ -69,7 +73,7 @@ def period_start(spec: ExportSpec, timeframe: Timeframe) -> str:
     if timeframe.months:
         moment = trading_moment(spec)
         return f'timestamp("UTC", year({moment}), month({moment}), 1, 0, 0, 0)'
-    clock = _clock(spec) if timeframe.intraday else _trading_clock(spec)
+    clock = local_clock(spec) if timeframe.intraday else _trading_clock(spec)
     length, shift = timeframe.seconds * 1000, MONDAY % timeframe.seconds * 1000
     if shift:
         return f"math.floor(({clock} - {shift}) / {length}.0) * {length} + {shift}"

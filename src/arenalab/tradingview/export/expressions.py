@@ -14,6 +14,7 @@ from arenalab.core.times import Timeframe
 from arenalab.indicators import TABLE, Indicator, Role
 from arenalab.ir.arithmetic import constant
 from arenalab.ir.expr import TICK, Expr, Kind, Op, column, number, walk
+from arenalab.ir.fingerprint import bind
 from arenalab.passes.expand import as_series, definition
 from arenalab.tradingview.export.calendar import (
     bar_moment,
@@ -24,6 +25,7 @@ from arenalab.tradingview.export.calendar import (
     trading_moment,
 )
 from arenalab.tradingview.export.literals import LARGEST_INT, IdentifierPool, comment, literal, string
+from arenalab.tradingview.export.references import Requests, spec_of_reference
 from arenalab.tradingview.export.spec import ExportSpec
 
 # Pine's precedence levels, from the loosest to the tightest
@@ -55,7 +57,7 @@ class ExpressionWriter:
     """
 
     turn = "true"  # Pine code that is true on the bars where indicators update
-    always_declared: tuple[Op, ...] = (Op.CALL, Op.REGIME, Op.COLUMN, Op.CLOCK_TEST)
+    always_declared: tuple[Op, ...] = (Op.CALL, Op.REGIME, Op.COLUMN, Op.CLOCK_TEST, Op.ON)
 
     def __init__(self, spec: ExportSpec) -> None:
         self.spec = spec
@@ -64,6 +66,7 @@ class ExpressionWriter:
         self._names = IdentifierPool()
         self._terms: dict[Expr, PineTerm] = {}
         self._htf_writers: dict[str, HigherTimeframeWriter] = {}
+        self._requests = Requests(spec, self._names)
         params = {Expr(Op.PARAM, name=param.name): param.name for param in spec.rule.params}
         lets = {expr: name for name, expr in reversed(list(spec.rule.lets.items())) if _is_computed(expr)}
         self._user_names = {expr: self._names.claim(name) for expr, name in (params | lets).items()}
@@ -98,6 +101,8 @@ class ExpressionWriter:
             return "test" if node.kind is Kind.CONDITION else "value"
         if node.op is Op.HTF:
             return f"htf_{node.name}"
+        if node.op is Op.ON:
+            return "other"
         if node.op is Op.CLOCK_TEST and node.name[0].isdigit():
             return "inSession"
         shown = [self._terms[arg].text for arg in node.args if arg.op in (Op.NUMBER, Op.PARAM)]
@@ -112,6 +117,8 @@ class ExpressionWriter:
                 if node.name not in self._htf_writers:
                     self._htf_writers[node.name] = HigherTimeframeWriter(self, Timeframe.parse(node.name))
                 return self._htf_writers[node.name].last_closed(node.args[0])
+            case Op.ON:
+                return self._on_other_market(node)
             case Op.IF:
                 return self._choice(node)
             case Op.COLUMN | Op.REGIME | Op.CLOCK_TEST if body := definition(node):
@@ -156,12 +163,23 @@ class ExpressionWriter:
                 return PineTerm("{} ? {} : {}".format(*(arg.operand(LOGICAL_OR) for arg in args)), TERNARY)
             case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR:
                 return PineTerm(f"math.{node.op}({', '.join(arg.text for arg in args)})")
-            case Op.NUMBER | Op.PARAM | Op.COLUMN | Op.CALL | Op.HTF | Op.REGIME | Op.IF | Op.CLOCK_TEST:
+            case Op.NUMBER | Op.PARAM | Op.COLUMN | Op.CALL | Op.HTF | Op.REGIME | Op.IF | Op.CLOCK_TEST | Op.ON:
                 raise ValueError(f"A {node.op.name} node is no operator; `_write` translates it.")
-            case Op.LONGER | Op.CLOSED | Op.RECORD | Op.INVALID:
+            case Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD | Op.INVALID:
                 raise ValueError(f"A {node.op.name} node is in no parsed rule, so it has no Pine form.")
             case _:
                 assert_never(node.op)
+
+    def _on_other_market(self, node: Expr) -> PineTerm:
+        """Translate an ON. A condition is requested as 1 or 0."""
+        inner, is_condition = bind(node.args[0], self.spec.values), node.kind is Kind.CONDITION
+        writer = ExpressionWriter(spec_of_reference(self.spec, node.name))
+        term = writer.term(Expr(Op.IF, (inner, number(1), number(0))) if is_condition else inner)
+        lines, text = self._requests.write(node.name, [*writer.inputs, *writer.lines], term.text)
+        self.lines += lines
+        return (
+            PineTerm(f"({text}) > 0", COMPARISON) if is_condition else PineTerm(text, TERNARY, has_gaps=term.has_gaps)
+        )
 
     def _choice(self, node: Expr) -> PineTerm:
         """Translate an IF. Like every series it is undefined before the first bar, even if it chooses a constant."""
@@ -342,7 +360,7 @@ def _can_be_true_without_bars(node: Expr) -> bool:
             return False
         case Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE | Op.IF | Op.CLOCK_TEST:
             return False
-        case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR:
+        case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.ON | Op.OTHER:
             return False
         case _:
             assert_never(node.op)

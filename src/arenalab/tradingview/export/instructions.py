@@ -41,6 +41,11 @@ def steps(spec: ExportSpec, bars_back: int) -> list[str]:
         f" {in_words(costs)}. The symbol's tick should be {plain(costs.tick)}, its quantity step"
         f" {plain(costs.qty_step)} and its point value {plain(costs.point_value)}. If they are not, correct the dataset"
         " with `arenalab data set` and export again.",
+        *(
+            f"In the strategy's Inputs, choose TradingView's symbol for {name}, from the same source as your data."
+            " If that dataset has a closing time, it must be the end of the symbol's session."
+            for name in spec.references
+        ),
         "A note in the chart's top right corner says whether the trades match the Lab's. If they do, you are done.",
         "If not, open the strategy report (or 'Strategy Tester'), and download its 'List of trades' as CSV or xlsx. If"
         " your plan has no download, copy the rows one screen at a time into one text; they may overlap.",

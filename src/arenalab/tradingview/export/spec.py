@@ -1,9 +1,9 @@
 """The inputs of a Pine export."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from arenalab.core.bars import Costs
+from arenalab.core.bars import Costs, Reference
 from arenalab.core.times import Timeframe
 from arenalab.core.trades import Trade
 from arenalab.ir.rule import Rule
@@ -35,3 +35,5 @@ class ExportSpec:
     day_starts: int = 0  # when the trading day begins, in seconds after midnight on the market's clock
     trades: tuple[Trade, ...] | None = None  # the Lab's, which the export checks the chart's against
     compares_sizes: bool = True  # false where their quantities would reveal sealed prices that the proof does not
+    closes_at: int | None = None  # when its daily bar closes, in seconds after midnight on the market's clock
+    references: Mapping[str, Reference] = field(default_factory=dict)  # what the rule reads with ON, by dataset id
