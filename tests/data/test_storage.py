@@ -22,6 +22,7 @@ from tests.support.markets import (
     prove,
     refused,
     scaled,
+    script,
 )
 
 BAR_BYTES = 48
@@ -143,3 +144,12 @@ def test_compact_keeps_what_a_proof_an_export_or_a_twin_check_needs_and_frees_th
     }
     assert bring(lab, scaled(market(seed=1), 3), "BACK")["dataset"]["attempts"] == 1
     assert bring(lab, market(seed=2), "UNUSED")["notes"] and admin.audit().ok
+
+
+def test_compact_keeps_the_version_of_another_market_that_a_proof_read(lab):
+    bring(lab, market())
+    owner(lab).import_data(as_file(lab, market(seed=1)), "OTHER", holdout=0)
+    proof = prove(lab, script('close > EMA(10) and ON("OTHER:1d", close > SMA(5))'))
+    owner(lab).import_data(as_file(lab, scaled(market(seed=1), 0.9)), "OTHER", replace=True)
+    owner(lab).compact()
+    assert proof["verdict"] and files.read_if_intact(lab.home, versions(lab, "OTHER")[0])
