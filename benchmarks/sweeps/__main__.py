@@ -9,6 +9,7 @@ from pathlib import Path
 
 PARTS = {
     "peers": "one thread against libraries and hand-written loops",
+    "orders": "the general tier on one thread against libraries",
     "threads": "every core against one",
     "scale": "ten times the bars or variants, and peak memory",
     "small": "the fixed cost of a small sweep",

@@ -50,6 +50,11 @@ class Market:
         stored = pyarrow.csv.read_csv(path)
         return {name: np.array(stored[name].to_numpy(), np.float64) for name in COLUMNS}
 
+    def times(self):
+        """When each bar opens, in seconds since 1970. Call `columns` first."""
+        stored = pyarrow.csv.read_csv(self.home.with_name("training.csv"))
+        return stored.column(0).to_numpy().astype("datetime64[s]").astype(np.int64)
+
     def sweep(self, script, threads=None, **arguments):
         """The whole tool call, in a copy of the home, so that every variant is counted as new."""
         os.environ["ARENALAB_THREADS"] = str(threads or "")

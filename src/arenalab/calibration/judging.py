@@ -13,6 +13,7 @@ from arenalab.calibration import adversary, rules
 from arenalab.calibration.artifacts import ARTIFACTS
 from arenalab.calibration.attacks import ATTACKS
 from arenalab.calibration.markets import EDGES, KNOWN_SHARPES, NULLS, moving_together
+from arenalab.calibration.orders import ORDER_NULLS, scripts_for
 from arenalab.calibration.scenarios import TRADABLE_GATES, MarketOutcome, Scenario
 from arenalab.calibration.scratch import Scratch
 from arenalab.core.bars import Bars
@@ -28,7 +29,7 @@ from arenalab.ledger.database import Ledger
 
 EDGE_FEE_BPS, ARTIFACT_FEE_BPS, RESEARCH_ATTEMPTS = 10.0, 5.0, 20_000
 POOLED_MARKETS, POOLED_CORRELATION = 10, 0.7
-FAMILIES = EDGES | NULLS | ARTIFACTS | KNOWN_SHARPES
+FAMILIES = EDGES | NULLS | ARTIFACTS | KNOWN_SHARPES | ORDER_NULLS
 
 
 def _draw(scenario: Scenario, rng: Generator) -> list[Bars]:
@@ -72,6 +73,10 @@ def _play(scratch: Scratch, scenario: Scenario, names: list[str], number: int) -
         return scratch.lab.get_autoresearch().improvements
     if scenario.kind == "adversary":
         adversary.play(lambda script: scratch.prove(script, names))
+        return 0
+    if scenario.kind == "orders":
+        for script in scripts_for(scenario.family, number):
+            scratch.prove(script, names)
         return 0
     nulls = rules.for_null(number)[: 1 if scenario.kind == "pooled" else None]
     for script in nulls if scenario.family in NULLS else rules.for_edge(scenario.family):

@@ -19,6 +19,7 @@ from arenalab.api.results import Result
 from arenalab.calibration.artifacts import ARTIFACTS
 from arenalab.calibration.attacks import ATTACKS
 from arenalab.calibration.markets import EDGES, KNOWN_SHARPES, NULLS
+from arenalab.calibration.orders import ORDER_NULLS
 from arenalab.calibration.scenarios import Kind, MarketOutcome, Scenario
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.home import Home
@@ -75,7 +76,7 @@ class Calibrator:
         markets: Annotated[int, Field(ge=1, le=1_000_000, description="Markets in each row. Default 20.")] = 20,
         seed: Annotated[int, Field(ge=0, lt=2**63, description="The same seed gives the same counts. Default 0.")] = 0,
         kind: Annotated[
-            Literal["judge", "null", "artifact", "edge", "power", "adversary", "research", "pooled"],
+            Literal["judge", "null", "artifact", "orders", "edge", "power", "adversary", "research", "pooled"],
             Field(description="Which rows. Default judge: all but research and pooled, which are slow."),
         ] = "judge",
         family: Annotated[str | None, Field(description="Only this family's rows, such as garch or trend.")] = None,
@@ -120,6 +121,7 @@ def _scenarios(kind: str, family: str | None) -> list[Scenario]:
     scenarios += [Scenario("adversary", name, NULL_BARS) for name in _ATTACKED]
     scenarios += [Scenario("adversary", name, bars) for name, (bars, _) in ATTACKS.items()]
     scenarios += [Scenario("artifact", name, NULL_BARS) for name in ARTIFACTS]
+    scenarios += [Scenario("orders", name, NULL_BARS) for name in ORDER_NULLS]
     scenarios += [Scenario("power", name, POWER_BARS) for name in KNOWN_SHARPES]
     scenarios += [Scenario("edge", name, bars) for name in EDGES for bars in EDGE_BARS]
     scenarios = [scenario for scenario in scenarios if kind in ("judge", scenario.kind)]
@@ -152,7 +154,7 @@ def _row(scenario: Scenario, outcomes: list[MarketOutcome]) -> CalibrationRow:
 def _summary(rows: list[CalibrationRow]) -> str:
     parts = []
     for families, markets in (
-        ({*NULLS, *ATTACKS}, "with nothing to find"),
+        ({*NULLS, *ATTACKS, *ORDER_NULLS}, "with nothing to find"),
         ({*ARTIFACTS}, "with a fault in the data"),
         ({*EDGES, *KNOWN_SHARPES}, "with an edge"),
     ):

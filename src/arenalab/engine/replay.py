@@ -114,6 +114,21 @@ class Replay(ABC):
         return None
 
     @property
+    def unspent(self) -> float | None:
+        """The mean share of a size in percent or by risk that rounding down left in cash. None if it is not kept."""
+        return None
+
+    @property
+    def unfunded(self) -> int:
+        """The number of entries that the broker rejected for lack of margin."""
+        return 0
+
+    @property
+    def bars_in_market(self) -> int:
+        """The number of bars on which a position was held after the open's fills, or was entered later."""
+        return int(np.count_nonzero(self.curves.exposure))
+
+    @property
     def events(self) -> int:
         """The number of independent trades (see `EVENT_GAP`)."""
         return int(self.sums.events[0])

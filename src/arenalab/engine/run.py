@@ -50,7 +50,7 @@ class Engine(SweepTask):
         """Yield the exact run of each variant, with its trades. This always runs on the CPU."""
         names = [param.name for param in self.rule.params]
         bytes_each = row_bytes(len(self.bars), self.plan.peak_rows(dict.fromkeys(names, 1)))
-        batch = max(1, min(len(variants), _REPLAY_BATCH, _REPLAY_BYTES // bytes_each))
+        batch = max(1, min(len(variants), _REPLAY_BATCH, _REPLAY_BYTES // max(bytes_each, 1)))
         rows = self.plan.peak_rows(dict.fromkeys(names, batch), most=batch)
         signals = Signals(self.bars, self.plan, rows, self.progress)
         log = np.empty((0 if self.runner else len(self.bars) - self.first, sim.LOG_COLUMNS))

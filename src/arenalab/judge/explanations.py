@@ -166,8 +166,9 @@ def _failures(
         )
     if "fills_at_close" in failed and (failed["fills_at_close"] <= 0 or "significance" not in failed):
         yield (
-            "fills_at_close: it needs stops and targets to fill at their exact level, which bars cannot confirm. "
-            f"Filled at the bar's close instead, its score falls from {score:.2f} to {failed['fills_at_close']:.2f}."
+            "fills_at_close: it needs orders to fill at their exact level or at the signal's own close, which bars "
+            f"cannot confirm. Filled at the next sure price instead, its score falls from "
+            f"{score:.2f} to {failed['fills_at_close']:.2f}."
         )
     if "real_fills" in failed:
         at, fault = next(iter(tests.suspect.items()))

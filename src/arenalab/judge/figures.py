@@ -50,8 +50,8 @@ def full_metrics(run: BacktestResult) -> FullMetrics:
 def _max_leverage(run: BacktestResult) -> float:
     """The largest value of all positions, long and short alike, over the whole account's equity."""
     if not isinstance(run, PooledResult):
-        exposure = run.legs[0].replay.curves.exposure
-        return max(float(exposure.max(initial=0)), abs(float(exposure.min(initial=0))))
+        replay = run.legs[0].replay  # a position that is held at no open shows only at its entry
+        return max(float(np.abs(replay.curves.exposure).max(initial=0)), replay.max_leverage)
     values = (np.append(np.abs(leg.replay.curves.exposure) * leg.equity[:-1], 0) for leg in run.legs)
     return float((run.calendar.summed(values) / np.where(run.equity > 0, run.equity, np.inf)).max())
 

@@ -24,7 +24,7 @@ MEANINGS = {
     "validation": "The search kept it: it trades enough, and scores above 0 on the last 30% of training.",
     "significance": "Its sealed score is too high to be luck.",
     "not_one_event": "The score holds without the market's wildest stretch, so no single crash carries it.",
-    "fills_at_close": "The score holds when stops and targets fill at their bar's close instead of their exact level.",
+    "fills_at_close": "The score holds when fills at a level, or at a signal's own close, move to the next sure price.",
     "real_fills": "The opens that it fills at look real, or it keeps half its score when it fills one bar late.",
     "profitable": "It made a profit on the sealed bars, after costs.",
     "cost_margin": "It still makes a profit at twice the costs, and at least 1 bp a side more.",

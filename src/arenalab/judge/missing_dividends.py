@@ -34,7 +34,7 @@ def missing_dividends(windows: Sequence[TrainingWindow], run: BacktestResult) ->
 def _is_short_unpaid(run: MarketRun) -> bool:
     dividends, time = run.bars.dividends, run.bars.time
     known = dividends is not None and (not dividends.any() or time[-1] - time[dividends > 0][-1] < _LONGEST_PAUSE)
-    return not known and bool((run.replay.curves.exposure < 0).any())
+    return not known and bool((run.replay.quantities() < 0).any())
 
 
 def _is_share_like(window: TrainingWindow) -> bool:

@@ -34,10 +34,12 @@ _UNHEDGED_SHARE = 0.6  # the score of a rule's unhedged returns must reach this 
 
 
 def parts_of(rule: Rule) -> int:
-    """The comparisons after the first, and the exits after the first. Each costs `PENALTY` of score."""
+    """The comparisons after the first, and the exits and levels after the first. Each costs `PENALTY` of score."""
     comparisons = sum(node.op in MIRRORED or node.op in (Op.REGIME, Op.CLOCK_TEST) for node in walk(rule.expressions()))
     exits = max(
-        len(side.distances) + sum(map(bool, (side.exit, side.timeout, side.cooldown, side.signal_exit)))
+        len(side.every_distance)
+        + len(side.levels)
+        + sum(map(bool, (side.exit, side.timeout, side.cooldown, side.signal_exit, side.flat_at)))
         for side in rule.sides.values()
     )
     return max(comparisons - 1, 0) + max(exits - 1, 0)

@@ -101,7 +101,7 @@ class BacktestResult(ABC):
     @cached_property
     def metrics(self) -> Metrics:
         replays = [leg.replay for leg in self.legs]
-        own = (np.count_nonzero(each.curves.exposure) / len(each.curves.equity) for each in replays)
+        own = (each.bars_in_market / len(each.curves.equity) for each in replays)
         exposure = fmean(share * covered for share, covered in zip(own, self.coverage, strict=True))
         closed = np.concatenate([each.pnl_with_income[: each.closed] for each in replays])
         return with_trades(performance(self.equity, self.per_year), closed, exposure)

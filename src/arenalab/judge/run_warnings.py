@@ -16,8 +16,10 @@ from arenalab.ir.expr import Kind, Op, operands
 from arenalab.ir.fingerprint import bind
 from arenalab.ir.rule import Measure
 from arenalab.judge.clock_warnings import clock_warnings
+from arenalab.judge.order_warnings import order_warnings
 from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.languages.arena.readback import describe, let_names
+from arenalab.passes.tier import tier
 from arenalab.passes.warmup import warmups
 
 FEW_TRADES = 30
@@ -63,10 +65,11 @@ def _warnings(run: MarketRun) -> list[Note]:
             found.append(Note("run.few_trades", message))
         if dropped := _dropped(run):
             found.append(Note("run.signals_dropped", " ".join(dropped)))
-    found += _tiny_distances(run)
+    found += [*_tiny_distances(run), *order_warnings(run)]
     if replay.ambiguous:
+        also = ", or rest in another way on the sequence of its prices" * (tier(run.rule) == "general")
         message = (
-            f"{replay.ambiguous} of {replay.closed} exits touched both the stop and the target in one bar. "
+            f"{replay.ambiguous} of {replay.closed} exits touched both the stop and the target in one bar{also}. "
             "The figures assume TradingView's path inside the bar; a proof prices those exits at the stop."
         )
         found.append(Note("run.ambiguous_exits", message))
@@ -104,14 +107,17 @@ def _tiny_distances(run: MarketRun) -> list[Note]:
 
 
 def _dropped(run: MarketRun) -> list[str]:
-    sums, sentences = run.replay.sums, []
-    if count := int(sums.no_size[0]):
+    sides, sentences = run.rule.sides.values(), []
+    if count := run.replay.no_size:
         step = plain(run.replay.costs.qty_step)
+        varies = any(side.size.value.kind is not Kind.CONSTANT for side in sides)
+        fault = "had a size that was undefined or under" if varies else "could not pay for"
         sentences.append(
-            f"{counted(count, 'signal')} could not pay for one quantity step ({step}). Raise the capital or the size."
+            f"{counted(count, 'signal')} {fault} one quantity step ({step}). Raise the capital or the size."
         )
-    if count := int(sums.no_distance[0]):
-        sentences.append(f"{counted(count, 'signal')} had a stop or target distance that was undefined or not above 0.")
+    if count := run.replay.no_distance:
+        what = "a level or a distance" if any(side.levels for side in sides) else "a stop or target distance"
+        sentences.append(f"{counted(count, 'signal')} had {what} that was undefined or not above 0.")
     return sentences
 
 
@@ -129,7 +135,9 @@ def _why_no_trades(run: MarketRun) -> list[str]:
         elif not signals[-1].any():
             each = "; ".join(f"{text} on {count} bars" for text, count in list(counts.items())[:_NAMED])
             sentences.append(f"The parts of the {direction} entry never held on the same bar ({each}).")
-    if len(signals) == 2 and (both := np.count_nonzero(signals[0] & signals[1])):
+    if priced := any(side.priced for side in run.rule.sides.values()):
+        sentences += ["The price never reached the level of an entry order while it waited."] * bool(np.any(signals))
+    if not priced and len(signals) == 2 and (both := np.count_nonzero(signals[0] & signals[1])):
         sentences.append(f"{both} signals were dropped because long and short fired on the same bar and cancelled.")
     sentences += _dropped(run)
     if any(truths[-1] for truths in signals):

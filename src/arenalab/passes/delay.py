@@ -10,6 +10,7 @@ def delayed(rule: Rule) -> Rule:
     """The rule with every order placed one bar later, on what it knew a bar earlier.
 
     Holding times count from the fill, so they move with it. An edge that is gone a bar later lies in the first fill.
+    It is for the fast tier. A rule of the general tier has its fills moved instead, by `Replay.one_bar_late`.
     """
     return replace(rule, long=rule.long and _delayed_side(rule.long), short=rule.short and _delayed_side(rule.short))
 

@@ -13,6 +13,7 @@ from numpy.random import Generator
 
 from arenalab.indicators import TABLE, Role
 from arenalab.ir.expr import CLOCK, MIRRORED, Expr, Kind, Op, joined, operands, rewrite, walk
+from arenalab.ir.position import BARS_HELD, reading_position
 from arenalab.ir.rule import Amount, Measure, Rule, Side
 from arenalab.passes.expand import formula_body
 from arenalab.research.ideas import Idea, Range, param, rounded
@@ -22,7 +23,18 @@ Item = TypeVar("Item")
 _GRID = 400  # about how many variants one step tries
 _PLAIN = {Op.CROSSES_ABOVE: Op.ABOVE, Op.CROSSES_BELOW: Op.BELOW}
 _CROSSING = {**_PLAIN, **{plain: cross for cross, plain in _PLAIN.items()}}
-_EXIT_FIELDS = ("exit", "stop_loss", "take_profit", "trailing_stop", "timeout", "cooldown")
+_EXIT_FIELDS = (
+    "exit",
+    "stop_loss",
+    "take_profit",
+    "trailing_stop",
+    "timeout",
+    "cooldown",
+    "stop_at",
+    "target_at",
+    "breakeven",
+    "flat_at",
+)
 
 
 @dataclass(frozen=True)
@@ -161,11 +173,13 @@ class Mutator:
         present = [name for name in _EXIT_FIELDS if any(getattr(side, name) for side in rule.sides.values())]
         return _set(rule, **{self.one_of(present): None}) if present else None
 
-    def change_sides(self, rule: Rule) -> Rule:
+    def change_sides(self, rule: Rule) -> Rule | None:
         """Trade the mirror image too, or one side only."""
         if rule.long and rule.short:
             return replace(rule, long=None) if self.rng.random() < 0.5 else replace(rule, short=None)
         (side,) = rule.sides.values()
+        if side.levels or reading_position(side.expressions()):  # a price has no mirror image
+            return None
         other = replace(side, entry=_mirrored(side.entry), exit=side.exit and _mirrored(side.exit))
         return replace(rule, long=rule.long or other, short=rule.short or other)
 
@@ -198,7 +212,9 @@ def _each_side(rule: Rule, change: Callable[[Side], Side]) -> Rule:
 
 def _sized(side: Side) -> Side:
     """A side that has lost its stop cannot size by risk."""
-    return replace(side, size=ALL_IN) if side.size.measure is Measure.RISK and not side.stops else side
+    return (
+        replace(side, size=ALL_IN) if side.size.measure is Measure.RISK and not (side.stops or side.stop_at) else side
+    )
 
 
 def _set(rule: Rule, **fields: Any) -> Rule:
@@ -247,12 +263,12 @@ _OPPOSITES = {**_PAIRS, **{low: high for high, low in _PAIRS.items()}}
 
 def _whole_numbers(rule: Rule) -> set[Expr]:
     """The numbers that count bars or read the clock."""
-    found = {bars for side in rule.sides.values() for bars in (side.timeout, side.cooldown) if bars}
+    found = {bars for side in rule.sides.values() for bars in (side.timeout, side.cooldown, side.valid) if bars}
     for node in walk(rule.expressions()):
         if node.op is Op.CALL:
             found |= {
                 arg for arg, each in zip(node.args, TABLE[node.name].arguments, strict=True) if each.role is Role.LENGTH
             }
-        elif node.op is Op.HISTORY or any(arg.name in CLOCK for arg in node.args):
+        elif node.op is Op.HISTORY or any(arg.name in CLOCK or arg == BARS_HELD for arg in node.args):
             found |= {arg for arg in node.args if arg.kind is Kind.CONSTANT}
     return found

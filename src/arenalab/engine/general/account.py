@@ -47,6 +47,22 @@ def equity_at(broker: Broker, price: float) -> float:
 
 
 @inlined
+def margin_on(broker: Broker, side: float) -> float:
+    """The fraction of a long's (`side` above 0) or a short's value that equity must cover."""
+    return (broker.margin_long if side > 0 else broker.margin_short) / 100
+
+
+@inlined
+def can_fund(broker: Broker, side: float, steps: float, price: float, equity: float) -> bool:
+    """Whether equity covers the margin on a position at a price in ticks. Each refusal is counted."""
+    margin = margin_on(broker, side)
+    if margin > 0 and money_per_point(broker, steps) * price * broker.tick * margin > equity * (1 + 1e-11):
+        broker.unfunded += 1
+        return False
+    return True
+
+
+@inlined
 def whole_steps(steps: float) -> float:
     """A number of steps rounded down, so that float rounding loses no whole step. It is 0 unless that is above 0."""
     return min(float(np.floor(steps + 1e-6)), MAX_QTY_STEPS) if steps > 0 else 0.0
@@ -61,8 +77,10 @@ def steps_of(broker: Broker, qty: float) -> float:
 
 
 @inlined
-def steps_for_money(broker: Broker, money: float, price: float) -> float:
-    """The steps that some money buys at a price, with room for the fees."""
+def steps_for_money(broker: Broker, sizing: int, money: float, price: float) -> float:
+    """The steps that some money buys at a price. A share of equity leaves room for the fees, and a sum of cash not."""
+    if sizing == Sizing.CASH:
+        return whole_steps(money / (money_per_point(broker, 1.0) * price))
     each = money_per_point(broker, 1.0) * (price * (1 + broker.fee) + broker.unit_fee)
     return whole_steps((money - broker.fee_per_order) / each)
 
@@ -76,7 +94,7 @@ def sized(broker: Broker, sizing: int, amount: float, price: float, risk: float,
     if sizing == Sizing.UNITS:
         return whole_steps(amount / step)
     if sizing == Sizing.CASH:
-        return steps_for_money(broker, amount, price)
+        return steps_for_money(broker, sizing, amount, price)
     cap = math.inf if math.isnan(cap) else cap
     if sizing == Sizing.PERCENT:
         in_points = price * (100 * (1 + broker.fee) * step) + broker.unit_fee * (100 * step)  # of 100 steps

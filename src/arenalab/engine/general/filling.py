@@ -8,8 +8,10 @@ import math
 
 from arenalab.core.compiler import inlined, outlined
 from arenalab.engine.general.account import (
+    can_fund,
     close_lots,
     equity_at,
+    margin_on,
     money_per_point,
     open_lot,
     remove,
@@ -41,12 +43,6 @@ from arenalab.ir.program import Command, Oca, Reason
 
 
 @inlined
-def margin_on(broker: Broker, side: float) -> float:
-    """The fraction of a long's (`side` above 0) or a short's value that equity must cover."""
-    return (broker.margin_long if side > 0 else broker.margin_short) / 100
-
-
-@inlined
 def _amounts(broker: Broker, order: Order, price: float) -> tuple[float, float]:
     """The steps that an order closes and opens if it fills now, at a price in ticks."""
     held, command = order.direction * broker.position, order.command
@@ -61,17 +57,14 @@ def _amounts(broker: Broker, order: Order, price: float) -> tuple[float, float]:
                 return min(steps, opposite, broker.entries[at].steps), 0.0
         return 0.0, 0.0
     if order.budget > 0:
-        steps += steps_for_money(broker, order.budget, price * broker.tick)
+        steps += steps_for_money(broker, broker.sizing, order.budget, price * broker.tick)
     if command == Command.POSITION_ENTRY or (command == Command.ENTRY and order.is_market):
         closing, opening = opposite, 0.0 if held > 0 and broker.entry_count >= broker.pyramiding else steps
     else:  # a net order
         closing, opening = min(steps, opposite), max(steps - opposite, 0.0)
-    margin = margin_on(broker, order.direction)
-    if opening > 0 and margin > 0:
-        needed = money_per_point(broker, max(held, 0.0) + opening) * price * broker.tick * margin
-        if needed > equity_at(broker, price * broker.tick) * (1 + 1e-12):
-            broker.unfunded += 1
-            return closing, 0.0
+    equity = equity_at(broker, price * broker.tick)
+    if opening > 0 and not can_fund(broker, order.direction, max(held, 0.0) + opening, price, equity):
+        return closing, 0.0
     return closing, opening
 
 
@@ -302,7 +295,7 @@ def trade_bar(broker: Broker, bar: Bar) -> None:
             price, moved = end, margined
             for at in range(broker.order_count):
                 order = broker.orders[at]
-                if order.command == Command.EXIT and order.state == LIVE:
+                if order.state == LIVE and not math.isnan(order.trail_level):
                     _follow(order, price)
                     moved = True
             if margined:

@@ -18,6 +18,7 @@ from arenalab.engine.general.simulate import Logs, Market, run_variant
 from arenalab.ir import program
 
 Kernel = Callable[..., int]
+_COMPILED = ("records", "account", "placing", "doubts", "filling", "machine", "simulate")
 _building = Lock()
 
 
@@ -30,7 +31,7 @@ def kernel() -> Kernel:
 @cache
 def _build() -> Kernel:
     # numba's cache notices edits to the compiled function's own file only, but its key includes the closure.
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(fast.__file__), Path(program.__file__)]
+    sources = [*(Path(__file__).with_stem(name) for name in _COMPILED), Path(fast.__file__), Path(program.__file__)]
     version = zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
     def run_variants(

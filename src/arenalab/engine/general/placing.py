@@ -11,6 +11,7 @@ from arenalab.core.arrays import Floats, Ints
 from arenalab.core.compiler import inlined, outlined
 from arenalab.engine.fast.simulate import TICK_TOLERANCE
 from arenalab.engine.general.account import (
+    can_fund,
     equity_at,
     remove,
     steps_for_money,
@@ -120,14 +121,18 @@ def _place_entry(broker: Broker, bar: Bar, registers: Floats, arguments: Ints) -
     stop = rounded(given(registers, arguments, STOP) / broker.tick, direction)
     is_market, held = math.isnan(limit) and math.isnan(stop), direction * broker.position
     steps = budget = 0.0
+    equity, expected = equity_at(broker, bar.close_price), bar.close + direction * broker.slippage * is_market
     if not math.isnan(qty) or broker.sizing == Sizing.UNITS:
         steps = steps_of(broker, broker.size if math.isnan(qty) else qty)
     else:
-        budget = broker.size * (equity_at(broker, bar.close_price) / 100 if broker.sizing == Sizing.PERCENT else 1.0)
+        budget = broker.size * (equity / 100 if broker.sizing == Sizing.PERCENT else 1.0)
         if is_market:
-            steps, budget = steps_for_money(broker, budget, bar.close_price), 0.0
+            steps, budget = steps_for_money(broker, broker.sizing, budget, expected * broker.tick), 0.0
     if not (steps > 0 or budget > 0):
         broker.no_size += 1
+    elif command == Command.ENTRY and not can_fund(broker, direction, steps, expected, equity):
+        steps = 0.0
+    if not (steps > 0 or budget > 0 or (command == Command.ENTRY and is_market and held < 0)):  # that still closes
         return
     if command == Command.ENTRY and not is_market:  # it will fill as a net order, so it looks at the position now
         if held > 0 and broker.entry_count >= broker.pyramiding and _queued_to_close(broker, NO_ID) < held:

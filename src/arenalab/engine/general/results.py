@@ -25,8 +25,21 @@ class GeneralReplay(Replay):
     fills: NDArray[np.void]
     log: NDArray[np.void]  # the trades in the sequence in which they closed, and then the open ones
     orders: NDArray[np.void]  # the book after the last close
-    unfunded: int  # entries that were rejected for lack of margin
+    unfunded_entries: int
     mean_unspent: float
+
+    @property
+    def unfunded(self) -> int:
+        return self.unfunded_entries
+
+    @property
+    def unspent(self) -> float:
+        return self.mean_unspent
+
+    @property
+    def bars_in_market(self) -> int:
+        entered = self.fills["bar"][self.fills["enters"]] - self.first
+        return len(np.union1d(np.flatnonzero(self.curves.exposure) + 1, entered))
 
     @property
     def entry_bars(self) -> Ints:

@@ -79,7 +79,7 @@ class Runner:
             fills=logs[0][:fills].copy(),
             log=logs[1][: broker["trade_count"]].copy(),
             orders=broker["orders"][: broker["order_count"]].copy(),
-            unfunded=int(broker["unfunded"]),
+            unfunded_entries=int(broker["unfunded"]),
             mean_unspent=float(broker["unspent"] / max(broker["sized_orders"], 1)),
         )
 

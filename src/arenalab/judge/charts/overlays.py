@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from arenalab.ir.expr import CLOCK, COLUMNS, MIRRORED, Expr, Kind, Op, record, walk
+from arenalab.ir.expr import CLOCK, COLUMNS, MIRRORED, Expr, Kind, Op, column, record, walk
 from arenalab.ir.fingerprint import bind
+from arenalab.ir.position import reading_position
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.readback import describe, let_names
 from arenalab.passes.expand import definition
@@ -32,8 +33,10 @@ def plots(rules: list[tuple[Rule, Mapping[str, float]]]) -> tuple[list[Plot], in
         if expr.kind is Kind.SERIES
     }
     price, below = Plot(), list[Plot]()
-    for comparison in _comparisons(record(bind(record(rule.expressions()), values) for rule, values in rules)):
-        sides = [side for side in comparison.args if side.kind is Kind.SERIES]
+    root = record(bind(record([*rule.expressions(), *_against_close(rule)]), values) for rule, values in rules)
+    of_position = set(reading_position([root]))  # these have no value apart from the trades
+    for comparison in _comparisons(root):
+        sides = [side for side in comparison.args if side.kind is Kind.SERIES and side not in of_position]
         if not sides or any(_column(side) in CLOCK for side in sides):
             continue
         drawn = {side: _name(side, names) for side in sides if _column(side) not in _NOT_DRAWN}
@@ -46,6 +49,11 @@ def plots(rules: list[tuple[Rule, Mapping[str, float]]]) -> tuple[list[Plot], in
         plot.levels += [level for level in levels if level not in plot.levels][: _MOST_LEVELS - len(plot.levels)]
     kept = [Plot(dict([*each.series.items()][:MOST_LINES]), each.levels) for each in (price, *below[:MOST_PANES])]
     return kept, sum(len(each.series) for each in (price, *below)) - sum(len(each.series) for each in kept)
+
+
+def _against_close(rule: Rule) -> list[Expr]:
+    """A comparison with the close for each of the rule's levels, so that it is drawn over the candles."""
+    return [Expr(Op.ABOVE, (column("close"), at)) for side in rule.sides.values() for at in side.levels.values()]
 
 
 def _comparisons(root: Expr) -> list[Expr]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.judge.runs import costs
-from arenalab.judge.runs.pooling import rerun
+from arenalab.judge.runs.pooling import combined, rerun
 from arenalab.judge.thresholds import SEALED_EVENTS
 from arenalab.passes.delay import delayed
 from arenalab.stats.price_quality import suspect_opens
@@ -37,9 +37,16 @@ def stress(run: BacktestResult) -> StressTests:
     }
     late_score = None
     if suspect:
-        rules = [delayed(leg.rule) if at in suspect else leg.rule for at, leg in enumerate(run.legs)]
-        late_score = rerun(run, rules=rules).series.sealed_score()
+        legs = [_one_bar_late(leg) if at in suspect else leg for at, leg in enumerate(run.legs)]
+        late_score = combined(run.rule, legs).series.sealed_score()
     return StressTests(suspect, late_score, costs.with_margin(run).metrics.net_return, costs.break_even_bps(run))
+
+
+def _one_bar_late(run: MarketRun) -> MarketRun:
+    """The run with every order one bar late. A late limit order would fill like any other, so there the fills move."""
+    if late := run.replay.one_bar_late():
+        return replace(run, replay=late)
+    return rerun(run, rules=[delayed(run.rule)]).legs[0]
 
 
 def affordable(run: BacktestResult) -> BacktestResult:
@@ -49,7 +56,7 @@ def affordable(run: BacktestResult) -> BacktestResult:
     """
 
     def starved(leg: MarketRun) -> bool:
-        return bool(leg.replay.sums.no_size[0]) and (not leg.events or run.events < SEALED_EVENTS)
+        return bool(leg.replay.no_size) and (not leg.events or run.events < SEALED_EVENTS)
 
     if run.ruined or not any(map(starved, run.legs)):
         return run
