@@ -11,9 +11,11 @@ from arenalab.core.progress import Progress
 from arenalab.core.times import parse_time
 from arenalab.data import datasets
 from arenalab.data.datasets import Dataset
+from arenalab.data.derived import find_or_derive
 from arenalab.data.settings import Settings
 from arenalab.ir.rule import Rule
 from arenalab.judge import references
+from arenalab.judge.data_warnings import data_warnings
 from arenalab.judge.universe import DatasetsWithCosts
 from arenalab.languages.arena import examples
 from arenalab.languages.arena.parser import parse
@@ -42,7 +44,8 @@ class DatasetRequest:
 class Selection:
     """The datasets that a `DatasetRequest` names, each with the costs to use on it.
 
-    `notes` name the twins that were left out. `as_list` is true if the call used `datasets`, even with one id.
+    `notes` name the twins that were left out, and the clock that the rule reads.
+    `as_list` is true if the call used `datasets`, even with one id.
     """
 
     with_costs: DatasetsWithCosts
@@ -95,7 +98,7 @@ class Context:
             message = "Neither the call nor the script names a dataset." if rule else "The call names no dataset."
             hint = "Give a dataset, such as DEMO_AAPL:1d. list_sandbox_datasets or `arenalab data list` shows the ids."
             raise LabError(Code.INVALID_ARGUMENT, message, hint)
-        return datasets.find(self.ledger, name)
+        return find_or_derive(self.ledger, name)
 
     def select(self, request: DatasetRequest, rule: Rule | None) -> Selection:
         """Look up the datasets that a call names, and work out the costs on each."""
@@ -104,6 +107,9 @@ class Context:
             raise LabError(Code.INVALID_ARGUMENT, "dataset and datasets cannot be used together.", hint)
         names: Sequence[str | None] = request.datasets or [request.dataset]
         distinct, notes = datasets.distinct([self.dataset(rule, name) for name in names])
+        if refusal := next(filter(None, (dataset.refusal_to_trade for dataset in distinct)), None):
+            raise refusal
+        notes += data_warnings(self.ledger, rule, distinct) if rule else []
         overrides = Settings(request.fee_bps, request.slippage_ticks)
         with_costs = [(dataset, overrides.over(dataset.version.costs)) for dataset in distinct]
         return Selection(with_costs, notes, bool(request.datasets), references.find(self.ledger, rule) if rule else ())

@@ -10,8 +10,8 @@ from arenalab.core.alignment import last_closed
 from arenalab.core.bars import Bars, Reference
 from arenalab.core.errors import Code, LabError
 from arenalab.core.times import iso
-from arenalab.data import datasets
 from arenalab.data.datasets import Dataset
+from arenalab.data.derived import find_or_derive
 from arenalab.ir.expr import Op, reference_names, walk
 from arenalab.ir.rule import Rule
 from arenalab.judge.training_window import TrainingWindow
@@ -27,7 +27,7 @@ def find(ledger: Ledger, *rules: Rule) -> list[Dataset]:
     found = []
     for name in reference_names(expr for rule in rules for expr in rule.expressions()):
         try:
-            found.append(datasets.find(ledger, name))
+            found.append(find_or_derive(ledger, name))
         except LabError as error:
             raise LabError(error.code, f'ON("{name}", ...): {error.message}', error.hint, **error.details) from None
     return found

@@ -78,6 +78,8 @@ class TrainingWindow:
 
     def refusal(self, rule: Rule) -> LabError | None:
         """Why the rule cannot run on these bars, or None if it can."""
+        if refusal := self.dataset.refusal_to_trade:
+            return refusal
         if short := rule.not_longer_than(self.bars.timeframe):
             message = f'HTF("{short}", ...) needs bars shorter than {short}, and those of {self.dataset.id} are not.'
             return LabError(Code.TYPE, message, "Give HTF a longer timeframe, or use a dataset with shorter bars.")

@@ -21,7 +21,6 @@ from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.home import Home, replacing, write_text
 from arenalab.core.notices import counted, percent
 from arenalab.core.times import iso
-from arenalab.data import datasets
 from arenalab.data.related_notes import shortening_notes
 from arenalab.ir.grid import Grid
 from arenalab.judge import references
@@ -115,7 +114,7 @@ def show(
         raise LabError(Code.INVALID_ARGUMENT, "params needs a script.", "Give script too, or leave params out.")
     variant = None if script is None else Grid.single(context.rule(script), params)
     pattern = None if condition is None else Pattern.parse(condition)
-    dataset = datasets.find(context.ledger, name)
+    dataset = context.dataset(None, name)
     dates = DateRange(optional_time(start, "start"), optional_time(end, "end"))
     training = TrainingWindow.of(context.ledger, dataset, dates, dataset.version.costs)
     related = shortening_notes(context.ledger, [dataset], dates.end)

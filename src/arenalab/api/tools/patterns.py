@@ -18,7 +18,6 @@ from arenalab.api.tools.charts import (
 from arenalab.core.bars import Bars, Costs
 from arenalab.core.errors import Note
 from arenalab.core.notices import counted
-from arenalab.data import datasets
 from arenalab.data.related_notes import shortening_notes
 from arenalab.judge import references
 from arenalab.judge.charts.patterns import Pattern
@@ -76,7 +75,7 @@ def measure(context: Context, condition: str, name: str, horizons: list[int] | N
     """Measure a condition on all of a dataset's training bars, count the attempt, and write a chart of it."""
     from arenalab.judge.charts import views
 
-    pattern, dataset = Pattern.parse(condition, horizons), datasets.find(context.ledger, name)
+    pattern, dataset = Pattern.parse(condition, horizons), context.dataset(None, name)
     training = TrainingWindow.of(context.ledger, dataset, DateRange(), dataset.version.costs)
     related = shortening_notes(context.ledger, [dataset])
     training = references.for_window(context.ledger, training, pattern.rule)
