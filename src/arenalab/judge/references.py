@@ -9,6 +9,7 @@ from dataclasses import replace
 from arenalab.core.alignment import last_closed
 from arenalab.core.bars import Bars, Reference
 from arenalab.core.errors import Code, LabError
+from arenalab.core.shell import shell_word
 from arenalab.core.times import iso
 from arenalab.data.datasets import Dataset
 from arenalab.data.derived import find_or_derive
@@ -79,7 +80,8 @@ def attached(ledger: Ledger, windows: Sequence[TrainingWindow], found: Sequence[
                     Code.PERIOD_SEALED,
                     f"The rule reads {earliest}, which is sealed from {iso(seal)}, and these dates of "
                     f"{window.dataset.id} all lie after that.",
-                    f"Choose earlier dates. Or the user can lift that seal with `arenalab data unseal {earliest}`.",
+                    "Choose earlier dates. Or the user can lift that seal with "
+                    f"`arenalab data unseal {shell_word(earliest)}`.",
                     sealed_from=iso(seal),
                 )
             others = training | {earliest: replace(training[earliest], ends_training=True)}
