@@ -234,7 +234,7 @@ class Order(NamedTuple):
     trail_offset: int = Term.UNDEFINED  # in ticks behind the best price
     group: int = Term.UNDEFINED
     oca: int = Term.UNDEFINED  # an `Oca`
-    at_close: int = Term.UNDEFINED  # true: a market order fills at this close
+    at_close: int = Term.UNDEFINED  # true: a market order, or a POSITION_EXIT that this close reaches, fills at it
     foreseen: int = (
         Term.UNDEFINED
     )  # true: nothing in this bar's range or close decided that order, so the judge trusts it

@@ -34,6 +34,7 @@ class SideWriter:
 
         # What a signal orders. These hold for one close, if `going` is true.
         self.going, self.qty, self.anchor = code.variable(0), code.variable(), code.variable()
+        self.levels_at_close = code.variable(0)  # a stop or target that this close has passed fills at it, as in Pine
         self.prices = {name: code.variable() for name in ("stop", "limit") if name in side.levels}
         self.read = {amount: code.variable() for amount in self.amounts}
 
@@ -84,6 +85,8 @@ class SideWriter:
     def leave(self, other: "SideWriter | None") -> None:
         """If the side is held, send the one market order that closes it, unless a reversal does that."""
         code, side = self.code, self.side
+        if side.entry_at_close:
+            code.assign(self.levels_at_close, 1)
         with code.when(self._held()) as staying:
             leaving = code.label()
             conditions = [(Reason.CONDITION, side.exit)] if side.exit else []
@@ -155,21 +158,21 @@ class SideWriter:
                         self._place_bracket()
         code.jump_unless(done, self._held())
         just_opened, placed = at_least(Term.OPENED_BAR, Term.BAR), code.label()
+        if side.entry_at_close and side.timeout:
+            with code.when(just_opened, at_least(1, side.timeout)):
+                self._close(Reason.TIMEOUT)
         if side.arm_next_bar and side.anchored:
             with code.when(just_opened):
                 self._set_anchored_levels(self._signed(code.compute(Do.IN_TICKS, Term.ENTRY_PRICE)))
                 if self.has_bracket and not self.moves:
-                    self._place_bracket()
+                    self._place_bracket(self.levels_at_close)
         if side.entry_at_close:
-            with code.when(just_opened, then=placed):  # the bar was over before the position began
-                if side.timeout:
-                    with code.when(at_least(1, side.timeout)):
-                        self._close(Reason.TIMEOUT)
+            code.jump(placed, only_if=code.compute(Do.AT_LEAST, Term.OPENED_BAR, Term.BAR))  # its bar was over
         self._follow_price()
         code.place(placed)
         if self.moves:
             self._read_exit_levels(held=True)
-            self._place_bracket()
+            self._place_bracket(self.levels_at_close)
         self._set_alarms()
         code.place(done)
 
@@ -224,6 +227,8 @@ class SideWriter:
         """Close the position at the next open, or at this close if the condition that decides that is given."""
         timing = {"at_close": 1, "foreseen": self._foreseen(at_close_on)} if at_close_on else {}
         self.code.order(Command.CLOSE, reason=reason, **timing)
+        if self.side.entry_at_close:
+            self.code.assign(self.levels_at_close, 0)
 
     def _foreseen(self, condition: Expr) -> bool:
         """Whether an order for the close could have been sent before the bar began.
@@ -299,9 +304,9 @@ class SideWriter:
                 else:
                     self._round_up(ticks, Reason.TARGET_AT)
 
-    def _place_bracket(self) -> None:
-        """Place the one exit that has the tightest stop and the nearest target."""
-        code, arguments = self.code, dict[str, Value]()
+    def _place_bracket(self, at_close: Value = Term.UNDEFINED) -> None:
+        """Place the one exit that has the tightest stop and the nearest target. With `at_close` it may fill at once."""
+        code, arguments = self.code, dict[str, Value](at_close=at_close)
         for name, reason_name, targets in (("stop", "reason", False), ("limit", "limit_reason", True)):
             reasons = [each for each in self.levels if (each in (Reason.TAKE_PROFIT, Reason.TARGET_AT)) == targets]
             if not reasons:

@@ -41,6 +41,8 @@ from arenalab.engine.general.records import (
 )
 from arenalab.ir.program import Command, Oca, Reason
 
+STOPS, EXITS, ENTRIES = range(3)  # the turns in which orders fill at one price
+
 
 @inlined
 def _amounts(broker: Broker, order: Order, price: float) -> tuple[float, float]:
@@ -177,22 +179,55 @@ def _try(broker: Broker, bar: Bar, order: Order, price: float) -> bool:
     return True
 
 
+@inlined
+def _rank(order: Order, price: float) -> float:
+    """The rank of an entry order at a price: 1 plus the ticks by which its level is passed, or -1 if it would not fill.
+
+    One that waits with both a stop and a limit ranks 0.
+    """
+    of_stop, of_limit = order.direction * (price - order.stop), order.direction * (order.limit - price)
+    if math.isnan(of_stop + of_limit):
+        passed = _or(of_stop, of_limit)
+        return passed + 1 if passed >= 0 else -1.0
+    return 0.0 if min(of_stop, of_limit) >= 0 else -1.0
+
+
+@inlined
+def _settle_rivals(broker: Broker, price: float) -> None:
+    """If the price fills both of ArenaScript's entries, keep the one that it has passed further, or else the long."""
+    first = -1
+    for at in range(broker.order_count):
+        order = broker.orders[at]
+        if order.command == Command.POSITION_ENTRY and order.state == LIVE and not order.is_market:
+            if first >= 0 and _rank(order, price) >= 0 and _rank(broker.orders[first], price) >= 0:
+                lead = _rank(order, price) - _rank(broker.orders[first], price) + order.direction / 2
+                remove(broker, broker.orders[first if lead > 0 else at])
+            first = at
+
+
 @outlined
 def _fill_reached(broker: Broker, bar: Bar, price: float) -> None:
-    """Fill every order with a level that the price has reached: exits first, and else in the sequence of the book."""
-    exits, at = True, 0
+    """Fill every order with a level that the price has reached.
+
+    The stop of an ArenaScript position goes first, then the other exits, and then entries, each in the book's sequence.
+    """
+    turn, at = STOPS, 0
     while broker.status == FINE:
         if at == broker.order_count:
             broker.work += at
-            if not exits:
+            if turn == ENTRIES or at == 0:
                 break
-            exits, at = False, 0
+            turn, at = turn + 1, 0
+            if turn == ENTRIES and broker.part != CLOSE:
+                _settle_rivals(broker, price)
             continue
         order, at = broker.orders[at], at + 1
         ready = order.state == LIVE and not order.is_market and (broker.part != CLOSE or order.at_close)
-        if ready and is_exit(order) == exits and _try(broker, bar, order, price) and not exits:
+        stopped = order.command == Command.POSITION_EXIT and order.direction * (price - order.stop) >= 0
+        own_turn = STOPS if stopped else EXITS if is_exit(order) else ENTRIES
+        if ready and own_turn == turn and _try(broker, bar, order, price) and turn == ENTRIES:
             broker.work += at
-            exits, at = True, 0  # the entry may have made exits live
+            turn, at = STOPS, 0  # the entry may have made exits live
 
 
 @inlined
@@ -316,8 +351,7 @@ def trade_close(broker: Broker, bar: Bar) -> None:
     """Fill the orders that were placed for this very close."""
     broker.part, broker.closing = CLOSE, False
     _fill_market_orders(broker, bar, bar.close)
-    if broker.orders_on_close:
-        _fill_reached(broker, bar, bar.close)
+    _fill_reached(broker, bar, bar.close)
     for at in range(broker.order_count):
         broker.orders[at].at_close = False
     if broker.untidy:

@@ -197,6 +197,8 @@ def _place_position_exit(broker: Broker, registers: Floats, arguments: Ints) -> 
     _set_exit(broker, order, registers, arguments)
     order.steps = math.inf if math.isnan(qty) else steps_of(broker, qty)
     order.state = LIVE if side * broker.position > 0 else WAITING
+    order.at_close = is_true(given(registers, arguments, AT_CLOSE))
+    broker.closing |= order.at_close
     if order.steps == 0:
         remove(broker, order)
 

@@ -127,16 +127,18 @@ class EntryCode(SideCode):
         position's size, and shares a group with its exits, each of which reduces it by what it closes.
         """
         steps, start = f"{self.name}Steps", f'"{self.entry_id}", strategy.{self.name}'
-        levels = "".join(f", {variable.removeprefix(self.name).lower()}={variable}" for variable in self._prices)
-        cancels = ', oca_name="entries", oca_type=strategy.oca.cancel' if other and other.side.priced else ""
+        has_rival = bool(other and other.side.priced and self.side.priced)
+        levels = "".join(f", {each.removeprefix(self.name).lower()}={each}{'Now' * has_rival}" for each in self._prices)
+        cancels = ', oca_name="entries", oca_type=strategy.oca.cancel' * has_rival
+        sent = f"{self.name}Sent" if has_rival else f"{steps} > 0"
         if not (self.side.priced and other):
-            yield f"if {steps} > 0"
+            yield f"if {sent}"
             yield f"    strategy.entry({start}, qty={self.units(steps)}{levels})"
             return
         group = ', oca_name="position", oca_type=strategy.oca.reduce' if other_has_levels else cancels
-        yield f"if {steps} > 0 and {other.held} and staying"
+        yield f"if {sent} and {other.held} and staying"
         yield f"    strategy.order({start}, qty={self.units(f'({steps} + heldSteps)')}{levels}{group})"
-        yield f"else if {steps} > 0 and strategy.position_size {other.beyond} 0"
+        yield f"else if {sent} and strategy.position_size {other.beyond} 0"
         yield f"    strategy.order({start}, qty={self.units(steps)}{levels})"
-        yield f"else if {steps} > 0"
+        yield f"else if {sent}"
         yield f"    strategy.entry({start}, qty={self.units(steps)}{levels}{cancels})"

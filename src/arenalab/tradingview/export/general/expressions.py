@@ -12,7 +12,7 @@ _OWN_NAMES = """
     labExit labKey labLastKey
 """
 _SIDE_STEMS = """
-    Late Steps Until Stop Limit StopNow LimitNow Level Risk Wanted Going Held Staying Anchor Best StopBy TargetBy
+    Late Steps Until Stop Limit StopNow LimitNow Sent Risk Wanted Going Held Staying Anchor Best StopBy TargetBy
     TrailBy EvenBy StopAt TargetAt EvenAt Entered ExitStop ExitLimit
 """
 _PART_STEMS = [f"Part{n}{end}" for n in range(1, MAX_SCALE_OUTS + 1) for end in ("By", "Steps", "At", "Due")]

@@ -13,6 +13,7 @@ from arenalab.tradingview.export.expressions import ExpressionWriter
 from arenalab.tradingview.export.general.entries import EntryCode
 from arenalab.tradingview.export.general.exits import ExitCode
 from arenalab.tradingview.export.general.refusals import enters_at_close, exits_at_levels
+from arenalab.tradingview.export.general.rivals import rival_lines
 from arenalab.tradingview.export.general.sides import block
 from arenalab.tradingview.export.literals import comment
 
@@ -176,6 +177,8 @@ class GeneralOrderWriter:
         """Entries come first, so that the exits can name them."""
         for exits in self.exits:
             yield from exits.levels()
+        if self.rule.long and self.rule.short and self.rule.long.priced and self.rule.short.priced:
+            yield from rival_lines(self.rule.long, self.rule.short)
         for entry, other in zip(self.entries, self.others, strict=True):
             yield from entry.place(other, bool(other and exits_at_levels(other.side)))
         for exits, other in zip(self.exits, self.others, strict=True):
