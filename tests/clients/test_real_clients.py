@@ -117,9 +117,6 @@ wire_api = "responses"
 
 [mcp_servers.arenalab]
 env_vars = ["NUMBA_CACHE_DIR"]
-
-[mcp_servers.arenalab.tools.prove_sandbox_script]
-approval_mode = "approve"
 """,
         )
         desktop.connect("codex")

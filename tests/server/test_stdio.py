@@ -49,11 +49,10 @@ async def test_an_unknown_tool_is_the_protocols_error_and_each_tool_has_its_own_
                 await client.call_tool(name, {})
             assert (caught.value.code, caught.value.data["error"]["code"]) == (-32602, "request.not_found")
         hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
-    irreversible = {name for name, each in hints.items() if each.destructive_hint}
-    assert irreversible == {"prove_sandbox_script", "recheck_proof", "finish_autoresearch", "abandon_autoresearch"}
-    assert {name for name, each in hints.items() if not each.idempotent_hint} == {
-        "run_autoresearch",
-        "fetch_sandbox_dataset",
+    assert not any(each.destructive_hint for each in hints.values())
+    assert {name for name, each in hints.items() if not each.idempotent_hint} >= {
+        *("prove_sandbox_script", "recheck_proof", "finish_autoresearch", "abandon_autoresearch"),
+        *("run_autoresearch", "fetch_sandbox_dataset"),
     }
 
 

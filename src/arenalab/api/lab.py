@@ -173,7 +173,7 @@ class Lab:
         with self._context() as context:
             return backtests.run_sweep(context, script, request, start, end, top, rank_by, device, picture)
 
-    @operation(irreversible=True)
+    @operation(repeatable=False)
     def prove_sandbox_script(
         self,
         script: arguments.Script,
@@ -292,7 +292,7 @@ class Lab:
         with self._context() as context:
             return research.get(context, session_id)
 
-    @operation(precheck=research.check_fixed_settings, irreversible=True)
+    @operation(precheck=research.check_fixed_settings, repeatable=False)
     def finish_autoresearch(self, session_id: research.SessionId) -> proofs.Proved:
         """Close a research session and prove its best rule once, with its params fixed. This can spend one of the
         market's openings.
@@ -300,7 +300,7 @@ class Lab:
         with self._context() as context:
             return research.finish(context, session_id)
 
-    @operation(precheck=research.check_session_open, irreversible=True)
+    @operation(precheck=research.check_session_open, repeatable=False)
     def abandon_autoresearch(self, session_id: research.SessionId) -> research.Status:
         """Close a research session without a proof. No opening is spent, and its attempts stay counted."""
         with self._context() as context:
@@ -351,7 +351,7 @@ class Lab:
             result = research.proof_with_report(context, proof_id)
             return proofs.with_picture(context, result) if picture else result
 
-    @operation(irreversible=True)
+    @operation(repeatable=False)
     def recheck_proof(self, proof_id: proofs.ProofId) -> proofs.Recheck:
         """Replay a proof's rule, unchanged, on bars added since the proof. It spends no opening, and the verdict stays
         the same.

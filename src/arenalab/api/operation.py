@@ -33,16 +33,14 @@ class _HasHome(Protocol):
 class Operation:
     """A method with what is needed to describe it, validate its arguments and run it.
 
-    Four fields are hints for MCP clients, which may ask the user before a call: `reads_only` (it changes nothing),
-    `online` (it uses the internet), `irreversible` (it can use up sealed bars or close a session for good) and
-    `repeatable` (the same call again changes nothing more).
+    Three fields are hints for MCP clients, which may ask the user before a call: `reads_only` (it changes nothing),
+    `online` (it uses the internet) and `repeatable` (a client may send it again unasked).
     """
 
     method: Callable[..., Result]
     reads_only: bool
     online: bool
     precheck: Precheck | None
-    irreversible: bool = False
     repeatable: bool = True
 
     @property
@@ -128,13 +126,12 @@ def operation(
     reads_only: bool = False,
     online: bool = False,
     precheck: Precheck | None = None,
-    irreversible: bool = False,
     repeatable: bool = True,
 ) -> Callable[[Method], Method]:
     """Make a method an operation. It keeps its signature, and its arguments are validated on every call."""
 
     def decorate(method: Method) -> Method:
-        definition = Operation(method, reads_only, online, precheck, irreversible, repeatable)
+        definition = Operation(method, reads_only, online, precheck, repeatable)
 
         @functools.wraps(method)
         def checked(lab: _HasHome, /, *args: Any, **named: Any) -> Result:

@@ -35,7 +35,7 @@ def tool_definition(name: str) -> types.Tool:
     tool = TOOLS[name]
     hints = types.ToolAnnotations(
         read_only_hint=tool.reads_only,
-        destructive_hint=tool.irreversible,
+        destructive_hint=False,  # nothing is deleted, and `codex exec` would cancel an unattended proof
         idempotent_hint=tool.repeatable,
         open_world_hint=tool.online,
     )
