@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from arenalab.api.admin import Admin
 from arenalab.calibration.markets import NULLS
 from arenalab.core.bars import Costs
 from arenalab.core.progress import Progress
@@ -44,6 +45,15 @@ def test_every_tool_takes_a_rule_of_the_general_tier(lab):
     assert lab.show_chart(dataset="DEMO_IBM:1d", script=SCRIPT).summary
     for markets in (["PLANTED:1d"], ["DEMO_IBM:1d", "DEMO_AAPL:1d"]):
         assert "fills_at_close" in [gate.name for gate in lab.prove_sandbox_script(SCRIPT, datasets=markets).gates]
+
+
+def test_a_research_session_keeps_such_a_rule_and_searches_on_from_it(lab):
+    session = lab.start_autoresearch("PLANTED:1d").session_id
+    entry = "entry:\n condition: close > EMA(12)\n stop: close"
+    script = f'strategy "x"\n{entry}\nexit:\n condition: close < EMA(12) and bars_held > 1'
+    assert lab.submit_autoresearch_script(session, script).kept
+    status = Admin(lab.home.root).research("PLANTED:1d", max_attempts=1500, keep_open=True)
+    assert (status.session_id, status.attempts) == (session, 1 + 1500)
 
 
 def test_the_search_mutates_such_rules_into_valid_scripts():

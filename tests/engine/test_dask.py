@@ -16,6 +16,7 @@ from arenalab.engine.fast.tiling import gathered
 from arenalab.engine.run import Engine
 from arenalab.ir.grid import Grid
 from arenalab.languages.arena.parser import parse
+from tests.support.order_rules import order_rule
 from tests.support.random_rules import TICK, random_bars, random_rule
 
 SCRIPT = """strategy "Cross"
@@ -75,7 +76,7 @@ def refusal(lab):
 def test_random_grids_give_the_sums_of_the_cpu_to_the_last_bit(client):
     for seed in range(12):
         rng = random.Random(seed)
-        rule = parse(random_rule(rng, "1h"))
+        rule = parse(random_rule(rng, "1h") if seed % 3 else order_rule(rng))
         engine, grid = Engine(rule, random_bars(rng, 600), 30, Costs(5, 1, TICK, 0.0001)), Grid.whole(rule)
         found = gathered(grid, engine.sweep(grid, rng.choice((None, 1)), "dask"))
         np.testing.assert_array_equal(found, gathered(grid, engine.sweep(grid)), rule.text)

@@ -19,6 +19,8 @@ from arenalab.ir.grid import Grid
 from arenalab.ir.program import Do, Reason
 from arenalab.languages.arena.parser import parse
 from arenalab.passes.lower import lowered
+from tests.support.bars import candles
+from tests.support.markets import every
 from tests.support.order_rules import order_rule
 from tests.support.pine_cases import _bars
 from tests.support.random_rules import TICK, random_bars, random_rule
@@ -115,6 +117,24 @@ def test_a_sweep_gives_each_variant_the_sums_of_its_own_run(monkeypatch):
         singles = [each.sums.rows[0] for each in engine.replay([grid.variant(at) for at in range(grid.size)])]
         for tile_bytes in (None, 1):
             assert np.array_equal(gathered(grid, engine.sweep(grid, tile_bytes)), singles), seed
+
+
+@pytest.mark.parametrize(
+    ("timeframe", "day_starts", "flat_at", "last_open"),
+    [
+        ("30s", 0, "00:10", 570),
+        ("1h", 0, "15:55", 15 * 3600),
+        ("1h", 17 * 3600, "16:00", 15 * 3600),
+        ("1h", 7200, "01:00", 0),
+    ],
+)
+def test_flat_at_leaves_on_the_first_bar_of_the_trading_day_that_ends_at_or_after_it(
+    timeframe, day_starts, flat_at, last_open
+):
+    bars = replace(every(candles(*[10] * 100), timeframe), day_starts=day_starts)
+    rule = parse(f'strategy "x"\nentry:\n condition: close > 0\nexit:\n flat_at: {flat_at}')
+    replay = replayed(rule, (bars, 0, Costs(0, 0, TICK, 1)))
+    assert {each.exit_time % 86_400 for each in replay.trades()[: replay.closed]} == {last_open}
 
 
 def test_a_gpu_is_refused_by_name():

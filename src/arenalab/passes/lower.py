@@ -6,11 +6,10 @@ This file has the steps of one close. `lower_side.py` has what one side does in 
 from arenalab.core.bars import Bars
 from arenalab.core.periods import day_shift
 from arenalab.core.times import DAY
-from arenalab.ir.expr import NEW_DAY, Expr, Op, column, joined
+from arenalab.ir.expr import NEW_DAY, Expr, Op, column, joined, number
 from arenalab.ir.program import BrokerSettings, Do, Program, Term
 from arenalab.ir.program_builder import Builder, Register, above
 from arenalab.ir.rule import Rule, Side
-from arenalab.passes.expand import formula_body
 from arenalab.passes.lower_side import SideWriter
 
 
@@ -59,8 +58,7 @@ def _late(side: Side, bars: Bars) -> Expr | None:
     """The condition that a bar ends at or after the side's `flat_at`, in its trading day."""
     if not side.flat_at:
         return None
-    shifted = f"(hour * 3600 + minute * 60 + {day_shift(bars.day_starts) % DAY})"
-    return formula_body(f"{shifted} - floor({shifted} / {DAY}) * {DAY} >= {first_late_open(side.flat_at, bars)}")
+    return Expr(Op.AT_LEAST, (column("day_seconds"), number(first_late_open(side.flat_at, bars))))
 
 
 def first_late_open(flat_at: int, bars: Bars) -> int:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from arenalab.core.alignment import last_closed
 from arenalab.core.arrays import Bools, Floats, Ints
 from arenalab.core.bars import Bars
-from arenalab.core.periods import Periods, trading_days
+from arenalab.core.periods import Periods, trading_clock, trading_days
 from arenalab.core.progress import Progress
 from arenalab.core.times import DAY, Timeframe, day_of_week
 from arenalab.engine.kernels import kernels
@@ -57,6 +57,8 @@ def _column(bars: Bars, name: str) -> Floats | Ints:
             return np.full(len(bars), bars.tick)
         case "dayofweek":
             return day_of_week(bars.clock)
+        case "day_seconds":  # since the trading day began; only `flat_at` reads it
+            return trading_clock(bars) % DAY
         case "hour":
             return bars.clock % DAY // 3600
         case "minute":
