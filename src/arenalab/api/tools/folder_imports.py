@@ -92,8 +92,8 @@ def import_path(
     target, symbol = datasets.user_path(path), None if symbol is None else clean_symbol(symbol)
     if not folders.is_several(target):
         if symbol is None:
-            hint = "Give the market's name as symbol, such as BTCUSDT."
-            raise LabError(Code.INVALID_ARGUMENT, "symbol is required to import one file.", hint)
+            message = "path is not a folder or a pattern, so symbol is required."
+            raise LabError(Code.INVALID_ARGUMENT, message, "Give the market's name as symbol, such as BTCUSDT.")
         piece = read(target, symbol)
         return datasets.store(context, piece.new, piece.notes)
     by_symbol: dict[str, list[Path]] = defaultdict(list)
