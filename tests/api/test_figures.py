@@ -14,7 +14,7 @@ from arenalab.api.results import MAX_CHARACTERS
 from arenalab.core.times import iso
 from arenalab.stats.bootstrap import drawdowns_in_order
 from arenalab.stats.metrics import drawdowns
-from tests.support.markets import FOLLOW, backtest, bring, codes, market, part, prove, scaled, script, trades
+from tests.support.markets import FOLLOW, backtest, bring, codes, market, owner, part, prove, scaled, script, trades
 
 GUARDED = script("close > EMA(15)", "close < EMA(30)", "stop_loss: 1.5%", "take_profit: 3%")
 NEW_COLUMNS = ["return", "fees", "best_excursion", "worst_excursion"]
@@ -204,3 +204,24 @@ def test_ten_leaders_and_twenty_markets_fit_in_a_result(lab):
     ids = [bring(lab, market(bars=700, seed=k), f"M{k}")["dataset"]["id"] for k in range(20)]
     for result in (backtest(lab, FOLLOW, None, datasets=ids, robustness=True), prove(lab, FOLLOW, None, datasets=ids)):
         assert len(result["markets"]) == 20 and len(json.dumps(result)) <= MAX_CHARACTERS
+
+
+@pytest.mark.parametrize("name", ["pyramid", "scale_out", "at_the_close", "limit_dip"])
+def test_the_figures_add_up_with_partial_exits_contracts_and_carry(lab, name):
+    bring(lab, bars := market(bars=1200))
+    owner(lab).set_data("X", point_value=50, fee_per_unit=2, spread_bps=3, long_carry_bps=300)
+    result = backtest(lab, (Path(__file__).parents[1] / "engine" / "rules" / f"{name}.arena").read_text("utf-8"))
+    metrics, rows, curve = result["metrics"], pd.read_csv(result["trades_file"]), equity_of(result)
+    gain = curve.equity.iloc[-1] - curve.equity.iloc[0]
+    assert metrics["avg_trade"] * metrics["trades"] + metrics["open_pnl"] == pytest.approx(gain)
+    assert (metrics["long"]["trades"], metrics["long"]["win_rate"]) == (metrics["trades"], metrics["win_rate"])
+    assert (50 * rows.qty * (rows.exit_price - rows.entry_price) - rows.fees).tolist() == pytest.approx(
+        rows.pnl.tolist()
+    )
+    assert curve.position.max() == {"pyramid": 3, "scale_out": 2}.get(name, 1)
+    if name == "at_the_close":  # the entry's bar was over before the trade began
+        index = {iso(time): at for at, time in enumerate(bars.time)}
+        for row in rows[rows.exit_reason != "open"].itertuples():
+            first, last = index[row.entry_time] + 1, index[row.exit_time]
+            highest = max(row.entry_price, row.exit_price, bars.open[last], *bars.high[first:last])
+            assert row.best_excursion == pytest.approx(highest / row.entry_price - 1, abs=1e-3)

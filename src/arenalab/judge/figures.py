@@ -3,6 +3,7 @@
 import numpy as np
 
 from arenalab.core.arrays import Floats, Ints
+from arenalab.core.bars import decimals
 from arenalab.core.times import DAY
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.pooling import PooledResult
@@ -18,10 +19,11 @@ from arenalab.stats.metrics import (
 def full_metrics(run: BacktestResult) -> FullMetrics:
     """Every figure of the run. On a list of markets, the trades of all count together."""
     tables, brief = [leg.table for leg in run.legs], run.metrics
-    pnl, returns, fees, is_long, closed = (
+    returns, fees, is_long, closed = (
         np.concatenate([getattr(table, name) for table in tables])
-        for name in ("pnl", "returns", "fees", "is_long", "is_closed")
+        for name in ("returns", "fees", "is_long", "is_closed")
     )
+    pnl = np.concatenate([leg.replay.pnl_with_income for leg in run.legs])
     bars_held = np.concatenate([leg.replay.exit_bars - leg.replay.entry_bars for leg in run.legs])
     cagr = yearly_growth(brief.net_return, run.years)
     volatility, sortino = volatility_and_sortino(run.equity, run.per_year)
@@ -58,8 +60,5 @@ def _max_leverage(run: BacktestResult) -> float:
 
 def positions(run: BacktestResult) -> Floats:
     """The signed quantity held at each close. On a list, the number of markets held long less those held short."""
-    own = [
-        leg.table.positions(len(leg.times), leg.replay.entry_bars - leg.first, leg.replay.exit_bars - leg.first)
-        for leg in run.legs
-    ]
+    own = [leg.replay.quantities().round(decimals(leg.replay.costs.qty_step)) + 0.0 for leg in run.legs]
     return run.calendar.summed(map(np.sign, own)) if isinstance(run, PooledResult) else own[0]

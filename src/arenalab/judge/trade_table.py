@@ -8,7 +8,7 @@ from operator import attrgetter
 import numpy as np
 
 from arenalab.core.arrays import Bools, Floats, Ints
-from arenalab.core.bars import Bars, Costs, decimals
+from arenalab.core.bars import Bars, Costs
 from arenalab.core.trades import Trade
 
 
@@ -66,25 +66,17 @@ class TradeTable:
     def measure_excursions(self, bars: Bars, entries: Ints, exits: Ints) -> None:
         """Set `excursions`, given the index in `bars` of each trade's entry and exit.
 
-        A bar does not say when its high and low came, so of an exit's bar only the open and the exit price count.
+        A bar does not say when its high and low came, so only prices that the trade is sure to have seen count. Those
+        are the open and the exit price of its last bar, and only the close of its first, unless it entered at the open.
         """
         high, low = np.maximum(self.entry_prices, self.exit_prices), np.minimum(self.entry_prices, self.exit_prices)
-        spans, held = np.column_stack([entries, exits]).ravel(), exits > entries
+        at_open = np.abs(self.entry_prices - bars.open[entries]) < (self.costs.slippage_ticks + 0.51) * self.costs.tick
+        starts = entries + ~at_open  # of the bars that it held whole
+        spans = np.column_stack([np.minimum(starts, exits), exits]).ravel()
         for reached, prices, outer in ((high, bars.high, np.maximum), (low, bars.low, np.minimum)):
-            outer(reached, outer(outer.reduceat(prices, spans)[::2], bars.open[exits]), out=reached, where=held)
-            outer(reached, prices[exits], out=reached, where=~self.is_closed)
+            outer(reached, outer.reduceat(prices, spans)[::2], out=reached, where=exits > starts)
+            outer(reached, outer(bars.close[entries], bars.open[exits]), out=reached, where=exits > entries)
+            outer(reached, prices[exits], out=reached, where=~self.is_closed & (exits >= starts))
         entry = np.where(self.entry_prices != 0, np.abs(self.entry_prices), np.inf)
         up, down = (high - self.entry_prices) / entry, (self.entry_prices - low) / entry
         self.excursions = np.column_stack([np.where(self.is_long, up, down), 0.0 - np.where(self.is_long, down, up)])
-
-    def positions(self, bars: int, entries: Ints, exits: Ints) -> Floats:
-        """The signed quantity held at each of `bars` closes, given the index of each trade's entry and exit."""
-        signed, closed = np.where(self.is_long, self.qty, -self.qty), self.is_closed
-        at, fills = np.unique(np.concatenate([[0], entries, exits[closed]]), return_inverse=True)
-
-        def held(amounts: Floats) -> Floats:
-            return np.cumsum(np.bincount(fills, np.concatenate([[0], amounts, -amounts[closed]])), dtype=np.float64)
-
-        is_flat = held(np.ones(len(signed))) == 0  # exactly, where a running sum of quantities may keep a remainder
-        quantities = np.where(is_flat, 0.0, held(signed).round(decimals(self.costs.qty_step)))
-        return np.repeat(quantities, np.diff(at, append=bars))
