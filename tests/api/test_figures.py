@@ -225,3 +225,11 @@ def test_the_figures_add_up_with_partial_exits_contracts_and_carry(lab, name):
             first, last = index[row.entry_time] + 1, index[row.exit_time]
             highest = max(row.entry_price, row.exit_price, bars.open[last], *bars.high[first:last])
             assert row.best_excursion == pytest.approx(highest / row.entry_price - 1, abs=1e-3)
+
+
+def test_late_fills_on_the_general_tier_are_one_more_attempt(lab):
+    text = (Path(__file__).parents[1] / "engine" / "rules" / "limit_dip.arena").read_text("utf-8")
+    result = backtest(lab, text, "NOISE", fee_bps=500, robustness=True)
+    assert result["robustness"]["break_even_bps"] is None and result["attempts"] == {"new": 2, "total": 2}
+    assert result["robustness"]["delayed"]["net_return"] != result["metrics"]["net_return"]
+    assert backtest(lab, text, "NOISE", fee_bps=500, robustness=True)["attempts"] == {"new": 0, "total": 2}

@@ -16,6 +16,7 @@ from arenalab.judge.models import Attempts
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.robustness.models import DrawdownRange, Neighbour, Rerun, Robustness
 from arenalab.judge.runs import costs
+from arenalab.judge.runs.pooling import combined
 from arenalab.judge.universe import Universe
 from arenalab.ledger.attempts import Pool
 from arenalab.ledger.database import Ledger
@@ -41,12 +42,22 @@ def check(
         counts.append(count)
         return Rerun(net_return=other.metrics.net_return, score=other.score)
 
+    def one_bar_late() -> Rerun:
+        replays = [leg.replay.one_bar_late() for leg in run.legs]
+        moved = [replace(leg, replay=replay) for leg, replay in zip(run.legs, replays, strict=True) if replay]
+        if not moved:
+            return rerun(Grid.single(delayed(run.rule), run.values))
+        # No script spells these late fills, so they count under a hash of their own.
+        counts.append(universe.count(ledger, run.rule, ~hashes, Pool.empty()))
+        late = combined(run.rule, moved)
+        return Rerun(net_return=late.metrics.net_return, score=late.score)
+
     percentiles = None if run.ruined else drawdown_percentiles(run.equity, [5, 50, 95])
     found = Robustness(
         readings=[],
         cost_bps=fmean(map(costs.cost_bps, run.legs)),
         break_even_bps=costs.break_even_bps(run, count_at_its_costs),
-        delayed=rerun(Grid.single(delayed(run.rule), run.values)),
+        delayed=one_bar_late(),
         neighbours=[
             Neighbour(**dict(rerun(single)), param=name, value=single.variant(0)[name])
             for name, single in list(_neighbours(run))[:MOST_NEIGHBOURS]
