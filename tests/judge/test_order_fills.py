@@ -58,6 +58,13 @@ def test_a_fill_at_the_close_is_trusted_only_if_that_close_did_not_decide_it(con
     assert run.replay.curves.returns_at_close == pytest.approx([0, 0.02 * trusted])
 
 
+def test_an_exit_at_the_close_is_not_trusted_if_that_close_could_have_replaced_it_by_a_reversal():
+    lines = "condition: hour == 1\n fill: close\nshort_entry:\n condition: close >= open\n size: 1 units"
+    run = run_of(f"{lines}\nexit:\n condition: hour == 1\n fill: close", candles(10, 10, 8))
+    assert [each.exit_reason for each in run.trades] == ["condition"]
+    assert run.replay.curves.returns_at_close[1] == pytest.approx(0.02)
+
+
 @pytest.mark.parametrize("family", ORDER_NULLS)
 def test_no_order_form_scores_on_a_fair_market_of_any_shape(family):
     bars, flattered = ORDER_NULLS[family].draw(np.random.default_rng(1), 4000), 0.0

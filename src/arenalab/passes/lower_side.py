@@ -238,7 +238,8 @@ class SideWriter:
         sides = self.rule.sides.values()
         if any(each.levels or each.every_distance for each in sides) or self.side.size.value.kind is not Kind.CONSTANT:
             return False
-        deciding = [each.entry for each in sides if each.entry_at_close or (each.signal_exit and each.exit_at_close)]
+        any_entry = any(each.entry_at_close for each in sides)  # either side's signal can cancel such an entry
+        deciding = [each.entry for each in sides if any_entry or (each.signal_exit and each.exit_at_close)]
         deciding += [each.exit for each in sides if each.exit and each.exit_at_close]
         return all(map(known_before_close, deciding if condition is self.late else [*deciding, condition]))
 
