@@ -16,7 +16,7 @@ from arenalab.engine.fast.tiling import gathered
 from arenalab.engine.run import Engine
 from arenalab.ir.grid import Grid
 from arenalab.languages.arena.parser import parse
-from tests.support.random_rules import TICK, random_bars, random_rule
+from tests.support.random_rules import TICK, random_bars, random_rule, random_series_case
 
 SCRIPT = """strategy "Cross"
 params:
@@ -45,6 +45,18 @@ def random_rules(count):
         with patch("arenalab.engine.backends.cuda._FIRST_SLICE_BARS", 64 if seed % 3 else 8192):
             found = gathered(grid, engine.sweep(grid, rng.choice((None, 1, 60_000)), "cuda"))
         np.testing.assert_array_equal(found, expected, rule.text)
+        trades += expected[:, 0].sum()
+    return trades
+
+
+def series_rules(count):
+    """The same for rules that choose, remember, and read the calendar and another market."""
+    trades = 0
+    for seed in range(int(count)):
+        script, bars = random_series_case(random.Random(seed), 200)
+        engine, grid = Engine(parse(script), bars, 0, Costs(5, 1, TICK, 0.0001)), Grid.whole(parse(script))
+        expected = gathered(grid, engine.sweep(grid))
+        np.testing.assert_array_equal(gathered(grid, engine.sweep(grid, None, "cuda")), expected, script)
         trades += expected[:, 0].sum()
     return trades
 

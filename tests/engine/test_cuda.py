@@ -60,6 +60,10 @@ def test_random_grids_give_the_sums_of_the_cpu_to_the_last_bit(check):
     assert check("random_rules", 400 if ON_GPU else 30) > 3000
 
 
+def test_the_series_forms_give_the_sums_of_the_cpu(check):
+    assert check("series_rules", 100 if ON_GPU else 8) > 100
+
+
 def test_launches_cover_the_bars_in_slices_that_follow_the_measured_time(check):
     seconds_a_bar = 5e-6  # 5 seconds in one launch
     found = check("slices", seconds_a_bar, simulated=True)

@@ -17,7 +17,7 @@ from arenalab.engine.run import Engine
 from arenalab.ir.grid import Grid
 from arenalab.languages.arena.parser import parse
 from tests.support.order_rules import order_rule
-from tests.support.random_rules import TICK, random_bars, random_rule
+from tests.support.random_rules import TICK, random_bars, random_rule, random_series_case
 
 SCRIPT = """strategy "Cross"
 params:
@@ -80,6 +80,14 @@ def test_random_grids_give_the_sums_of_the_cpu_to_the_last_bit(client):
         engine, grid = Engine(rule, random_bars(rng, 600), 30, Costs(5, 1, TICK, 0.0001)), Grid.whole(rule)
         found = gathered(grid, engine.sweep(grid, rng.choice((None, 1)), "dask"))
         np.testing.assert_array_equal(found, gathered(grid, engine.sweep(grid)), rule.text)
+
+
+def test_the_series_forms_and_their_references_reach_the_workers(client):
+    for seed in range(8):
+        script, bars = random_series_case(random.Random(seed), 300)
+        engine, grid = Engine(parse(script), bars, 30, Costs(5, 1, TICK, 0.0001)), Grid.whole(parse(script))
+        found = gathered(grid, engine.sweep(grid, None, "dask"))
+        np.testing.assert_array_equal(found, gathered(grid, engine.sweep(grid)), script)
 
 
 def test_only_training_bars_leave_and_auto_sends_nothing(client, cluster, lab, monkeypatch):

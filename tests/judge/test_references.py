@@ -145,6 +145,15 @@ def test_a_research_session_guards_what_it_reads_and_what_reads_it(lab):
     assert openings(lab) == [("X", 1), ("R", 1)]
 
 
+def test_a_session_ends_in_a_report_even_if_its_rule_has_no_pine(lab):
+    session = both(lab, other=every(OTHER, "1w", OWN.time[0])).call("start_autoresearch", {"dataset": "X"})[
+        "session_id"
+    ]
+    lab.call("submit_autoresearch_script", {"session_id": session, "script": RULE.replace("R:1d", "R:1w")})
+    report = lab.call("finish_autoresearch", {"session_id": session})["report_file"]
+    assert "There is no Pine for this rule" in Path(report).read_text(encoding="utf-8")
+
+
 def test_a_reference_that_cannot_serve_is_named(lab):
     bring(lab, OWN)
     assert "script.reference" in codes(lab.call("validate_sandbox_strategy", {"script": RULE})["warnings"])

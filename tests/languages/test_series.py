@@ -150,6 +150,7 @@ def test_a_wrong_call_is_told_the_right_one(condition, said):
     [
         "close > 3000000 ticks",
         "close / (1 ticks) > 30000",
+        "close - 3000000 ticks > 0",
         "close * 0.001 > SMA(3 ticks, 2)",
         "log(close + 1 ticks) > 10",
         "close > IF(new_day, 30000, close)",
@@ -173,7 +174,7 @@ def test_relative_uses_are_not_absolute():
         " stop: high + 1 ticks",
     )
     assert absolute_comparisons(rule) == []
-    near = rule_of("close > high[1] + 2 ticks")
+    near = rule_of("close > high[1] * 1.01 + 2 ticks")
     assert (len(absolute_comparisons(near)), warnings(near)) == (1, [])
 
 

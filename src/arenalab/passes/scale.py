@@ -160,7 +160,7 @@ def _with_ticks(node: Expr, args: list[_Scale]) -> _Scale:
     """
     result = _operation(node, args)
     if node.op in MIRRORED:
-        return _absolute(result)
+        return _absolute(_PRICE_SPREAD if all(arg.is_level for arg in args) else result)
     if node.op in (Op.MULTIPLY, Op.DIVIDE) and result.powers != _PRICE.powers:  # as in `close / (1 ticks)`
         return _absolute(*args)
     return replace(result, has_ticks=True) if result.has_unit else _absolute(*args)

@@ -182,10 +182,13 @@ def _session_page(context: Context, session: Session, record: ProofRecord) -> st
     """The HTML report of a finished session, with its proof, its search and its Pine."""
     ledger, proof_id = context.ledger, record.proof.proof_id
     best, improvements = _best_node(ledger, session), tree.improvements(ledger, session.key)
-    export = exports.export(context, exports.ExportRequest(proof_id=proof_id))
+    try:
+        export = exports.export(context, exports.ExportRequest(proof_id=proof_id))
+        pine = Path(export.pine_file).read_text(encoding="utf-8")
+    except LabError as refusal:  # Pine cannot say every rule, and the verdict stands without it
+        pine = f"// There is no Pine for this rule. {refusal.message}"
     last = tree.latest(ledger, session.key) or best
     summary = SessionSummary(session, best, last, improvements, tree.highest(ledger, session.key, MOST_NODES))
-    pine = Path(export.pine_file).read_text(encoding="utf-8")
     return research_page(
         with_figure_notes(record.proof), store.report_data(ledger, proof_id), parse(best.script), summary, pine
     )
