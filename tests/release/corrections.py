@@ -43,3 +43,6 @@ UNREPEATABLE = [
     ("*:search*", "result.luck_score", _SEARCH),
     ("research:search and prove", "result", _SEARCH),
 ]
+
+_FORWARD = "A rule that survives, or that only new bars can settle, leads to its forward test."
+CORRECTIONS += [("*", "result.next.follow_proof", _FORWARD)]

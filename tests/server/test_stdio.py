@@ -64,7 +64,7 @@ async def test_the_tool_list_is_small_and_flat_and_loads_no_compiler(home):
     (at_exit,) = servers.record(home)
     assert not {"numba", "llvmlite", "matplotlib", "plotly", "pyarrow"} & set(at_exit["loaded"])
     assert [tool["name"] for tool in tools] == list(TOOLS)
-    assert len(json.dumps({"tools": tools}, separators=(",", ":"))) < 20_000
+    assert len(json.dumps({"tools": tools}, separators=(",", ":"))) < 22_000
     for tool in tools:
         assert "outputSchema" not in tool
         assert len(tool["annotations"]) == 4

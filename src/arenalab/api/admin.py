@@ -5,7 +5,7 @@ from arenalab.api.context import DatasetRequest
 from arenalab.api.lab import Lab
 from arenalab.api.operation import operation
 from arenalab.api.results import Result
-from arenalab.api.tools import datasets, folder_imports, proofs, research, site, upkeep
+from arenalab.api.tools import daily_follow, datasets, folder_imports, proofs, research, site, upkeep
 from arenalab.api.tools.audit import Audited, audit_home
 from arenalab.data.settings import Settings
 
@@ -139,6 +139,12 @@ class Admin(Lab):
             with research.explaining_interruption(context, session_id):
                 research.search_here(context, session_id, minutes, max_attempts, seed)
                 return research.get(context, session_id) if keep_open else research.finish(context, session_id)
+
+    @operation(online=True, repeatable=False)
+    def follow_all(self) -> daily_follow.Followed:
+        """Update the fetched bars of every followed rule, and give each one's position, next orders and status."""
+        with self._context() as context:
+            return daily_follow.follow_all(context)
 
     @operation()
     def write_site(self, directory: site.Directory) -> site.Published:

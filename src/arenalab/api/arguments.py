@@ -1,7 +1,7 @@
 """The arguments that several features share.
 
 Each description is shown to an AI in the tool list and to a person in `--help`. It states the argument's limits and
-default, because some clients drop those from the schema. The whole tool list must stay under 20,000 characters.
+default, because some clients drop those from the schema. The whole tool list must stay under 22,000 characters.
 """
 
 import json

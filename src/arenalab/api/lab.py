@@ -18,6 +18,7 @@ from arenalab.api.tools import (
     datasets,
     exports,
     folder_imports,
+    forward,
     guide,
     patterns,
     proofs,
@@ -352,12 +353,20 @@ class Lab:
             return proofs.with_picture(context, result) if picture else result
 
     @operation(repeatable=False)
-    def recheck_proof(self, proof_id: proofs.ProofId) -> proofs.Recheck:
-        """Replay a proof's rule, unchanged, on bars added since the proof. It spends no opening, and the verdict stays
-        the same.
+    def follow_proof(self, proof_id: proofs.ProofId) -> forward.Recheck:
+        """Start a proof's forward test, even if its seal stayed shut. It spends no opening, but later proofs on the
+        market are not blind, and each rule followed raises the bar for all.
         """
         with self._context() as context:
-            return proofs.recheck(context, proof_id)
+            return forward.follow(context, proof_id)
+
+    @operation(repeatable=False)
+    def recheck_proof(self, proof_id: proofs.ProofId) -> forward.Recheck:
+        """Follow a proof's rule on newer bars, as often as you like. It gives the status, the position and the next
+        orders. The verdict stays.
+        """
+        with self._context() as context:
+            return forward.recheck(context, proof_id)
 
 
 TOOLS = operations(Lab)

@@ -8,14 +8,16 @@ import os
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
 from arenalab.api.lab import Lab
 from arenalab.api.operation import operation
 from arenalab.api.results import Result
+from arenalab.calibration import forward
 from arenalab.calibration.artifacts import ARTIFACTS
 from arenalab.calibration.attacks import ATTACKS
 from arenalab.calibration.markets import EDGES, KNOWN_SHARPES, NULLS
@@ -26,6 +28,8 @@ from arenalab.core.home import Home
 from arenalab.core.progress import Progress
 from arenalab.stats.binomial import rate_bounds
 
+Case = TypeVar("Case")
+Outcome = TypeVar("Outcome")
 NULL_BARS, EDGE_BARS = 6300, (2520, 6300, 14_000)
 POWER_BARS = 6525  # 25 years of weekdays, of which 7.5 are sealed
 _SEARCHED = ("trend", "weekday", "dip_1.5", "dip")
@@ -61,6 +65,7 @@ class Calibration(Result, frozen=True):
     seed: int
     seconds: float
     rows: list[CalibrationRow]
+    forward_rows: list[forward.ForwardRow] = Field(default_factory=list)
 
 
 class Calibrator:
@@ -76,8 +81,10 @@ class Calibrator:
         markets: Annotated[int, Field(ge=1, le=1_000_000, description="Markets in each row. Default 20.")] = 20,
         seed: Annotated[int, Field(ge=0, lt=2**63, description="The same seed gives the same counts. Default 0.")] = 0,
         kind: Annotated[
-            Literal["judge", "null", "artifact", "orders", "edge", "power", "adversary", "research", "pooled"],
-            Field(description="Which rows. Default judge: all but research and pooled, which are slow."),
+            Literal[
+                "judge", "null", "artifact", "orders", "edge", "power", "adversary", "research", "pooled", "forward"
+            ],
+            Field(description="Which rows. Default judge: all but research, pooled and forward."),
         ] = "judge",
         family: Annotated[str | None, Field(description="Only this family's rows, such as garch or trend.")] = None,
         jobs: Annotated[int | None, Field(ge=1, le=61, description="Processes. Default: one a core.")] = None,
@@ -85,22 +92,45 @@ class Calibrator:
         """Measure how often the judge is wrong, on made-up markets, through the real proof. Your home is not used."""
         from arenalab.calibration.judging import judge_market
 
-        began, scenarios = time.perf_counter(), _scenarios(kind, family)
+        began = time.perf_counter()
+        if kind == "forward":
+            names = _families(list(forward.FAMILIES), family)
+            followed = self._each(forward.follow_market, names, names, seed, markets, jobs, 16)
+            daily = [forward.row_of(*each) for each in zip(names, followed, strict=True)]
+            summary, rows = forward.summary_of(daily), []
+        else:
+            scenarios, chunk = _scenarios(kind, family), 1 if kind == "research" else 4
+            judged = self._each(
+                judge_market, scenarios, [each.family for each in scenarios], seed, markets, jobs, chunk
+            )
+            rows = [_row(*each) for each in zip(scenarios, judged, strict=True)]
+            summary, daily = _summary(rows), []
+        seconds = round(time.perf_counter() - began, 1)
+        return Calibration(summary=summary, seed=seed, seconds=seconds, rows=rows, forward_rows=daily, next=[])
+
+    def _each(
+        self,
+        work: Callable[[Case, int, int], Outcome],
+        cases: list[Case],
+        names: list[str],
+        seed: int,
+        markets: int,
+        jobs: int | None,
+        chunk: int,
+    ) -> list[list[Outcome]]:
+        """For each case, the outcome of `work(case, seed, number)` on each of its markets."""
         Lab(self.home.root, progress=self._progress).warm_up()
-        workers = min(jobs or os.cpu_count() or 1, 61, len(scenarios) * markets)  # Windows allows 61
+        workers = min(jobs or os.cpu_count() or 1, 61, len(cases) * markets)  # Windows allows 61
         pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare, (str(self.home.root),))
         try:
-            every = [(scenario, seed, number) for scenario in scenarios for number in range(markets)]
-            outcomes: list[MarketOutcome] = []
-            for outcome in pool.map(judge_market, *zip(*every, strict=True), chunksize=1 if kind == "research" else 4):
-                self._progress.step(len(outcomes), len(every), f"Judging {every[len(outcomes)][0].family}")
+            every = [(case, seed, number) for case in cases for number in range(markets)]
+            outcomes: list[Outcome] = []
+            for outcome in pool.map(work, *zip(*every, strict=True), chunksize=chunk):
+                self._progress.step(len(outcomes), len(every), f"Judging {names[len(outcomes) // markets]}")
                 outcomes.append(outcome)
         finally:
             pool.shutdown(cancel_futures=True)
-        rows = [_row(scenario, outcomes[k * markets : (k + 1) * markets]) for k, scenario in enumerate(scenarios)]
-        return Calibration(
-            summary=_summary(rows), seed=seed, seconds=round(time.perf_counter() - began, 1), rows=rows, next=[]
-        )
+        return [outcomes[k * markets : (k + 1) * markets] for k in range(len(cases))]
 
 
 def _prepare(home: str) -> None:
@@ -127,11 +157,16 @@ def _scenarios(kind: str, family: str | None) -> list[Scenario]:
     scenarios = [scenario for scenario in scenarios if kind in ("judge", scenario.kind)]
     scenarios += [Scenario("research", name, NULL_BARS) for name in (*NULLS, *_SEARCHED) if kind == "research"]
     scenarios += [Scenario("pooled", name, EDGE_BARS[0]) for name in (*NULLS, *_POOLED) if kind == "pooled"]
-    names = list(dict.fromkeys(scenario.family for scenario in scenarios))
+    names = _families(list(dict.fromkeys(scenario.family for scenario in scenarios)), family)
+    return [scenario for scenario in scenarios if scenario.family in names]
+
+
+def _families(names: list[str], family: str | None) -> list[str]:
+    """The one family that was asked for, or else all of them."""
     if family is not None and family not in names:
         message = f"There is no family {quoted(family)}.{did_you_mean(family, names)}"
         raise LabError(Code.INVALID_ARGUMENT, message, f"The families: {', '.join(names)}.")
-    return [scenario for scenario in scenarios if family in (None, scenario.family)]
+    return [family] if family else names
 
 
 def _row(scenario: Scenario, outcomes: list[MarketOutcome]) -> CalibrationRow:

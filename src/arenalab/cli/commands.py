@@ -37,6 +37,7 @@ class Command(NamedTuple):
     option_help: Mapping[str, str] = {}  # in place of `OPTION_HELP` and of the operation's own descriptions
     alternatives: tuple[Alternative, ...] = ()
     also_does: tuple[str, ...] = ()  # other MCP tools whose work it does, for hints that name them
+    alone: str | None = None  # the operation that it runs when it is given no argument
     about_mcp: bool = False  # its messages are about MCP itself, so the tools' names in them stay
 
 
@@ -98,7 +99,7 @@ _DATA = {
     "data fetch": Command(
         "fetch_sandbox_dataset",
         "Download bars from an exchange or from Yahoo Finance.",
-        "The bars are stored and sealed as an import's are. No other command uses the internet.",
+        "The bars are stored and sealed as an import's are. Only this and `arenalab follow` use the internet.",
         ("data fetch binance BTCUSDT 4h --since 2020-01-01",),
         positional=("source", "symbol", "timeframe"),
     ),
@@ -281,10 +282,21 @@ _JUDGE = {
         ("proof PROOF_ID",),
         positional=("proof_id",),
     ),
+    "follow": Command(
+        "follow_proof",
+        "Follow a judged rule on new bars, or update all followed rules.",
+        "With a proof's id, it starts that rule's forward test; later proofs on its market are not blind. Alone, "
+        "it fetches the newest bars of every followed rule whose data came from `arenalab data fetch`, and prints each "
+        "one's position, next orders and status. That suits a daily scheduled task. It places no order.",
+        ("follow PROOF_ID", "follow"),
+        positional=("proof_id",),
+        alone="follow_all",
+    ),
     "recheck": Command(
         "recheck_proof",
         "Run a judged rule on the bars that arrived after its proof.",
-        "Import or fetch newer bars first. It spends no opening and changes no verdict.",
+        "Import or fetch newer bars first. It shows the evidence so far, the position and the next orders. It counts "
+        "as following the rule, spends no opening and changes no verdict.",
         ("recheck PROOF_ID",),
         positional=("proof_id",),
     ),

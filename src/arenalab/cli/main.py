@@ -40,6 +40,8 @@ def _function_for(command: Command, operation: str) -> Callable[..., None]:
 
 def _choose_operation(command: Command, usual: str, arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """The operation to run and its arguments: the usual one, unless an option asks for an alternative."""
+    if command.alone and all(value is None for value in arguments.values()):
+        return command.alone, {}
     for alternative in command.alternatives:
         if (value := arguments.pop(alternative.option, None)) is not None:
             if any(other is not None for other in arguments.values()):

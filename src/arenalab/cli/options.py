@@ -45,7 +45,7 @@ def _parameter(command: Command, name: str, field: FieldInfo) -> inspect.Paramet
     return inspect.Parameter(
         name,
         inspect.Parameter.POSITIONAL_OR_KEYWORD if name in command.positional else inspect.Parameter.KEYWORD_ONLY,
-        default=inspect.Parameter.empty if field.is_required() else False if is_switch else None,
+        default=inspect.Parameter.empty if field.is_required() and not command.alone else False if is_switch else None,
         annotation=Annotated[bool if is_switch else str | None, option],
     )
 

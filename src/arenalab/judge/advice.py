@@ -4,7 +4,7 @@ from arenalab.judge.gates import Gates, failed
 from arenalab.judge.models import Cause
 
 _ADVICE: dict[Cause | None, str] = {
-    None: "Export it, check its trades in TradingView, and follow it on new bars before you risk real money.",
+    None: "Export it, check its trades in TradingView, and test it forward with follow_proof before you risk money.",
     "no_edge": "Do not trade it: try a different idea rather than other numbers for this one.",
     "luck": "Do not trade it: its training result is what a search of this size finds by chance, so try one idea with "
     "a small grid, on many markets at once.",
@@ -17,9 +17,9 @@ _ADVICE: dict[Cause | None, str] = {
     "too_few_events": "Prove it on many markets together, or on a longer history, so that it makes enough trades.",
     "suspect_data": "Prove it on an instrument that you can trade, or measure this one's spread and state it with "
     "`arenalab data set --spread-bps`.",
-    "seen": "Only bars that nobody has seen can settle this, so test it forward as new bars arrive.",
+    "seen": "Only bars that nobody has seen can settle this, so test it forward with follow_proof.",
     "weak": "Treat it as unproven: more years are unlikely to settle it soon, so try it on many markets together.",
-    "promising": "Do not retune it: test it forward as new bars arrive, or prove it unchanged on unrelated markets.",
+    "promising": "Do not retune it: test it forward with follow_proof, or prove it unchanged on unrelated markets.",
 }
 
 

@@ -21,7 +21,7 @@ from arenalab.languages.arena.readback import describe
 from arenalab.ledger import proofs
 from arenalab.ledger.audit import appended_after
 from arenalab.ledger.database import Ledger
-from arenalab.ledger.records import Opening, Version
+from arenalab.ledger.records import Follow, Opening, Version
 from arenalab.passes.scale import absolute_comparisons
 from arenalab.stats.power import home_threshold
 
@@ -32,18 +32,21 @@ class Budget:
 
     `opening` is its number on the market that has used the most. `in_home` is its number among the openings of all
     the user's markets, or None on built-in ones. It is `blind` if nothing has shown the sealed bars before.
-    `barred` says why the proof cannot survive whatever it scores, or is None.
+    `barred` says why the proof cannot survive whatever it scores, or is None. `signals` counts the rules that were
+    followed with the seal shut and have run on these sealed bars, beyond the first. Each costs as much score as
+    an opening.
     """
 
     opening: int
     in_home: int | None
     blind: bool
     barred: str | None
+    signals: int = 0
 
     @property
     def market_score(self) -> float:
         """The sealed score that this opening of the market needs."""
-        return OPENING_SCORES[min(self.opening, len(OPENING_SCORES)) - 1]
+        return OPENING_SCORES[min(self.opening + self.signals, len(OPENING_SCORES)) - 1]
 
     @property
     def z_needed(self) -> float:
@@ -53,7 +56,7 @@ class Budget:
     @property
     def next_z_needed(self) -> float:
         """The sealed score that the market's next opening will need."""
-        return Budget(self.opening + 1, self.in_home and self.in_home + 1, False, None).z_needed
+        return Budget(self.opening + 1, self.in_home and self.in_home + 1, False, None, self.signals).z_needed
 
 
 def budget_for(
@@ -71,6 +74,7 @@ def budget_for(
         in_home = 1 + sum(row.symbol not in builtin.SYMBOLS for row in earlier)
     hinted = bool(window.hinted_by) or window.all_seen or any(market.rechecked(ledger) for market in read)
     blind = number == 1 and not hinted
+    signals = max(max(_followed_shut(ledger, market) for market in read) - 1, 0)
 
     counting = {
         row.id
@@ -81,13 +85,14 @@ def budget_for(
     before = [ProofRecord.model_validate_json(body) for body in proofs.bodies_of_openings(ledger, counting)]
     barred = (
         _no_openings_left(number)
+        or _too_many_signals(number, signals)
         or _all_seen(window)
         or _changed_list(ledger, markets, before)
         or _changed_start(window, run, before)
         or _late_reference(ledger, others, counting)
-        or (None if blind else _could_name_bars(run))
+        or (None if blind else could_name_bars(run))
     )
-    return Budget(number, in_home, blind, barred)
+    return Budget(number, in_home, blind, barred, signals)
 
 
 def _no_openings_left(number: int) -> str | None:
@@ -96,6 +101,22 @@ def _no_openings_left(number: int) -> str | None:
     return (
         f"this market's {len(OPENING_SCORES)} openings are spent, so no proof on it can survive. "
         "Once there are newer bars, `arenalab data reseal` starts a new set of openings on them."
+    )
+
+
+def _followed_shut(ledger: Ledger, market: Market) -> int:
+    """How many rules have shown their signal on the market's sealed bars without spending an opening."""
+    rows = ledger.rows(Follow, symbol=market.symbols | market.former_twins, shut=1) if market.rechecked(ledger) else []
+    return len({row.proof for row in rows})
+
+
+def _too_many_signals(number: int, signals: int) -> str | None:
+    """A signal's quantity shows how its rule did on the sealed bars, and its levels can spell out their prices."""
+    if number + signals <= len(OPENING_SCORES):
+        return None
+    return (
+        f"{signals + 1} rules were followed on this market with the seal shut, and their signals have shown too much "
+        "of the sealed bars. Only a forward test can still judge a rule here."
     )
 
 
@@ -151,7 +172,7 @@ def _late_reference(ledger: Ledger, others: list[Dataset], openings: set[int]) -
     return None
 
 
-def _could_name_bars(run: BacktestResult) -> str | None:
+def could_name_bars(run: BacktestResult) -> str | None:
     """A rule that is not blind could name particular bars, by their prices or dates, or by listing them."""
     if levels := absolute_comparisons(run.rule, values=run.values):
         level = quoted(describe(levels[0]), 100)

@@ -107,7 +107,13 @@ def folds(sealed: BacktestResult) -> list[float]:
 
 def sealed_gates(sealed: BacktestResult, stress: StressTests, budget: Budget) -> dict[str, Gate]:
     """The gates on the sealed bars."""
-    series, needed, yearly = sealed.series, budget.z_needed, sealed.per_year**0.5
+    trusted = _gate("seal_budget", not budget.barred, budget.opening, len(limits.OPENING_SCORES))
+    return performance_gates(sealed, stress, budget.z_needed) | trusted
+
+
+def performance_gates(sealed: BacktestResult, stress: StressTests, needed: float) -> dict[str, Gate]:
+    """The sealed gates that test the run itself, given the score that it needs."""
+    series, yearly = sealed.series, sealed.per_year**0.5
     score = series.sealed_score()
     gates = _at_least("significance", score, needed)
     gates |= _at_least("not_one_event", series.without_wildest().sealed_score(), needed)
@@ -129,7 +135,6 @@ def sealed_gates(sealed: BacktestResult, stress: StressTests, budget: Budget) ->
         | _above("beats_buy_and_hold", sharpe, held_sharpe)
         | _at_least("independent_events", sealed.events, limits.SEALED_EVENTS)
         | _at_least("folds", sum(gain > 0 for gain in folds(sealed)), limits.GAINING_FOLDS)
-        | _gate("seal_budget", not budget.barred, budget.opening, len(limits.OPENING_SCORES))
     )
 
 

@@ -1,4 +1,4 @@
-"""Runs a chosen variant on sealed bars: for its verdict, again for an export, and on newer bars for a recheck.
+"""Runs a chosen variant on sealed bars: for its verdict, again for an export, and on newer bars for a forward test.
 
 No other module can read a sealed bar.
 """
@@ -8,9 +8,11 @@ from dataclasses import replace
 from arenalab.core.bars import Bars, Reference
 from arenalab.core.errors import Code, LabError
 from arenalab.core.progress import Progress
+from arenalab.core.signals import Signal
 from arenalab.data import datasets, sealed
 from arenalab.data.datasets import Dataset
 from arenalab.data.related import end_of
+from arenalab.engine.signal import signal_of
 from arenalab.ir.fingerprint import shape_of, variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Rule
@@ -117,24 +119,58 @@ def on_less_history(run: MarketRun, most_bars: int, progress: Progress) -> Marke
     return shorter if shorter.trades == run.trades else run
 
 
-def recheck(ledger: Ledger, proof_record: ProofRecord, progress: Progress) -> tuple[int, BacktestResult | None]:
-    """How many bars have arrived since the proof, and its frozen rule's run from flat on the markets that have some."""
-    if not proof_record.proof.seal_opened:
-        message = "This proof never opened the seal, so its rule cannot be run on newer bars, which are sealed too."
-        raise LabError(Code.NOT_OPENED, message, "Recheck a proof that opened the seal.")
-    found = [(leg.frozen, datasets.find(ledger, leg.dataset)) for leg in proof_record.legs]
-    fresh = [int((dataset.times(ledger) > frozen.last).sum()) for frozen, dataset in found]
-    runs = []
-    for (frozen, dataset), count in zip(found, fresh, strict=True):
-        if count >= 2:
-            others = [datasets.find(ledger, name) for name in frozen.references]
-            whole = {other.id: Reference(sealed.newest_bars(ledger, other), other.version.id) for other in others}
-            bars = references.with_references(sealed.newest_bars(ledger, dataset), whole)
-            runs.append(_run(ledger, frozen, bars, len(bars) - count, progress))
-    if not runs:
-        return max(fresh), None
-    run = combined(replace(runs[0].rule, capital=sum(each.rule.capital for each in runs)), runs)
-    return len(run.times), run
+class NewestBars:
+    """A followed proof's frozen rule on each market's newest bars, which are recorded as seen.
+
+    Bars from before the proof's first are left out, so that importing older ones changes no indicator.
+    """
+
+    def __init__(self, ledger: Ledger, record: ProofRecord, progress: Progress) -> None:
+        self._legs, self._progress = record.legs, progress
+        self._rule = replace(_stored_rule(ledger, record.legs[0].frozen), capital=record.legs[0].frozen.capital)
+        others = [datasets.find(ledger, name) for name in record.legs[0].frozen.references]
+        whole = {other.id: Reference(sealed.newest_bars(ledger, other), other.version.id) for other in others}
+        self._bars = []
+        for leg in record.legs:
+            bars = sealed.newest_bars(ledger, datasets.find(ledger, leg.dataset))
+            bars = bars.take(slice(min(bars.index_of(leg.frozen.first), len(bars) - 2), None))
+            self._bars.append(references.with_references(bars, whole))
+
+    def counts(self, starts: list[int]) -> list[int]:
+        """How many bars each market has from its start on."""
+        return [len(bars) - bars.index_of(start) for bars, start in zip(self._bars, starts, strict=True)]
+
+    def run_where_possible(self, starts: list[int]) -> BacktestResult | None:
+        """The run from flat on the markets that have 2 bars or more from their start on."""
+        return self._run(self._bars, starts)
+
+    def run_on_all(self, starts: list[int]) -> BacktestResult | None:
+        """The run from flat on every market, up to the end of the one that ends first. None if any has no bars."""
+        end = min(bars.until for bars in self._bars)
+        cut = [bars if bars.until == end else bars.before(end) for bars in self._bars]
+        run = self._run(cut, starts)
+        return affordable(run) if run and len(run.legs) == len(cut) else None
+
+    def ends(self) -> list[int]:
+        """When each market's last bar is over."""
+        return [bars.until for bars in self._bars]
+
+    def signals(self) -> list[Signal]:
+        """Each market's signal, from one run that begins where the proof's did."""
+        found = []
+        for leg, bars in zip(self._legs, self._bars, strict=True):
+            self._progress.check()
+            first = min(bars.index_of(leg.frozen.start), len(bars) - 2)
+            found.append(signal_of(leg.dataset, self._rule, leg.frozen.params, bars, first, leg.frozen.costs))
+        return found
+
+    def _run(self, every: list[Bars], starts: list[int]) -> BacktestResult | None:
+        runs = [
+            run_market(self._rule, leg.frozen.params, bars, first, leg.frozen.costs, self._progress)
+            for leg, bars, start in zip(self._legs, every, starts, strict=True)
+            if len(bars) - (first := bars.index_of(start)) >= 2
+        ]
+        return combined(replace(self._rule, capital=self._rule.capital * len(runs)), runs) if runs else None
 
 
 def _run(ledger: Ledger, frozen: FrozenRun, bars: Bars, first: int, progress: Progress) -> MarketRun:

@@ -18,6 +18,7 @@ Cause = Literal[
     "no_edge", "luck", "ruined", "collapsed", "ruled_out", "lost", "fills",  # of a mirage
     "crowded_market", "too_few_events", "suspect_data", "seen", "weak", "promising",  # of an inconclusive proof
 ]  # fmt: skip
+ForwardStatus = Literal["waiting", "supported", "graduated", "failing"]
 Ranking = Literal["score", "sharpe", "net_return"]
 
 

@@ -75,6 +75,12 @@ def _about_the_window(window: SealedWindow, budget: Budget) -> Iterator[Note]:
             f"This is opening {budget.in_home} over all your markets. Each was another chance for luck, so it needs a "
             f"sealed score of {budget.z_needed} instead of {budget.market_score}.",
         )
+    if budget.signals:
+        yield Note(
+            "proof.followed_rules",
+            f"{budget.signals + 1} rules were followed on this market with the seal shut. Their signals hint at the "
+            f"sealed bars, so this proof needs a sealed score of {budget.z_needed}.",
+        )
     if budget.barred:
         yield Note("proof.cannot_survive", f"This proof cannot survive: {budget.barred}")
 

@@ -26,3 +26,7 @@ JUDGE_VERSION = 2
 
 LONGEST_MEMORY = 0.1
 """The share of its bars for which a rule that is not blind may wait for a condition, as BARSSINCE does."""
+
+# The e-values that a forward test needs, before they are multiplied by the number of rules ever followed.
+SUPPORTED = 20
+GRADUATED = 1000

@@ -121,4 +121,18 @@ STEPS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE datasets ADD COLUMN derived_from TEXT",
         "ALTER TABLE datasets ADD COLUMN closes_only INTEGER",
     ),
+    (
+        """CREATE TABLE follows (
+            id INTEGER PRIMARY KEY, created TEXT NOT NULL, proof TEXT NOT NULL, symbol TEXT NOT NULL,
+            shut INTEGER NOT NULL, version INTEGER NOT NULL, fresh INTEGER NOT NULL, unstored INTEGER NOT NULL,
+            known TEXT NOT NULL)""",
+        "CREATE INDEX follows_by_proof ON follows (proof)",
+        "CREATE INDEX follows_by_symbol ON follows (symbol)",
+        *_append_only("follows"),
+        *_no_overwriting("follows"),
+        "ALTER TABLE sessions ADD COLUMN max_drawdown REAL",
+        "ALTER TABLE sessions ADD COLUMN side TEXT",
+        "ALTER TABLE sessions ADD COLUMN min_trades_per_year REAL",
+        "ALTER TABLE sessions ADD COLUMN max_trades_per_year REAL",
+    ),
 )

@@ -29,3 +29,8 @@ def bodies_of_openings(ledger: Ledger, openings: Collection[int]) -> list[str]:
 def report_data(ledger: Ledger, key: str) -> str:
     """The cell that holds or names the curves, scores and trades of this proof's report. See `report_files`."""
     return str(ledger.sql.execute("SELECT evidence FROM proofs WHERE key = ?", [key]).fetchone()[0])
+
+
+def created(ledger: Ledger, key: str) -> str:
+    """When the proof with this id was stored, in ISO 8601."""
+    return str(ledger.sql.execute("SELECT created FROM proofs WHERE key = ?", [key]).fetchone()[0])

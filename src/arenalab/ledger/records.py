@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Literal
 from arenalab.core.bars import NO_DIVIDENDS, Bars, Costs, named_if_set
 
 State = Literal["open", "running", "finished", "abandoned"]
-NodeOutcome = Literal["kept", "few_events", "no_edge", "failed_validation", "no_better"]
+NodeOutcome = Literal["kept", "few_events", "no_edge", "failed_validation", "no_better", "over_limit"]
+TradedSide = Literal["long", "short", "both"]
 Change = Literal["builtin", "import", "update", "set", "replace", "remove"]
 _LATER_COSTS = ("point_value", "fee_per_unit", "slippage_bps", "spread_bps", "long_carry_bps", "short_carry_bps")
 
@@ -210,7 +211,7 @@ class Session(Record):
 
     `datasets` has their ids, with spaces between. A cost is raised to a dataset's own where that is higher.
     A running one stops at `deadline` (seconds since 1970) or when the session's attempts reach `attempt_limit`.
-    `problem` says why a search stopped early.
+    `problem` says why a search stopped early. The fields after it are the limits that its rules must keep.
     """
 
     table = "sessions"
@@ -224,6 +225,10 @@ class Session(Record):
     attempt_limit: int | None = None
     seed: int | None = None
     problem: str | None = None
+    max_drawdown: float | None = None
+    side: TradedSide | None = None
+    min_trades_per_year: float | None = None
+    max_trades_per_year: float | None = None
 
     @property
     def ids(self) -> list[str]:
@@ -276,6 +281,25 @@ class Freed(Record):
 
     table = "freed"
     version: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Follow(Record):
+    """Records that a proof is followed, with a row for each symbol that its rule reads.
+
+    `shut` is 1 if it opened no seal.
+    `fresh` and `unstored` are those of `judge.following.ForwardStart`, from the twins and related markets that were
+    `known` then (symbols with spaces between). `version` is the id of the home's newest dataset version at that time.
+    """
+
+    table = "follows"
+    proof: str
+    symbol: str
+    shut: int
+    version: int
+    fresh: int
+    unstored: int
+    known: str
 
 
 TABLES = tuple(kind.table for kind in Record.__subclasses__())

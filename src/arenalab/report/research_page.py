@@ -22,6 +22,7 @@ _OUTCOMES = {
     "few_events": "too few independent trades",
     "no_edge": "no edge",
     "failed_validation": "failed validation",
+    "over_limit": "outside the session's limits",
     "no_better": "no better than its parent",
 }
 

@@ -1,4 +1,4 @@
-"""The tools that make, list, show and recheck proofs."""
+"""The tools that make, list and show proofs."""
 
 from __future__ import annotations
 
@@ -18,34 +18,28 @@ from arenalab.api.results import Call, Result, brief, rounded_markets
 from arenalab.api.tools.guide import SAMPLE, SAMPLE_DATASET
 from arenalab.core.errors import Note
 from arenalab.core.home import write_text
-from arenalab.core.notices import DISCLAIMER, counted, percent
+from arenalab.core.notices import DISCLAIMER, counted
 from arenalab.core.times import DAY, iso, parse_time
-from arenalab.data import seams
 from arenalab.ir.grid import Grid
 from arenalab.judge import store
 from arenalab.judge.models import (
     Cause,
-    Period,
     Proof,
     ProofRecord,
     ReportData,
     TrainingResult,
     Verdict,
 )
-from arenalab.judge.thresholds import SEALED_EVENTS
 from arenalab.judge.trade_table import TradeTable
 from arenalab.languages.arena.readback import read_back
 from arenalab.ledger import tree
 from arenalab.ledger.documents import key_of
 from arenalab.report.figure_notes import unused_period, with_figure_notes
 from arenalab.report.proof_page import headline, proof_page, stages_of
-from arenalab.stats.metrics import FullMetrics, Performance
 
 if TYPE_CHECKING:
     from arenalab.judge.proof import DryRunResult
-    from arenalab.judge.results import BacktestResult
 
-_Z_AT_5_PERCENT = 1.645  # a worthless rule scores higher 1 time in 20
 _LATEST = 253_370_764_800  # the year 9999 begins
 _CANNOT_OPEN_ANYWAY = Note(
     "proof.cannot_open_anyway",
@@ -118,7 +112,8 @@ class Proved(Result, Proof, frozen=True):
     def reductions(self) -> Iterator[dict[str, Any]]:
         yield {"markets": rounded_markets(self.markets)}
         first_export = next((at for at, call in enumerate(self.next) if call.tool == "export_sandbox_pine"), 0)
-        yield {"next": self.next[: first_export + 1]}  # each export suggests the next market's export
+        # Each export suggests the next market's export.
+        yield {"next": [call for at, call in enumerate(self.next) if at <= first_export or call.tool == "follow_proof"]}
         yield {
             "gates": [gate.model_copy(update={"meaning": "Passed."}) if gate.passed else gate for gate in self.gates]
         }
@@ -150,23 +145,6 @@ class Proofs(Result, frozen=True):
     cut_fields = ("proofs",)
     proofs: list[ProofLine]
     total: int
-
-
-class Recheck(Result, frozen=True):
-    """A proof's rule on the `fresh_bars` added since the proof.
-
-    `z` is its score on them, and `reading` explains it. The figures are None while there is nothing new to trade on.
-    """
-
-    proof_id: str
-    verdict: Verdict
-    fresh_bars: int
-    window: Period | None = None
-    metrics: FullMetrics | None = None
-    buy_and_hold: Performance | None = None
-    z: float | None = None
-    reading: str
-    warnings: list[Note]
 
 
 def prove(
@@ -241,48 +219,6 @@ def _dry_run_result(found: DryRunResult, selection: Selection, open_anyway: bool
     )
 
 
-def recheck(context: Context, proof_id: str) -> Recheck:
-    """Replay a proof's rule on the bars that were added after the proof."""
-    from arenalab.judge import holdout
-    from arenalab.judge.figures import full_metrics
-
-    record = store.find(context.ledger, proof_id)
-    new_bars, run = holdout.recheck(context.ledger, record, context.progress)
-    proof = record.proof
-    return Recheck(
-        summary=f"The data has gained {counted(new_bars, 'bar')} since the proof, "
-        f"and the verdict stays {proof.verdict}.",
-        proof_id=proof.proof_id,
-        verdict=proof.verdict,
-        fresh_bars=new_bars,
-        window=run.period if run else None,
-        metrics=full_metrics(run) if run else None,
-        buy_and_hold=run.buy_and_hold if run else None,
-        z=run.series.sealed_score() if run else None,
-        reading=_recheck_reading(run) if run else "There is nothing new to trade on yet. Import or fetch newer bars.",
-        warnings=seams.recheck_warnings(context.ledger, (leg.frozen.version for leg in record.legs)) if run else [],
-        next=[Call.to("get_proof", proof_id=proof.proof_id)],
-    )
-
-
-def _recheck_reading(run: BacktestResult) -> str:
-    """What the run on the new bars says about the rule, in plain words."""
-    score = run.series.sealed_score()
-    if run.events < SEALED_EVENTS:
-        meaning = f"That is too few to say anything: it takes about {SEALED_EVENTS} independent trades."
-    elif score <= 0 or run.metrics.net_return <= 0:
-        meaning = "The rule shows no edge on these bars."
-    elif score < _Z_AT_5_PERCENT:
-        meaning = "That points the right way, but luck often does as well."
-    else:
-        meaning = "Luck does as well less than 1 time in 20, so these bars support the rule."
-    return (
-        f"On the new bars the rule returned {percent(run.metrics.net_return)} (buy-and-hold: "
-        f"{percent(run.buy_and_hold.net_return)}), with a score of {score:.2f} from "
-        f"{counted(run.events, 'independent trade')}. {meaning}"
-    )
-
-
 def proof_result(context: Context, record: ProofRecord, as_list: bool = False) -> Proved:
     """A stored proof as a result. Its report and trade files are written again if they are missing or out of date."""
     proof, ids = with_figure_notes(record.proof), [leg.dataset for leg in record.legs]
@@ -338,15 +274,16 @@ def _next_calls(proof: Proof, ids: list[str]) -> list[Call]:
     exports = [
         Call.to("export_sandbox_pine", proof_id=proof.proof_id, dataset=name if len(ids) > 1 else None) for name in ids
     ]
+    follow = Call.to("follow_proof", proof_id=proof.proof_id)
     if proof.verdict == "survives":
-        return exports
+        return [exports[0], follow, *exports[1:]]
     if proof.verdict == "mirage":
         # The guided walk ends on a survivor: after its sample fails, it tries the market that has an edge by design.
         walking = proof.script_id == key_of("script", SAMPLE) and ids == [SAMPLE_DATASET]
         planted = Call.to("prove_sandbox_script", script=proof.script_id, dataset="PLANTED:1d")
         return [planted if walking else Call.to("start_here"), *exports]
-    if proof.seal_opened and proof.cause in ("seen", "promising"):
-        return [Call.to("recheck_proof", proof_id=proof.proof_id), *exports]
+    if proof.cause == "seen" or (proof.seal_opened and proof.cause == "promising"):
+        return [follow, *exports]
     return [Call.to("list_sandbox_datasets"), *exports]
 
 

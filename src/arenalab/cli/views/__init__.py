@@ -11,12 +11,14 @@ from arenalab.api.results import Result, whole_result
 from arenalab.api.tools.backtests import Backtest, Sweep
 from arenalab.api.tools.charts import Charted
 from arenalab.api.tools.comparisons import Compared
+from arenalab.api.tools.daily_follow import Followed
 from arenalab.api.tools.datasets import Datasets, Imported, Written
 from arenalab.api.tools.exports import Export
 from arenalab.api.tools.folder_imports import ImportedFolder
+from arenalab.api.tools.forward import Recheck
 from arenalab.api.tools.guide import Guide, Validated
 from arenalab.api.tools.patterns import Measured
-from arenalab.api.tools.proofs import DryRun, Proofs, Proved, Recheck
+from arenalab.api.tools.proofs import DryRun, Proofs, Proved
 from arenalab.api.tools.research.models import Status
 from arenalab.api.tools.site import Published
 from arenalab.api.tools.upkeep import BackedUp, Compacted
@@ -24,7 +26,7 @@ from arenalab.calibration.run import Calibration
 from arenalab.cli.commands import Command
 from arenalab.cli.hints import in_command_terms
 from arenalab.cli.terminal import Output
-from arenalab.cli.views import backtests, common, datasets, guide, maintenance, proofs, tradingview
+from arenalab.cli.views import backtests, common, datasets, forward, guide, maintenance, proofs, tradingview
 from arenalab.cli.views.formats import Fields
 from arenalab.clients.connect import Connected
 from arenalab.clients.doctor import Examined
@@ -47,7 +49,8 @@ _VIEWS: dict[type, View] = {
     DryRun: proofs.dry_run,
     Proved: proofs.proof,
     Proofs: proofs.listing,
-    Recheck: proofs.recheck,
+    Recheck: forward.recheck,
+    Followed: forward.followed,
     Status: proofs.research_session,
     Export: tradingview.export,
     Compared: tradingview.comparison,

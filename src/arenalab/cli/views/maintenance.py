@@ -50,6 +50,11 @@ def checks(output: Output, listed: Sequence[Fields]) -> None:
 
 def calibration(output: Output, result: Fields) -> None:
     output.headline(result["summary"])
+    if rows := result["forward_rows"]:
+        headings = ["Family", "Markets", "Ever\nsupported", "Graduated from\nthe seal", "Graduated from\nfollowing"]
+        output.table(headings, ([name, *(f"{n:,}" for n in counts)] for name, *counts in map(dict.values, rows)))
+        output.facts({"Run": f"seed {result['seed']}, {result['seconds']:,.1f} seconds"})
+        return
     for kind in dict.fromkeys(row["kind"] for row in result["rows"]):
         rows = [row for row in result["rows"] if row["kind"] == kind]
         counts = {"seal_opened": "Seal\nopened", "plain_split": "Plain\nsplit"}

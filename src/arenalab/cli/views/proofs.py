@@ -1,4 +1,4 @@
-"""Views of the judge's results: proofs, dry runs, the list of proofs, rechecks and research sessions."""
+"""Views of the judge's results: proofs, dry runs, the list of proofs and research sessions."""
 
 from rich.text import Text
 
@@ -114,15 +114,6 @@ def listing(output: Output, result: Fields) -> None:
         output.table(headings, rows, text_columns=3)
     if len(rows) < result["total"]:
         output.paragraph(f"These are the first {len(rows):,} of {result['total']:,}. Use --limit to see more.")
-
-
-def recheck(output: Output, result: Fields) -> None:
-    output.headline(result["summary"])
-    if result["metrics"]:
-        score = ["Score on the new bars", formats.number(result["z"], Unit.RATIO)]
-        tables.side_by_side(output, {"Rule": result["metrics"], "Buy-and-hold": result["buy_and_hold"]}, [score])
-        output.facts({"Period": formats.period(result["window"])})
-    output.paragraph(result["reading"])
 
 
 def research_session(output: Output, result: Fields) -> None:
