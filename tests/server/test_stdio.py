@@ -90,6 +90,8 @@ async def test_bad_calls_are_named_and_cost_nothing_and_good_ones_follow(home):
         assert (backtest["params"], backtest["costs"]["fee_bps"]) == ({"n": 15}, 12)
 
         chart = await client.call_tool("show_chart", {"dataset": "DEMO_IBM:1d"})
+        sheet = await client.call_tool("run_sandbox_backtest", {**loose, "picture": True})
+    assert base64.b64decode(sheet.content[0].data).startswith(b"\x89PNG")
     image, text = chart.content
     assert chart.structured_content is None
     assert base64.b64decode(image.data) == Path(json.loads(text.text)["image_file"]).read_bytes()

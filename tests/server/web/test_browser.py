@@ -92,7 +92,7 @@ def test_a_proof_gives_its_report_and_pine_and_checks_pasted_trades(lab, proof, 
     export = lab.export_sandbox_pine(proof["proof_id"])
     assert copied(dashboard) == Path(export.pine_file).read_text("utf-8")
 
-    real = [Trade(**{name: reader_of(name)(text) for name, text in row.items()}) for row in trades(proof)]
+    real = [Trade(**{name: reader_of(name)(text) for name, text in list(row.items())[:8]}) for row in trades(proof)]
     for listed_trades, outcome in ((real, "match the Lab's"), (real[1:], "only the Lab enters"), (None, "not a List")):
         paste(dashboard, "#compare-trades", pine_lists.downloaded(listed_trades) if listed_trades else NAME)
         dashboard.click("#compare-run")
