@@ -6,7 +6,7 @@ from arenalab.core.times import iso
 from arenalab.data import datasets
 from arenalab.languages.arena import examples
 from arenalab.ledger.database import Ledger
-from tests.support.markets import refused, trades
+from tests.support.markets import bring, every, market, refused, trades
 from tests.support.pine_rules import faults
 
 
@@ -16,8 +16,12 @@ def test_each_example_is_clean_trades_and_is_judged_and_exported(lab, name):
     assert name in guide.examples and guide.example.startswith(f"# {guide.examples[name]}")
     valid = lab.call(guide.next[0].tool, guide.next[0].arguments)
     assert (valid["warnings"], valid["script_id"]) == ([], lab.validate_sandbox_strategy(name).script_id)
-    assert lab.run_sandbox_backtest(name, "DEMO_IBM:1d").metrics.trades >= 5
-    proof = lab.prove_sandbox_script(name, "DEMO_IBM:1d")
+    dataset = "DEMO_IBM:1d"
+    if "intraday" in guide.examples[name]:
+        dataset = "X"
+        bring(lab, every(market(), "1h"))
+    assert lab.run_sandbox_backtest(name, dataset).metrics.trades >= 5
+    proof = lab.prove_sandbox_script(name, dataset)
     assert faults(lab.export_sandbox_pine(proof.proof_id).pine) == []
 
 

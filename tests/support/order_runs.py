@@ -43,30 +43,35 @@ def added_up(rows, costs):
     return [(*fills, round(qty, decimals(costs.qty_step) + 2)) for fills, qty in totals.items()]
 
 
-def both_lists(runtime, run):
+def both_lists(runtime, run, mended=False):
     """The Lab's trades and the runtime's. An exit after the Lab's last bar is no exit."""
     costs, last = run.spec.costs, run.spec.last
     theirs = [
         trade[:6] if trade[3] is not None and trade[3] <= last else (*trade[:3], None, None, trade[5])
-        for trade in runtime.trades(run.source, run.chart, costs)
+        for trade in (runtime.mended_trades if mended else runtime.trades)(run.source, run.chart, costs)
     ]
     return added_up(lab_rows(run), costs), added_up(theirs, costs)
 
 
 def report(seeds):
-    same = trades = 0
+    same, needs_mends, trades = 0, [], 0
     forms = Counter()
     with Runtime() as runtime:
         for seed in seeds:
             run = random_order_run(seed)
             ours, theirs = both_lists(runtime, run)
             forms.update(general_forms(run.spec.rule))
+            if ours != theirs:
+                _, theirs = both_lists(runtime, run, mended=True)
+                needs_mends += [seed] * (ours == theirs)
             if ours == theirs:
                 same, trades = same + 1, trades + len(ours)
             else:
                 pairs = zip([*ours, None], [*theirs, None], strict=False)
                 print(f"seed {seed}:", *next(pair for pair in pairs if pair[0] != pair[1]), flush=True)
-    print(f"{same} of {len(seeds)} rules agree, on {trades} trades. Rules with each form: {dict(forms)}")
+    print(f"{same} of {len(seeds)} rules agree, on {trades} trades.")
+    print(f"Of those, {len(needs_mends)} agree only on the mended runtime: {needs_mends}")
+    print(f"Rules with each form: {dict(forms)}")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from unittest.mock import patch
 
 from arenalab.core.bars import decimals
 from arenalab.core.times import DAY, WEEK, wall_clock
+from tests.support.runtime_mends import mended
 
 
 class Runtime:
@@ -32,6 +33,10 @@ class Runtime:
         An open trade has None for the last four but the quantity. `session` is (zone, opening time, closing time).
         """
         return self._pool.submit(_run, source, bars, costs, session).result()[0]
+
+    def mended_trades(self, source, bars, costs):
+        """`trades` with the runtime's known departures mended. `runtime_mends` names them."""
+        return self._pool.submit(_run_mended, source, bars, costs, None).result()[0]
 
     def notes(self, source, bars, costs, session=None):
         """The texts that the script leaves in its tables' cells, by row."""
@@ -82,6 +87,11 @@ def _row(trade, costs, closed):
         return (*entry, None, None, qty, None, None)
     signal = str(trade.exit_comment or trade.exit_id)
     return (*entry, int(trade.exit_time) // 1000, round(trade.exit_price, places), qty, signal, float(trade.profit))
+
+
+def _run_mended(*arguments):
+    with mended():
+        return _run(*arguments)
 
 
 def _notes(*arguments):

@@ -91,6 +91,13 @@ exit:                      # for longs and shorts, unless there is a short_exit 
     arm: on_fill               # or next_bar: measure distances from the fill price, starting one bar later
     signal_exit: off           # or on_entry_failure, the default when there is no other exit
 
+More order forms. They sweep more slowly. The examples show most of them.
+  entry: limit: PRICE or stop: PRICE waits at that level, for valid: N bars (1 by default). fill: close enters at once.
+    size may be any expression, as in (50 / STDEV(ROC(1), 20))%.
+  exit: stop_at: PRICE and target_at: PRICE are read at every close. They and conditions may use entry_price and
+    bars_held. breakeven: DISTANCE. scale_out: 50% at DISTANCE. flat_at: 15:55. fill: close is for its conditions.
+  root: leverage: 2 (the cap on % and risk sizes), pyramiding: 3 (entries in a position), max_entries_per_day: 1.
+
 Operators: and, or, not, < <= > >= == !=, crosses above, crosses below, + - * /, ( ), and x[1] for one bar ago.
 Values: open high low close volume hl2 hlc3 ohlc4, regime == BULL, BEAR or NEUTRAL, and N ticks as in high + 2 ticks.
 Clock: hour minute dayofweek (Sunday is 1) month dayofmonth weekdays_left (in this month, after today).

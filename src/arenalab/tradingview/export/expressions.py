@@ -57,13 +57,14 @@ class ExpressionWriter:
     """
 
     turn = "true"  # Pine code that is true on the bars where indicators update
+    reserved: tuple[str, ...] = ()  # names that the order code declares, beyond those that every export has
     always_declared: tuple[Op, ...] = (Op.CALL, Op.REGIME, Op.COLUMN, Op.CLOCK_TEST, Op.ON)
 
     def __init__(self, spec: ExportSpec) -> None:
         self.spec = spec
         self.inputs: list[str] = []
         self.lines: list[str] = []
-        self._names = IdentifierPool()
+        self._names = IdentifierPool(self.reserved)
         self._terms: dict[Expr, PineTerm] = {}
         self._htf_writers: dict[str, HigherTimeframeWriter] = {}
         self._requests = Requests(spec, self._names)

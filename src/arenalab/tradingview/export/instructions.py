@@ -89,7 +89,20 @@ def _history_step(spec: ExportSpec, bars_back: int) -> str:
 
 def limits(spec: ExportSpec) -> list[Note]:
     """Warnings that TradingView may refuse this rule, or give other trades on the same bars."""
-    return [*_size_limits(pine_source(spec)), *_lookback_limits(spec), *_data_limits(spec)]
+    return [*_size_limits(pine_source(spec)), *_lookback_limits(spec), *_data_limits(spec), *_order_limits(spec)]
+
+
+def _order_limits(spec: ExportSpec) -> Iterator[Note]:
+    sides = spec.rule.sides.values()
+    if any(
+        side.entry_at_close and (side.timeout or ((side.exit or side.signal_exit) and not side.exit_at_close))
+        for side in sides
+    ):
+        message = (
+            "The rule enters at the close and leaves at an open. Pine has no order for that, so the export leaves by a"
+            " trailing stop with no distance."
+        )
+        yield Note("pine.exit_at_open", f"{message} Check on the chart that TradingView fills it at the open.")
 
 
 def _size_limits(source: str) -> Iterator[Note]:

@@ -28,6 +28,8 @@ class ExitCode(SideCode):
         self.moving += [f"{name}EvenAt"] * bool(side.breakeven)
         self.anchors = [f"{name}Anchor"] * bool(side.anchored) + [f"{name}Best"] * bool(side.trailing_stop)
         self.has_stop = bool(side.stops or side.stop_at or side.breakeven)
+        other = writer.spec.rule.sides.get(self.opposite)
+        self.reversal = other if other and other.priced else None  # the other side, if its orders wait at a level
         self.has_target = bool(side.take_profit or side.target_at)
 
     def state(self) -> Iterator[str]:
@@ -100,23 +102,21 @@ class ExitCode(SideCode):
             at_entry = self.on_tick("entryPrice", -self.sign)
             yield f"    {name}EvenAt := {tightest([f'{name}EvenAt', at_entry], self.sign)}"
 
-    def place(self, reversal_waits: str | None) -> Iterator[str]:
-        """Place the exits of the position, or of the order for one.
-
-        `reversal_waits` is Pine code that says whether the other side has an order with a level, if it can have one.
-        """
+    def place_exits(self) -> Iterator[str]:
+        """Place the `strategy.exit` orders: of an entry that is still to fill, and of a position with no group."""
         name = self.name
-        if not exits_at_levels(self.side):
-            return
         ordered = f"{name}Steps > 0 and {self.not_held}"
         if self.parts:
-            yield from block(f"{name}Staying", self._as_reducing_orders())
             yield from block(ordered, self._as_slices())
-        elif reversal_waits:
-            yield from block(f"{name}Staying and {reversal_waits}", self._as_reducing_orders())
-            yield from (f"else if {name}Staying or ({ordered})", *(f"    {line}" for line in self._exit("level")))
         else:
-            yield from block(f"{name}Staying or ({ordered})", self._exit("level"))
+            alone = f"({name}Staying and {self.opposite}Steps == 0)" if self.reversal else f"{name}Staying"
+            yield from block(f"{alone} or ({ordered})", self._exit("level"))
+
+    def place_group(self) -> Iterator[str]:
+        """Place a position's exits as a group, if it has scale-outs or an order waits to reverse it."""
+        if self.parts or self.reversal:
+            needed = f" and {self.opposite}Steps > 0" * (not self.parts)
+            yield from block(f"{self.name}Staying{needed}", self._as_reducing_orders())
 
     def _exit(self, label: str, steps: str | None = None, limit: str | None = None) -> Iterator[str]:
         """A `strategy.exit` at the stop and a target, for so many steps or else for all."""
@@ -139,7 +139,8 @@ class ExitCode(SideCode):
     def _as_reducing_orders(self) -> Iterator[str]:
         """Orders in one group, in which each fill reduces all the others.
 
-        So a scale-out's order is for all the parts that leave by its level, less what has left already.
+        So a scale-out's order is for all the parts that leave by its level, less what has left already. Pine may
+        fill two orders at one price before either is reduced, so only one is placed for each price.
         """
         name = self.name
         if self.has_stop:
@@ -150,12 +151,16 @@ class ExitCode(SideCode):
                 for other in self.parts
             )
             yield f"float {stem}Due = {' + '.join(nearer)} - ({name}Entered - heldSteps)"
-            yield from self._reducing(f"part {number}", f"{stem}Due", "limit", f"{stem}At")
+            taken = [f"{other}At" for other in self.parts][: number - 1] + [f"{name}ExitLimit"] * self.has_target
+            needs = [f"{stem}Due > 0", *(f"not ({stem}At == {level})" for level in taken)]
+            yield from self._reducing(f"part {number}", f"{stem}Due", "limit", f"{stem}At", *needs)
         if self.has_target:
             yield from self._reducing("target", "heldSteps", "limit", f"{name}ExitLimit")
 
-    def _reducing(self, label: str, steps: str, kind: str, level: str) -> Iterator[str]:
-        yield f"if not na({level})" + f" and {steps} > 0" * (steps != "heldSteps")
+    def _reducing(self, label: str, steps: str, kind: str, level: str, *needs: str) -> Iterator[str]:
+        if self.reversal and set(self.reversal.levels) & {"stop", "limit"} == {kind}:
+            needs += (f"not ({self.opposite}Steps > 0 and {level} == {self.opposite}{kind.capitalize()})",)
+        yield f"if {' and '.join([f'not na({level})', *needs])}"
         yield (
             f'    strategy.order("{self.entry_id} {label}", strategy.{self.opposite}, qty={self.units(steps)},'
             f' {kind}={level}, oca_name="position", oca_type=strategy.oca.reduce)'

@@ -4,8 +4,6 @@ from arenalab.ir.expr import Expr, Op
 from arenalab.ir.position import BARS_HELD, ENTRY_PRICE, reading_position
 from arenalab.languages.arena.sides import MAX_SCALE_OUTS
 from arenalab.tradingview.export.expressions import LOGICAL_AND, TERNARY, ExpressionWriter, PineTerm
-from arenalab.tradingview.export.literals import IdentifierPool
-from arenalab.tradingview.export.spec import ExportSpec
 
 _OWN_NAMES = """
     heldSteps entryPrice openedBar openCount filled entriesToday barred reversing closingNow fillPrice
@@ -21,13 +19,10 @@ _PART_STEMS = [f"Part{n}{end}" for n in range(1, MAX_SCALE_OUTS + 1) for end in 
 class ChartWriter(ExpressionWriter):
     """Translates what does not read the position. It leaves free the names that the general order code declares."""
 
-    def __init__(self, spec: ExportSpec) -> None:
-        super().__init__(spec)
-        of_sides = (side + stem for side in ("long", "short") for stem in (*_SIDE_STEMS.split(), *_PART_STEMS))
-        self._names, later = IdentifierPool([*_OWN_NAMES.split(), *of_sides]), set(reading_position(self._user_names))
-        self._user_names = {
-            node: self._names.claim(name) for node, name in self._user_names.items() if node not in later
-        }
+    reserved = (
+        *_OWN_NAMES.split(),
+        *(side + stem for side in ("long", "short") for stem in (*_SIDE_STEMS.split(), *_PART_STEMS)),
+    )
 
 
 class PositionWriter(ExpressionWriter):

@@ -174,15 +174,20 @@ class GeneralOrderWriter:
         yield from block(entry.not_held, opening) if self.rule.pyramiding > 1 else opening
 
     def _orders(self) -> Iterator[str]:
-        """Entries come first, so that the exits can name them."""
+        """A held position's group comes before the entries, so that it fills first. An exit comes after its entry."""
         for exits in self.exits:
             yield from exits.levels()
         if self.rule.long and self.rule.short and self.rule.long.priced and self.rule.short.priced:
             yield from rival_lines(self.rule.long, self.rule.short)
-        for entry, other in zip(self.entries, self.others, strict=True):
-            yield from entry.place(other, bool(other and exits_at_levels(other.side)))
-        for exits, other in zip(self.exits, self.others, strict=True):
-            yield from exits.place(f"{other.name}Steps > 0" if other and other.side.priced else None)
+        groups = [line for exits in self.exits for line in exits.place_group()]
+        entries = [
+            line
+            for entry, other in zip(self.entries, self.others, strict=True)
+            for line in entry.place(other, bool(other and exits_at_levels(other.side)))
+        ]
+        yield from [*entries, *groups] if self.at_close else [*groups, *entries]
+        for exits in self.exits:
+            yield from exits.place_exits()
         if self.at_close:
             yield comment("A market order would fill at this close. A trailing stop that is already on, and has no")
             yield comment("distance, fills at the next open.")

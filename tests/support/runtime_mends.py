@@ -1,0 +1,49 @@
+"""Mends three things that PyneCore 6.11 does on the bar of an entry that fills between the open and the close.
+
+On every other bar it follows the rules that the Lab does. docs/execution.md describes them.
+
+1. It slips a target that the price reaches on its way back, although a limit never slips.
+2. It tests the exits against the entry's price after slippage, at which nothing traded.
+3. It overlooks an exit that an entry on the last leg of the path has already passed.
+"""
+
+from contextlib import contextmanager
+from unittest.mock import patch
+
+
+@contextmanager
+def mended():
+    from pynecore.lib.strategy import SimPosition
+
+    names = ("fill_order", "_walk_activated_brackets", "_activate_brackets_on_fill", "_check_close_leg_up")
+    stock = {name: getattr(SimPosition, name) for name in (*names, "_check_close_leg_down")}
+    state = {"walking_back": False, "market": None}
+
+    def fill_order(position, order, price):
+        if state["walking_back"] and order.filled_by_type == "profit":
+            price = order.limit
+        if order.exit_id is None:
+            state["market"] = order.stop if order.filled_by_type == "loss" else price
+        return stock["fill_order"](position, order, price)
+
+    def walk_back(*arguments):
+        with patch.dict(state, walking_back=True):
+            stock["_walk_activated_brackets"](*arguments)
+
+    def activate(position, entry_id, activated):
+        with patch.object(SimPosition, "_latest_entry_fill_price", lambda *_: state["market"]):
+            stock["_activate_brackets_on_fill"](position, entry_id, activated)
+
+    def on_last_leg(name):
+        def check(position, order):
+            filled = stock[name](position, order)
+            if filled and order.exit_id is None:
+                activate(position, order.order_id, [])
+            return filled
+
+        return check
+
+    mends = {"fill_order": fill_order, "_walk_activated_brackets": walk_back, "_activate_brackets_on_fill": activate}
+    mends |= {name: on_last_leg(name) for name in ("_check_close_leg_up", "_check_close_leg_down")}
+    with patch.multiple(SimPosition, **mends):
+        yield
