@@ -1,10 +1,11 @@
-"""Mends three things that PyneCore 6.11 does on the bar of an entry that fills between the open and the close.
+"""Mends four things that PyneCore 6.11 does with the exits that wait for an entry to fill.
 
-On every other bar it follows the rules that the Lab does. docs/execution.md describes them.
+Elsewhere it follows the rules that the Lab does. docs/execution.md describes them.
 
 1. It slips a target that the price reaches on its way back, although a limit never slips.
 2. It tests the exits against the entry's price after slippage, at which nothing traded.
 3. It overlooks an exit that an entry on the last leg of the path has already passed.
+4. After partial exits, a rounding error can make it drop the exit for the last quantity step.
 """
 
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ def mended():
     from pynecore.lib.strategy import SimPosition
 
     names = ("fill_order", "_walk_activated_brackets", "_activate_brackets_on_fill", "_check_close_leg_up")
-    stock = {name: getattr(SimPosition, name) for name in (*names, "_check_close_leg_down")}
+    stock = {name: getattr(SimPosition, name) for name in (*names, "_check_close_leg_down", "_reduce_binding")}
     state = {"walking_back": False, "market": None}
 
     def fill_order(position, order, price):
@@ -34,6 +35,11 @@ def mended():
         with patch.object(SimPosition, "_latest_entry_fill_price", lambda *_: state["market"]):
             stock["_activate_brackets_on_fill"](position, entry_id, activated)
 
+    def reduce_binding(position, binding, qty, *arguments, **named):
+        if qty < binding.bound:
+            binding.bound, qty = round(binding.bound - qty, 8), 0.0
+        return stock["_reduce_binding"](position, binding, qty, *arguments, **named)
+
     def on_last_leg(name):
         def check(position, order):
             filled = stock[name](position, order)
@@ -45,5 +51,5 @@ def mended():
 
     mends = {"fill_order": fill_order, "_walk_activated_brackets": walk_back, "_activate_brackets_on_fill": activate}
     mends |= {name: on_last_leg(name) for name in ("_check_close_leg_up", "_check_close_leg_down")}
-    with patch.multiple(SimPosition, **mends):
+    with patch.multiple(SimPosition, _reduce_binding=reduce_binding, **mends):
         yield

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from arenalab.ir.arithmetic import constant
 from arenalab.ir.expr import Kind
 from arenalab.ir.rule import Amount
 from arenalab.tradingview.export.expressions import UNARY, ExpressionWriter
@@ -131,10 +132,18 @@ class ExitCode(SideCode):
         yield f'    strategy.exit("{self.entry_id} {label}", "{self.entry_id}", {", ".join(arguments)})'
 
     def _as_slices(self) -> Iterator[str]:
-        """For the entry bar: only `strategy.exit` can wait for an entry to fill."""
-        for number, stem in enumerate(self.parts, start=1):
-            yield from self._exit(f"part {number}", f"{stem}Steps", f"{stem}At")
-        yield from self._exit("level", f"({self.name}Steps{''.join(f' - {stem}Steps' for stem in self.parts)})")
+        """For the entry bar: only `strategy.exit` can wait for an entry to fill.
+
+        Each gets at most what the earlier ones leave. The largest comes last, where rounding cannot cost it a step.
+        """
+        slices = [
+            (float(constant(part.share, self.writer.spec.values)), self._exit(f"part {n}", f"{stem}Steps", f"{stem}At"))
+            for n, (stem, part) in enumerate(self.parts.items(), start=1)
+        ]
+        rest = f"({self.name}Steps{''.join(f' - {stem}Steps' for stem in self.parts)})"
+        slices.append((100 - sum(share for share, _ in slices), self._exit("level", rest)))
+        for _, lines in sorted(slices, key=lambda each: each[0]):
+            yield from lines
 
     def _as_reducing_orders(self) -> Iterator[str]:
         """Orders in one group, in which each fill reduces all the others.
