@@ -1,4 +1,5 @@
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -22,7 +23,7 @@ def test_each_example_is_clean_trades_and_is_judged_and_exported(lab, name):
         bring(lab, every(market(), "1h"))
     assert lab.run_sandbox_backtest(name, dataset).metrics.trades >= 5
     proof = lab.prove_sandbox_script(name, dataset)
-    assert faults(lab.export_sandbox_pine(proof.proof_id).pine) == []
+    assert faults(Path(lab.export_sandbox_pine(proof.proof_id).pine_file).read_text("utf-8")) == []
 
 
 def test_every_kind_of_rule_has_examples():

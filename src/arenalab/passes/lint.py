@@ -128,7 +128,8 @@ def _shown(node: Expr) -> str:
 
 
 def _never_true(rule: Rule) -> Iterator[Note]:
-    if rule.long and rule.short and rule.long.entry == rule.short.entry:
+    cancel = not any(side.priced for side in rule.sides.values())  # orders with levels may wait together
+    if cancel and rule.long and rule.short and rule.long.entry == rule.short.entry:
         yield Note(
             "script.never_true", "entry and short_entry are the same, so their signals always cancel each other."
         )
