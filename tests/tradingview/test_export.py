@@ -74,9 +74,9 @@ def test_it_keeps_the_rules_names_and_lines(spec):
     assert "bool strong = adx_14 > 20" in source
     for line in spec.rule.lines:
         assert f"{line.key}: {line.text}\n" in source
-    assert re.findall(r"input\.\w+\(\w+", source) == ["input.bool(false"]
+    assert re.findall(r"input\.\w+\(\w+", source) == ["input.bool(false", "input.bool(true"]
     assert "currency" not in source
-    assert len(source.partition(HEADING)[0]) < 5000 and len(source.partition(HEADING)[2]) < 1800
+    assert len(source.partition(HEADING)[0]) < 5000 and len(source.partition(HEADING)[2]) < 2600
 
 
 def test_the_real_rules_export_compactly_and_within_pines_rules(shared):

@@ -8,6 +8,7 @@ from arenalab.api.results import Result
 from arenalab.api.tools import daily_follow, datasets, folder_imports, proofs, research, site, upkeep
 from arenalab.api.tools.audit import Audited, audit_home
 from arenalab.data.settings import Settings
+from arenalab.judge.limits import Limits
 
 
 class Admin(Lab):
@@ -128,14 +129,21 @@ class Admin(Lab):
         slippage_ticks: arguments.SlippageTicks = None,
         keep_open: research.KeepOpen = False,
         datasets: arguments.DatasetList = None,
+        max_drawdown: research.MaxDrawdown = None,
+        side: research.Side = None,
+        min_trades_per_year: research.MinTrades = None,
+        max_trades_per_year: research.MaxTrades = None,
     ) -> proofs.Proved | research.Status:
         """Search for a rule in this terminal, then prove the best one. If the dataset has an open research session, the
         search continues it.
         """
+        limits = Limits(max_drawdown, side, min_trades_per_year, max_trades_per_year)
         with self._context() as context:
-            session_id = research.start(
-                context, DatasetRequest(dataset, datasets, fee_bps, slippage_ticks), goal
-            ).session_id
+            opened = research.start(context, DatasetRequest(dataset, datasets, fee_bps, slippage_ticks), goal, limits)
+            session_id = opened.session_id
+            cost = research.search_cost(context, session_id, minutes, max_attempts)
+            for note in (*(each for each in opened.warnings if each.code != cost.code), cost):
+                context.progress.notify(note)
             with research.explaining_interruption(context, session_id):
                 research.search_here(context, session_id, minutes, max_attempts, seed)
                 return research.get(context, session_id) if keep_open else research.finish(context, session_id)

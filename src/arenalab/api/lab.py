@@ -28,6 +28,7 @@ from arenalab.core import compiler
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.home import Home
 from arenalab.core.progress import Progress
+from arenalab.judge.limits import Limits
 from arenalab.ledger.database import Ledger
 
 
@@ -252,12 +253,17 @@ class Lab:
         fee_bps: arguments.FeeBps = None,
         slippage_ticks: arguments.SlippageTicks = None,
         datasets: arguments.DatasetList = None,
+        max_drawdown: research.MaxDrawdown = None,
+        side: research.Side = None,
+        min_trades_per_year: research.MinTrades = None,
+        max_trades_per_year: research.MaxTrades = None,
     ) -> research.Status:
-        """Open a research session on training bars, with a fixed dataset and costs. Submit scripts or let the Lab
+        """Open a research session on training bars, with fixed data, costs and limits. Submit scripts or let the Lab
         search, then finish the session to get one proof. While it is open, the market allows no other proof.
         """
+        limits = Limits(max_drawdown, side, min_trades_per_year, max_trades_per_year)
         with self._context() as context:
-            return research.start(context, DatasetRequest(dataset, datasets, fee_bps, slippage_ticks), goal)
+            return research.start(context, DatasetRequest(dataset, datasets, fee_bps, slippage_ticks), goal, limits)
 
     @operation(precheck=research.check_session_open)
     def submit_autoresearch_script(

@@ -218,7 +218,7 @@ _EXPLORE = {
         "an open research session, the search continues that one.",
         ("research DEMO_IBM:1d --max-attempts 2000", "research BTCUSDT:4h --minutes 60 --keep-open"),
         positional=("dataset",),
-        option_help={"goal": "What you hope to find. It is only quoted in the report."},
+        option_help={"goal": "What you hope to find. It is only quoted in the report: set limits with their options."},
         also_does=("start_autoresearch", "run_autoresearch"),
     ),
     "session": Command(

@@ -25,7 +25,7 @@ def _function_for(command: Command, operation: str) -> Callable[..., None]:
     def run(*by_position: Any, json: bool = False, **by_name: Any) -> None:
         arguments = options.arguments_of({**dict(zip(command.positional, by_position, strict=False)), **by_name})
         name, arguments = _choose_operation(command, operation, arguments)
-        with terminal.progress_bar() as progress:
+        with terminal.progress_bar(command) as progress:
             result = find_operation(name)(OWNERS[name](progress=progress), arguments)
         if json:
             terminal.print_json(result.to_json())

@@ -118,11 +118,12 @@ def print_json(body: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
+def progress_bar(command: Command | None = None) -> Iterator[Progress]:
     """A progress bar on standard error, if that is a terminal."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with ProgressBars(*columns, console=_console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bars:
         task = bars.add_task("", visible=False)
         yield Progress(
-            lambda done, total, text: bars.update(task, completed=done, total=total, description=text, visible=True)
+            lambda done, total, text: bars.update(task, completed=done, total=total, description=text, visible=True),
+            notify=lambda note: Output(command, stderr=True).paragraph(f"{note.message} [{note.code}]", "yellow"),
         )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event
 
-from arenalab.core.errors import Code, LabError
+from arenalab.core.errors import Code, LabError, Note
 
 
 def _silent(done: float, total: float, message: str) -> None:
@@ -13,10 +13,14 @@ def _silent(done: float, total: float, message: str) -> None:
 
 @dataclass(frozen=True)
 class Progress:
-    """`report(done, total, message)` is called from the working thread. Any thread may set `cancelled`."""
+    """`report(done, total, message)` is called from the working thread. Any thread may set `cancelled`.
+
+    `notify` is given a note that the user should read before the work ends.
+    """
 
     report: Callable[[float, float, str], None] = _silent
     cancelled: Event = field(default_factory=Event)
+    notify: Callable[[Note], None] = lambda note: None
 
     def check(self) -> None:
         """Raise `request.cancelled` if the caller has cancelled."""

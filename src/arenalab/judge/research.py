@@ -15,6 +15,7 @@ from arenalab.ir.fingerprint import variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Rule
 from arenalab.judge import references
+from arenalab.judge.limits import Limits
 from arenalab.judge.models import Attempts
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.pooling import run_markets
@@ -72,6 +73,7 @@ class NodeScorer:
         self.ledger, self.session, self.progress = ledger, session, progress
         self.universe = Universe.of(ledger, listed_in(ledger, session), DateRange())
         self.sealed_bars = self.universe.sealed_bars(ledger)
+        self.limits = Limits.of(session)
         self._with_references: dict[tuple[str, ...], Universe] = {}
 
     def refusal(self, rule: Rule) -> LabError | None:
@@ -105,11 +107,13 @@ class NodeScorer:
         more attempt, so without a `spare_attempt` such a rule is not kept.
         """
         ledger, key, universe = self.ledger, self.session.key, self._universe_for(grid.rule)
-        best = best_variant(universe, grid, self.sealed_bars, self.progress, quick=step is not None)
+        best = best_variant(universe, grid, self.sealed_bars, self.progress, step is not None, self.limits)
         sweep, run, parts = best.sweep, best.run, parts_of(grid.rule)
         grid_key = self._key(grid, sweep.hashes)
         score = run.series.cautious_score() - PENALTY * parts
         outcome, late_run = _outcome(best, (round(score, 9), -parts), parent), None
+        if self.limits.broken_by(run):
+            outcome = "over_limit"
         if outcome == "kept" and step is not None:
             outcome, late_run = self._extra_checks(run, spare_attempt)
         with ledger.transaction():

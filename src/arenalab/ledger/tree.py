@@ -79,11 +79,22 @@ def improvements(ledger: Ledger, key: str) -> list[Node]:
     return found
 
 
+def runners_up(ledger: Ledger, key: str, count: int) -> list[Node]:
+    """Up to `count` kept nodes after the best, by falling score. The best of each other branch is preferred."""
+    ranked = sorted(kept(ledger, key), key=rank, reverse=True)
+    distinct = list({rank(node): node for node in reversed(ranked)}.values())[::-1]  # equal scores are equal trades
+    leaders = {node.root: node.id for node in reversed(distinct)}
+    chosen = sorted(distinct[1:], key=lambda node: leaders[node.root] != node.id)[:count]
+    return sorted(chosen, key=rank, reverse=True)
+
+
 def rank(node: Node) -> tuple[float, int]:
     """A key that orders nodes from worst to best. Of two with the same score, the simpler is the better."""
     return round(node.score, 9), -node.parts
 
 
 def highest(ledger: Ledger, key: str, count: int) -> list[Node]:
-    """Up to `count` nodes: the kept ones by falling score, then the others by falling score."""
-    return _nodes(ledger, key, "ORDER BY outcome = 'kept' DESC, score DESC, number LIMIT ?", count)
+    """Up to `count` nodes: the kept ones, the others within the limits, and then the rest, each by falling score."""
+    return _nodes(
+        ledger, key, "ORDER BY outcome = 'kept' DESC, outcome = 'over_limit', score DESC, number LIMIT ?", count
+    )

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +37,7 @@ class SessionSummary:
     last: Node  # the last one tried
     improvements: list[Node]  # each node that set a new best score, in order
     nodes: list[Node]  # all of them, or the `MOST_NODES` with the highest scores
+    runners_up: Sequence[tuple[float, str]] = ()  # the next best kept rules: each one's score and script
 
 
 @dataclass(frozen=True)

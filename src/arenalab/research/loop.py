@@ -26,6 +26,7 @@ from arenalab.research.mutations import Mutator
 from arenalab.research.survey import survey
 
 _BRANCH_SHARES = (0.5, 0.25, 0.15)  # how often each of the three best branches is mutated; otherwise a fresh idea is
+_RESIZED_SHARE = 0.2  # of the changes, under a limit on drawdown
 _SUBMITTED_EVERY = 8  # one step in so many goes to the AI's latest kept script
 _IDLE_STEPS_PER_MUTATION, _MAX_EXTRA_MUTATIONS = 3, 4
 _MAX_IDLE_STEPS = 5000  # steps in a row with nothing new, after which there is nothing left to try
@@ -62,7 +63,8 @@ class _Proposer:
     def __init__(self, scorer: NodeScorer, survey_seed: int) -> None:
         bars = max((window.bars for window in scorer.universe.windows), key=lambda each: (each.timeframe, len(each)))
         self.ideas, self.move = ideas_for(bars), typical_move(bars)
-        rules = survey(self.ideas)
+        self.limits = scorer.limits
+        rules = [allowed for rule in survey(self.ideas) if (allowed := self.limits.allowed_part(rule))]
         self.survey = [rules[k] for k in np.random.default_rng(survey_seed).permutation(len(rules))]
 
     def propose(self, seed: int, step: int, beam: _Beam, idle: int) -> _Proposal:
@@ -81,7 +83,11 @@ class _Proposer:
             values = mutator.any_values(rule)
         notes = []
         for _ in range(1 + min(idle // _IDLE_STEPS_PER_MUTATION, _MAX_EXTRA_MUTATIONS)):
-            rule, note = mutator.mutate(frozen(rule, values))
+            rule = frozen(rule, values)
+            if self.limits.max_drawdown and mutator.rng.random() < _RESIZED_SHARE:
+                rule, note = mutator.resize(rule), "Trade a smaller size."
+            else:
+                rule, note = mutator.mutate(rule, both_sides=self.limits.side in (None, "both"))
             notes.append(note)
             values = mutator.any_values(rule)
         return _Proposal(rule, parent, " ".join(dict.fromkeys(notes)))

@@ -52,9 +52,11 @@ class Mutator:
         """One variant of the rule, chosen at random."""
         return {param.name: self.one_of(param.values().tolist()) for param in rule.params}
 
-    def mutate(self, rule: Rule) -> tuple[Rule, str]:
+    def mutate(self, rule: Rule, both_sides: bool = True) -> tuple[Rule, str]:
         """A changed rule whose grid also retunes some of its numbers, and the change in words."""
-        ways, weights = zip(*_WEIGHTS.items(), strict=True)
+        ways, weights = zip(
+            *(each for each in _WEIGHTS.items() if both_sides or each[0] is not Mutator.change_sides), strict=True
+        )
         way = ways[int(self.rng.choice(len(ways), p=[weight / sum(weights) for weight in weights]))]
         changed = way(self, rule)
         changed = changed and _each_side(changed, _sized)
@@ -163,6 +165,11 @@ class Mutator:
             return None
         share = Amount(Expr(Op.PARAM, name="share"), Measure.RISK)
         return replace(_set(rule, size=share), params=(param("share", (0.5, 0.5, 4)),))
+
+    def resize(self, rule: Rule) -> Rule:
+        """Trade a smaller size."""
+        share = Amount(Expr(Op.PARAM, name="share"), Measure.PERCENT)
+        return replace(_set(rule, size=share), params=(param("share", (10, 10, 9)),))
 
     def rest(self, rule: Rule) -> Rule:
         """Rest after each trade."""

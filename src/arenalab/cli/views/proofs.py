@@ -121,6 +121,8 @@ def research_session(output: Output, result: Fields) -> None:
     output.facts(
         {
             "Goal": result["goal"],
+            "Limits": ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in result["limits"].items())
+            or None,
             "Rules tried": f"{result['nodes']:,}, of which {result['improvements']:,} beat the best one before",
             "Attempts": f"{result['attempts']:,} on this market ({result['session_attempts']:,} in this session)",
             "Costs": formats.costs(result),
@@ -128,6 +130,8 @@ def research_session(output: Output, result: Fields) -> None:
     )
     if result["best"]:
         output.verbatim(f"# The best rule so far\n{result['best']['script']}")
+    for rule in result["runners_up"]:
+        output.verbatim(f"# A runner-up, with a training score of {rule['score']:.2f}\n{rule['script']}")
     if result["state"] == "open":
         key = result["session_id"]
         output.paragraph(

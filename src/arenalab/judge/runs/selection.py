@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from arenalab.core.arrays import Bools
 from arenalab.core.progress import Progress
 from arenalab.ir.expr import Kind
 from arenalab.ir.fingerprint import bind
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Measure
 from arenalab.judge.calendars import longest_memory
+from arenalab.judge.limits import Limits
 from arenalab.judge.models import Attempts
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.sweep import GridSweep
@@ -21,6 +23,7 @@ from arenalab.passes.warmup import warmups
 from arenalab.stats.deflated import deflated_sharpe
 from arenalab.stats.overfitting import Overfitting, overfitting
 
+_REPLAYS, _QUICK_REPLAYS = 1000, 32  # the most variants that are replayed to find one within the limits
 _CLEARLY_HIGHER = 0.1  # in points of score
 
 
@@ -59,11 +62,17 @@ class SelectedVariant(BestVariant):
 
 
 def best_variant(
-    universe: Universe, grid: Grid, sealed_bars: int, progress: Progress, quick: bool = False
+    universe: Universe,
+    grid: Grid,
+    sealed_bars: int,
+    progress: Progress,
+    quick: bool = False,
+    limits: Limits | None = None,
 ) -> BestVariant:
     """Sweep the grid, and take the best score among the variants that trade enough, or else the one that trades most.
 
     `quick` trusts the sweep's estimates, and so may take a variant that only nearly ties the best. Its run is exact.
+    If that variant breaks the `limits`, it takes the next by estimate that keeps them, if it finds one.
     """
     sweep = GridSweep.run(universe, grid, "score", progress)
     slow = np.zeros(grid.size, np.bool_)  # a long warm-up can act as a calendar
@@ -78,12 +87,28 @@ def best_variant(
     elif enough.any() and (leaders := sweep.leaders(1, ~slow, wanted)):
         index = leaders[0].index
     (run,) = sweep.runs([index])
+    if limits and limits.broken_by(run) and not limits.forbids_a_side(grid.rule):
+        index, run = _within_limits(sweep, enough, limits, run.years, quick) or (index, run)
     progress.check()
     slow[index] |= longest_memory(run) > 1 / 2
     expected = 0.0 if slow[index] else run.events * sealed_bars / sweep.bars
     figures = sweep.estimates.figures
     passed_over = bool(figures[~enough].max(initial=-np.inf) > figures[index] + _CLEARLY_HIGHER)
     return BestVariant(sweep, index, run, sealed_bars, expected, bool(slow[index]), passed_over)
+
+
+def _within_limits(
+    sweep: GridSweep, among: Bools, limits: Limits, years: float, quick: bool
+) -> tuple[int, BacktestResult] | None:
+    """The variant with the best estimate that keeps the limits, of so many that are replayed."""
+    figures = sweep.estimates.figures
+    among = among & (figures > 0)
+    if limits.max_trades_per_year:  # no variant has fewer trades than independent ones
+        among &= sweep.estimates.events <= limits.max_trades_per_year * years
+    indices = np.flatnonzero(among)
+    ranked = indices[np.argsort(-figures[indices], kind="stable")][: _QUICK_REPLAYS if quick else _REPLAYS].tolist()
+    replayed = zip(ranked, sweep.runs(ranked), strict=True) if ranked else ()
+    return next(((index, run) for index, run in replayed if not limits.broken_by(run)), None)
 
 
 def select(

@@ -25,7 +25,7 @@ _USED_BY_EXPORT = """
     FIRST START LAST TICK STEP tradeOn barTime known o h l c v longSignal shortSignal longExit shortExit held ruined
     finished want amount quantity quietUntil closedCount entering leaving staying side entryBar anchor best stopBy
     targetBy trailBy stopAt targetAt trailAt netEquity unitsClosed tradesCharged tradeNumber
-    labReaches labMix labA labB labX labClosed labCount labSum labIndex labNote labFault labMatch
+    labReaches labMix labA labB labX labClosed labCount labSum labIndex labNote labFault labMatch labLevels
 """
 _LONGEST_NAME = 60
 LARGEST_INT = 2**31  # larger numbers are written as floats, so that no product of ints overflows

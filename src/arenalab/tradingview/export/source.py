@@ -8,6 +8,7 @@ from arenalab.ir.position import reading_position
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.layout import ROOT
 from arenalab.passes.tier import tier
+from arenalab.tradingview.export.alerts import alert_lines
 from arenalab.tradingview.export.checks import check_lines
 from arenalab.tradingview.export.costs import commission, in_words
 from arenalab.tradingview.export.expressions import ExpressionWriter
@@ -43,6 +44,7 @@ def pine_source(spec: ExportSpec) -> str:
     body = [[*_constants(spec), *writer.inputs], writer.lines, [comment(heading), *orders]]
     functions = definitions("\n".join(line for block in body for line in block))
     blocks = [["//@version=6", *_header(spec), *_declaration(spec)], functions, *body, check_lines(spec)]
+    blocks.append(alert_lines(spec, orders))
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 

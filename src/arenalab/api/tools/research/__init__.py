@@ -6,28 +6,36 @@ from arenalab.api.tools.research.models import (
     Idea,
     KeepOpen,
     MaxAttempts,
+    MaxDrawdown,
+    MaxTrades,
+    MinTrades,
     Minutes,
     OptionalSessionId,
     Parent,
     Seed,
     SessionId,
+    Side,
     Status,
     Submitted,
 )
 from arenalab.api.tools.research.prechecks import check_fixed_settings, check_session_open, check_start
 from arenalab.api.tools.research.running import finish, proof_with_report, search_here, submit
-from arenalab.api.tools.research.sessions import abandon, get, resume, run, start
+from arenalab.api.tools.research.sessions import abandon, get, resume, run, search_cost, start
 
 __all__ = [
     "Goal",
     "Idea",
     "KeepOpen",
     "MaxAttempts",
+    "MaxDrawdown",
+    "MaxTrades",
+    "MinTrades",
     "Minutes",
     "OptionalSessionId",
     "Parent",
     "Seed",
     "SessionId",
+    "Side",
     "Status",
     "Submitted",
     "abandon",
@@ -40,6 +48,7 @@ __all__ = [
     "proof_with_report",
     "resume",
     "run",
+    "search_cost",
     "search_here",
     "start",
     "submit",

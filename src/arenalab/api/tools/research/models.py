@@ -8,7 +8,7 @@ from arenalab.api.arguments import Integer, Number, ShortText, integer_as_text
 from arenalab.api.results import Result
 from arenalab.core.errors import Note
 from arenalab.judge.models import Attempts, Params
-from arenalab.ledger.records import State
+from arenalab.ledger.records import State, TradedSide
 
 SessionId = Annotated[ShortText, Field(description="The id that start_autoresearch returned.")]
 OptionalSessionId = Annotated[
@@ -37,11 +37,17 @@ MaxAttempts = Annotated[
 Seed = Annotated[
     Integer, Field(ge=0, lt=2**63, description="The random seed. The same seed repeats the same search. Default 0.")
 ]
+MaxDrawdown = Annotated[
+    Annotated[Number, Field(gt=0)] | None, Field(description="The deepest training drawdown allowed: 0.2 is 20%.")
+]
+Side = Annotated[TradedSide | None, Field(description="The side that rules may trade. Default both.")]
+MinTrades = Annotated[Annotated[Number, Field(gt=0)] | None, Field(description="The fewest trades a year.")]
+MaxTrades = Annotated[Annotated[Number, Field(gt=0)] | None, Field(description="The most trades a year.")]
 KeepOpen = Annotated[bool, Field(description="Leave the session open instead of proving its best rule.")]
 
 
 class Best(BaseModel, frozen=True):
-    """A session's best rule so far.
+    """A session's best rule so far, or a runner-up.
 
     `score` is its training score less the penalty for complexity, and `validation_score` its score on the last 30% of
     the training bars. `expected_events` estimates its independent trades in the sealed period. `script` has the params'
@@ -61,8 +67,10 @@ class Status(Result, frozen=True):
 
     `attempts` is the market's total, and `luck_score` the best score that worthless rules are expected to reach in that
     many. `nodes` counts the rules tried, and `improvements` how often the best rule has changed.
+    `limits` has those that are set, and `runners_up` the next best kept rules.
     """
 
+    cut_fields = ("runners_up",)
     session_id: str
     state: State
     dataset: str
@@ -78,6 +86,8 @@ class Status(Result, frozen=True):
     sealed_bars_read: int
     runs_until: str | None
     proof_id: str | None
+    limits: dict[str, float | str]
+    runners_up: list[Best]
     warnings: list[Note]
 
 

@@ -5,16 +5,18 @@ A caller who tries to change a session's period, dataset or costs learns why tha
 """
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from arenalab.core.errors import Code, LabError
 from arenalab.core.home import Home
+from arenalab.judge.limits import Limits
 from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Session
 
 _PERIOD_ARGUMENTS = ("start", "end", "holdout")
-_FIXED_ARGUMENTS = ("dataset", "datasets", "timeframe", "fee_bps", "slippage_ticks", "costs")
+_FIXED_ARGUMENTS = ("dataset", "datasets", "timeframe", "fee_bps", "slippage_ticks", "costs", *asdict(Limits()))
 
 
 def _refuse_changes(arguments: Mapping[str, Any], fixed: tuple[str, ...]) -> None:
@@ -22,7 +24,9 @@ def _refuse_changes(arguments: Mapping[str, Any], fixed: tuple[str, ...]) -> Non
         message = f"A research session always uses all training bars and no sealed ones, so {given[0]} cannot be set."
         raise LabError(Code.TEST_PERIOD_SEALED, message, "Leave it out. Finishing the session runs its one proof.")
     if given := [name for name in fixed if name in arguments]:
-        message = f"A session's dataset, timeframe and costs are fixed when it starts, so {given[0]} cannot be set."
+        message = (
+            f"A session's dataset, timeframe, costs and limits are fixed when it starts, so {given[0]} cannot be set."
+        )
         raise LabError(Code.BAND_FIXED, message, "Leave it out, or abandon the session and start another.")
 
 

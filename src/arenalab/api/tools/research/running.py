@@ -13,7 +13,7 @@ from arenalab.api.tools import exports
 from arenalab.api.tools.proofs import Proved, proof_result
 from arenalab.api.tools.research import sessions
 from arenalab.api.tools.research.models import Submitted
-from arenalab.core.errors import Code, LabError, quoted
+from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.home import write_text
 from arenalab.core.notices import counted
 from arenalab.ir.grid import Grid
@@ -41,7 +41,7 @@ def submit(context: Context, key: str, script: str, parent_id: str | None, note:
     parent = None if parent_id is None else _find_node(context, session, parent_id)
     scorer = NodeScorer(context.ledger, session, context.progress)
     scored = scorer.grow(grid, parent, note or "")
-    node, reason = scored.node, _reason(context, scored.node)
+    node, reason = scored.node, scorer.limits.broken_by(scored.best.run) or _reason(context, scored.node)
     status = sessions.status(context, tree.session(context.ledger, session.key))
     is_best = status.best is not None and status.best.node_id == sessions.node_id(node)
     outcome = "kept as the best so far" if is_best else "kept" if node.kept else "not kept"
@@ -92,6 +92,7 @@ def _reason(context: Context, node: Node) -> str:
         "idea, or trade less often.",
         "failed_validation": f"The rule scores {node.validation:.2f} on the last 30% of the training bars, so it shows "
         "no edge there.",
+        "over_limit": "The rule breaks one of the session's limits.",
         "no_better": f"The rule does not beat its parent's score of {parent.score if parent else 0:.2f}. Each "
         f"comparison or exit after the first takes {PENALTY} off the score.",
     }[node.outcome]
@@ -152,6 +153,10 @@ def finish(context: Context, key: str) -> Proved:
                     "To close it without a proof, use abandon_autoresearch."
                 )
                 raise LabError(Code.INVALID_ARGUMENT, "The session has not tried any rule yet.", hint)
+            if _best_node(ledger, session).outcome == "over_limit":
+                message = f"No rule of the session {session.key} keeps its limits, so there is none to prove."
+                hint = "Search on with run_autoresearch, or close it with abandon_autoresearch and loosen the limits."
+                raise LabError(Code.INVALID_ARGUMENT, message, hint, session_id=session.key)
             session = ledger.append(replace(session, state="finished"))
     best = _best_node(ledger, session)
     variant = Grid.single(parse(best.script), json.loads(best.params))
@@ -170,7 +175,15 @@ def proof_with_report(context: Context, proof_id: str) -> Proved:
     sessions_of_proof = (
         tree.session(context.ledger, key) for key in tree.keys(context.ledger) if store.id_of(key) == result.proof_id
     )
-    if not context.write_reports or not (session := next(sessions_of_proof, None)):
+    if not (session := next(sessions_of_proof, None)):
+        return result
+    if session.max_drawdown and result.sealed and result.sealed.max_drawdown > session.max_drawdown:
+        message = (
+            f"On the sealed bars its drawdown was {result.sealed.max_drawdown:.1%}, which is above the limit of "
+            f"{session.max_drawdown:.1%} that it kept in training."
+        )
+        result = result.model_copy(update={"warnings": [Note("autoresearch.over_limit", message), *result.warnings]})
+    if not context.write_reports:
         return result
     report = context.home.reports / f"{session.key}.html"
     if not report.is_file() or result.cause == "seen":  # a breach found later changes what the report must say
@@ -188,7 +201,8 @@ def _session_page(context: Context, session: Session, record: ProofRecord) -> st
     except LabError as refusal:  # Pine cannot say every rule, and the verdict stands without it
         pine = f"// There is no Pine for this rule. {refusal.message}"
     last = tree.latest(ledger, session.key) or best
-    summary = SessionSummary(session, best, last, improvements, tree.highest(ledger, session.key, MOST_NODES))
+    others = [(rule.score, rule.script) for rule in sessions.runners_up(context, session.key)]
+    summary = SessionSummary(session, best, last, improvements, tree.highest(ledger, session.key, MOST_NODES), others)
     return research_page(
         with_figure_notes(record.proof), store.report_data(ledger, proof_id), parse(best.script), summary, pine
     )

@@ -1,7 +1,7 @@
 """The research operations that run no rule in this process: opening, showing, resuming and abandoning sessions."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from arenalab.api.context import Context, DatasetRequest
 from arenalab.api.results import Call
@@ -15,6 +15,7 @@ from arenalab.data.datasets import label
 from arenalab.data.markets import Market, most_attempts
 from arenalab.data.related_notes import shortening_notes
 from arenalab.judge import store
+from arenalab.judge.limits import Limits
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe, refuse_unfair
 from arenalab.languages.arena.parser import parse
@@ -25,11 +26,12 @@ from arenalab.research import background
 from arenalab.stats.deflated import best_of_luck
 
 _ATTEMPTS_A_MINUTE = 400_000  # roughly, on daily bars. The score that luck reaches barely depends on it
+_RUNNERS_UP = 3
 _MAX_SCRIPT_CHARACTERS = 3000  # a longer script would crowd the rest out of a result
 
 
-def start(context: Context, request: DatasetRequest, goal: str | None) -> Status:
-    """Open a session, or return the one that is already open with the same datasets and costs."""
+def start(context: Context, request: DatasetRequest, goal: str | None, limits: Limits) -> Status:
+    """Open a session, or return the one that is already open with the same datasets, costs and limits."""
     ledger, selection = context.ledger, context.select(request, None)
     refuse_unfair(selection.with_costs)
     # This refuses data that is damaged or that a proof could not use.
@@ -46,6 +48,7 @@ def start(context: Context, request: DatasetRequest, goal: str | None) -> Status
                 fee_bps=min(costs.fee_bps for _, costs in selection.with_costs),
                 slippage_ticks=min(costs.slippage_ticks for _, costs in selection.with_costs),
                 state="open",
+                **asdict(limits),
             )
         )
     same_costs = request.fee_bps in (None, session.fee_bps) and request.slippage_ticks in (None, session.slippage_ticks)
@@ -56,10 +59,17 @@ def start(context: Context, request: DatasetRequest, goal: str | None) -> Status
         )
         hint = "Use the same datasets and costs to continue it, or close it first with abandon_autoresearch."
         raise LabError(Code.BAND_FIXED, message, hint, session_id=session.key)
+    fixed = Limits.of(session).given
+    if not limits.given.items() <= ({"side": "both"} | fixed).items():
+        listed = ", ".join(f"{name} {value}" for name, value in fixed.items()) or "none"
+        message = f"The research session {session.key} is already open on this market, with other limits: {listed}."
+        hint = "Leave the limits out to continue it, or close it first with abandon_autoresearch."
+        raise LabError(Code.BAND_FIXED, message, hint, session_id=session.key)
     opened = status(context, session)
+    unset = [note for note in Limits.of(session).unset_in(goal or "") if note not in opened.warnings]
     related = shortening_notes(ledger, [dataset for dataset, _ in selection.with_costs])
     cost = _cost_to_market(opened.attempts, background.DEFAULT_ATTEMPTS)
-    return opened.model_copy(update={"warnings": [*related, *selection.notes[:10], *opened.warnings, cost]})
+    return opened.model_copy(update={"warnings": [*related, *selection.notes[:10], *opened.warnings, *unset, cost]})
 
 
 def run(context: Context, key: str, minutes: float | None, max_attempts: int | None, seed: int) -> Status:
@@ -117,10 +127,7 @@ def node_id(node: Node) -> str:
     return f"node_{node.number}"
 
 
-def _best_rule(improvements: list[Node]) -> Best | None:
-    if not improvements:
-        return None
-    node = improvements[-1]
+def _rule_of(node: Node) -> Best:
     params = json.loads(node.params)
     script = frozen_script(parse(node.script), params)
     return Best(
@@ -133,13 +140,20 @@ def _best_rule(improvements: list[Node]) -> Best | None:
     )
 
 
+def runners_up(context: Context, key: str) -> list[Best]:
+    """The kept rules that come after the session's best."""
+    return [_rule_of(node) for node in tree.runners_up(context.ledger, key, _RUNNERS_UP)]
+
+
 def status(context: Context, session: Session) -> Status:
     """Describe a session as the ledger has it."""
     ledger, key = context.ledger, session.key
     total, last = most_attempts(ledger, session.symbols), tree.latest(ledger, key)
     improvements = tree.improvements(ledger, key)
-    best, luck = _best_rule(improvements), best_of_luck(total)
+    best, luck = _rule_of(improvements[-1]) if improvements else None, best_of_luck(total)
     record = store.stored(ledger, store.id_of(key))
+    limits = Limits.of(session)
+    stopped = [Note("autoresearch.stopped_early", session.problem)] if session.problem else []
     standing = "it has not kept a rule yet" if session.live else "it kept no rule"
     if best:
         standing = f"its best training score is {best.score:.2f}, against about {luck:.2f} from luck alone"
@@ -161,7 +175,9 @@ def status(context: Context, session: Session) -> Status:
         sealed_bars_read=record.proof.sealed_bars_read if record else 0,
         runs_until=iso(int(session.deadline)) if session.deadline and session.state == "running" else None,
         proof_id=record.proof.proof_id if record else None,
-        warnings=[Note("autoresearch.stopped_early", session.problem)] if session.problem else [],
+        limits=limits.given,
+        runners_up=runners_up(context, key),
+        warnings=[*stopped, *(limits.unset_in(session.goal) if session.live else [])],
         next=[Call.to("get_proof", proof_id=record.proof.proof_id)]
         if record
         else _next_calls(session, last is not None),
