@@ -38,6 +38,13 @@ def test_a_proof_and_a_recheck_say_when_appended_bars_have_no_overlap(lab, later
     assert warned(lab) == untied and UNTIED not in codes(first["warnings"])
 
 
+def test_a_survivor_on_untied_bars_says_so_in_its_summary_and_advice(lab):
+    bring(lab, BARS)
+    bring(lab, part(WHOLE, 4000))
+    proof = prove(lab, FOLLOW)
+    assert proof["verdict"] == "survives" and "nothing ties" in proof["summary"] and "overlaps" in proof["advice"]
+
+
 def test_the_warning_outlasts_updates_and_settings_until_a_file_spans_the_join(lab):
     bring(lab, BARS)
     bring(lab, part(WHOLE, 4000, 5000))

@@ -18,6 +18,7 @@ from tests.support.markets import (
     market,
     prove,
     refused,
+    script,
 )
 
 
@@ -76,7 +77,32 @@ def test_the_sealed_test_starts_after_the_last_date_that_the_author_has_seen(lab
     assert prove(lab, FOLLOW, seen_until=days[3099]) == proof
     assert prove(lab, follow(12), seen_until=days[3099])["verdict"] == "survives"
     again = prove(lab, FOLLOW)
-    assert (again["cause"], again["opening"]) == ("seen", 3)
+    assert (again["sealed_period"], again["opening"]) == (proof["sealed_period"], 1)
+    assert "proof.seen_before" in codes(again["warnings"]) and listed(lab)["openings"] == 2
+
+
+@pytest.mark.parametrize(
+    "respelled",
+    [
+        follow(17),
+        script("close - EMA(15) > 0 and volume > 0", "EMA(15) > close"),
+        script("close > SMA(14)"),
+    ],
+)
+def test_a_rule_cannot_shed_its_seen_until_by_being_written_another_way(lab, days, respelled):
+    prove(lab, FOLLOW, seen_until="9999-12-31")
+    dry = prove(lab, respelled, dry_run=True)
+    assert {"proof.seen_before", "proof.cannot_survive"} <= codes(dry["warnings"])
+    assert {each["chance"] for each in dry["forecast"]["prospects"]} == {0}
+    assert prove(lab, respelled, seen_until="never")["cause"] == "seen"
+
+
+def test_seen_until_binds_from_a_shut_proof_and_leaves_unrelated_rules_alone(lab, days):
+    losing = script("close < EMA(15)\n    size: 10%", "close > EMA(15)\n    size: 10%")
+    assert not prove(lab, losing, seen_until=days[3099])["seal_opened"]
+    unrelated = prove(lab, script("dayofweek == 3", None, "timeout: 1 bars"), dry_run=True)
+    assert unrelated["seen_until"] is None
+    assert prove(lab, FOLLOW)["sealed_period"]["start"][:10] == days[3100]  # it is the first rule, turned around
 
 
 def test_never_and_a_date_before_the_seal_change_nothing(lab, days):
@@ -87,9 +113,12 @@ def test_never_and_a_date_before_the_seal_change_nothing(lab, days):
 
 
 def test_a_date_chosen_after_an_opening_cannot_survive(lab, days):
-    prove(lab, FOLLOW)
-    proof = prove(lab, FOLLOW, seen_until=days[3099])
+    first = prove(lab, FOLLOW)
+    proof = prove(lab, follow(17), seen_until=days[3099])
     assert (proof["cause"], failed(proof), proof["opening"]) == ("seen", {"seal_budget"}, 2)
+    shown = lab.call("get_proof", {"proof_id": first["proof_id"]})
+    assert shown["verdict"] == "survives" and shown["warnings"][0]["code"] == "proof.seen_later"
+    assert "had seen" in shown["summary"] and "unproven" in shown["advice"]
 
 
 @pytest.mark.parametrize(("family", "verdict"), [("trend", "inconclusive"), ("ends_at_seal", "mirage")])

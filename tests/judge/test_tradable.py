@@ -48,6 +48,8 @@ def test_a_real_edge_survives_with_real_opens_or_one_bar_late(lab, family, rule)
     proof = prove(lab, rule)
     assert (proof["verdict"], proof["cause"], proof["judge_version"]) == ("survives", None, 2)
     assert proof["next"][0]["tool"] == "export_sandbox_pine"
+    told = {"rebound": {"proof.first_fill"}, "trend": {"proof.suspect_opens"}}.get(family, set())
+    assert codes(proof["warnings"]) & {"proof.first_fill", "proof.suspect_opens"} == told
 
 
 def test_one_faulty_market_cannot_carry_a_list_and_does_not_spoil_one(lab):
@@ -72,6 +74,15 @@ def test_only_the_user_can_state_a_spread_and_it_is_paid(lab):
     proof = prove(lab, rules.FADE)
     assert gates(proof)["real_fills"]["passed"] and "proof.stated_spread" in codes(proof["warnings"])
     assert lab.call("get_proof", {"proof_id": proof["proof_id"]})["warnings"] == proof["warnings"]
+
+
+def test_a_survivor_leads_with_costs_that_were_lowered_after_an_opening(lab):
+    bring(lab, faulty("copied_opens"))
+    assert prove(lab, rules.FOLLOW)["cause"] == "suspect_data"
+    owner(lab).set_data("X", fee_bps=0, spread_bps=0.01)
+    proof = prove(lab, rules.FOLLOW)
+    assert {"proof.lower_costs", "proof.first_fill"} <= codes(proof["warnings"])
+    assert proof["verdict"] == "survives" and "lower costs" in proof["summary"] and "broker" in proof["advice"]
 
 
 def test_an_edge_under_any_real_cost_does_not_survive(lab):
@@ -106,7 +117,7 @@ def test_no_opening_is_spent_on_a_run_that_cannot_buy_one_unit(lab):
     bring(lab, index(15_000))
     proof = prove(lab, FOLLOW)
     assert (proof["seal_opened"], proof["cause"], listed(lab)["openings"]) == (False, "too_few_events", 0)
-    assert "capital" in proof["advice"] and "15,000" in proof["advice"]
+    assert "capital" in proof["summary"] and "capital" in proof["advice"] and "15,000" in proof["advice"]
     assert prove(lab, FOLLOW.replace("params:", "capital: 100000000\nparams:"))["verdict"] == "survives"
 
 

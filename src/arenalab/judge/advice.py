@@ -1,7 +1,8 @@
 """What to do after a verdict, in one sentence."""
 
+from arenalab.judge.doubts import gravest
 from arenalab.judge.gates import Gates, failed
-from arenalab.judge.models import Cause
+from arenalab.judge.models import Cause, TrainingResult
 
 _ADVICE: dict[Cause | None, str] = {
     None: "Export it, check its trades in TradingView, and test it forward with follow_proof before you risk money.",
@@ -21,14 +22,26 @@ _ADVICE: dict[Cause | None, str] = {
     "weak": "Treat it as unproven: more years are unlikely to settle it soon, so try it on many markets together.",
     "promising": "Do not retune it: test it forward with follow_proof, or prove it unchanged on unrelated markets.",
 }
+_ON_A_LIST: dict[Cause | None, str] = {
+    "luck": "Do not trade it: its training result is what a search of this size finds by chance, so try another idea "
+    "with a small grid.",
+    "too_few_events": "Prove it on a longer history or on shorter bars, so that it makes enough trades.",
+    "weak": "Treat it as unproven: more years are unlikely to settle it soon, but a long list of other markets may.",
+}
 
 
-def advice_for(cause: Cause | None, gates: Gates, may_open_anyway: bool, capital_needed: float | None) -> str:
-    """The advice for a cause, made specific where the gates allow."""
+def advice_for(
+    cause: Cause | None, gates: Gates, may_open_anyway: bool, capital_needed: float | None, training: TrainingResult
+) -> str:
+    """The advice for a cause, made specific where the gates and the warnings allow."""
+    if cause is None and (doubt := gravest(training.warnings)):
+        return doubt.advice
     if cause == "too_few_events" and capital_needed:
         return f"Raise the script's capital well above {capital_needed:,.0f}, and prove it again."
     if cause == "crowded_market" and may_open_anyway:
         return "If you believe in this rule, prove it again with open_anyway=true, which spends an opening."
     if cause == "suspect_data" and "real_fills" not in failed(gates):
         return "Do not trade it at these margins: measure your real costs, and look for a version that trades less."
+    if len(training.markets or []) > 1 and cause in _ON_A_LIST:
+        return _ON_A_LIST[cause]
     return _ADVICE[cause]

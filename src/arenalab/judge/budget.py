@@ -8,7 +8,6 @@ from arenalab.data import builtin
 from arenalab.data.datasets import Dataset, label
 from arenalab.data.markets import Market
 from arenalab.ir.expr import NEW_DAY, Kind, Op, walk
-from arenalab.ir.fingerprint import fingerprint
 from arenalab.ir.rule import Rule
 from arenalab.judge import references
 from arenalab.judge.calendars import calendar_columns, longest_memory
@@ -34,7 +33,7 @@ class Budget:
     the user's markets, or None on built-in ones. It is `blind` if nothing has shown the sealed bars before.
     `barred` says why the proof cannot survive whatever it scores, or is None. `signals` counts the rules that were
     followed with the seal shut and have run on these sealed bars, beyond the first. Each costs as much score as
-    an opening.
+    an opening. `earlier` are the proofs of the openings before this one.
     """
 
     opening: int
@@ -42,6 +41,7 @@ class Budget:
     blind: bool
     barred: str | None
     signals: int = 0
+    earlier: Sequence[ProofRecord] = ()
 
     @property
     def market_score(self) -> float:
@@ -88,11 +88,11 @@ def budget_for(
         or _too_many_signals(number, signals)
         or _all_seen(window)
         or _changed_list(ledger, markets, before)
-        or _changed_start(window, run, before)
+        or _changed_start(window, before)
         or _late_reference(ledger, others, counting)
         or (None if blind else could_name_bars(run))
     )
-    return Budget(number, in_home, blind, barred, signals)
+    return Budget(number, in_home, blind, barred, signals, before)
 
 
 def _no_openings_left(number: int) -> str | None:
@@ -145,17 +145,13 @@ def _changed_list(ledger: Ledger, markets: list[Market], before: list[ProofRecor
     return None
 
 
-def _changed_start(window: SealedWindow, run: BacktestResult, before: list[ProofRecord]) -> str | None:
-    """A start chosen after an opening could keep just the good years, and bars once declared seen stay seen."""
+def _changed_start(window: SealedWindow, before: list[ProofRecord]) -> str | None:
+    """A start chosen after an opening could keep just the good years."""
     if window.cut_at is not None and any(record.cut_at != window.cut_at for record in before):
         return (
             "its sealed bars begin on a later date than an earlier opening's, and a date chosen after an opening "
             "could pick the good years."
         )
-    same_rule = fingerprint(run.rule, run.values)
-    for record in before:
-        if window.cut_at is None and record.cut_at and record.proof.script_fingerprint == same_rule:
-            return f"an earlier proof of this rule said that its author has seen bars up to {record.proof.seen_until}."
     return None
 
 

@@ -1,8 +1,8 @@
 """A proof, step by step: check the request, choose a variant on training bars, open the seal, and judge."""
 
 import hashlib
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from arenalab.core.errors import Code, LabError
@@ -18,11 +18,12 @@ from arenalab.judge.figures import full_metrics
 from arenalab.judge.forecast import forecast_for
 from arenalab.judge.holdout import freeze, open_and_run
 from arenalab.judge.models import MarketResult, Proof, ProofMarket, ProofRecord, TrainingResult
-from arenalab.judge.report_data import build_report_data
+from arenalab.judge.report_data import build_report_data, thinned
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.selection import SelectedVariant, select
 from arenalab.judge.runs.stress import stress
 from arenalab.judge.sealed_window import SealedWindow
+from arenalab.judge.seen_rules import latest_declaration
 from arenalab.judge.thresholds import JUDGE_VERSION, OPENING_SCORES
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import DatasetsWithCosts, Universe, refuse_unfair
@@ -71,10 +72,21 @@ class _Choice:
 
     @classmethod
     def make(cls, ledger: Ledger, request: ProofRequest, universe: Universe, key: str, progress: Progress) -> "_Choice":
+        """Choose the variant. If an earlier proof declared later bars seen for much the same rule, that date holds."""
+
+        def chosen_for(window: SealedWindow) -> SelectedVariant:
+            return select(ledger, universe, request.grid, window.bars, key, request.declared, request.session, progress)
+
         window = SealedWindow.of(ledger, universe, request.seen_until)
-        selection = select(
-            ledger, universe, request.grid, window.bars, key, request.declared, request.session, progress
-        )
+        selection = chosen_for(window)
+        counted, symbols = selection.attempts, [dataset.version.symbol for dataset in universe.datasets]
+        while window.start is not None:  # fewer sealed bars can lead to another variant, which is looked up in turn
+            run, after = selection.run, window.cut_at or window.start
+            found = latest_declaration(ledger, symbols, fingerprint(run.rule, run.values), partial(thinned, run), after)
+            if not found:
+                break
+            window = replace(SealedWindow.of(ledger, universe, found.until), declared_in=found.proof_id)
+            selection = replace(chosen_for(window), attempts=counted)
         return cls(request, universe, window, selection)
 
     @cached_property
@@ -186,7 +198,7 @@ def _data_fingerprint(datasets: list[Dataset]) -> str:
 def _training_result(ledger: Ledger, choice: _Choice, budget: Budget) -> TrainingResult:
     universe, selection, window = choice.universe, choice.selection, choice.window
     run, fit = selection.run, selection.overfitting
-    forecast = forecast_for(run, window.bars, budget.z_needed)
+    forecast = forecast_for(run, window.bars, budget)
     spent = max(
         dataset.market.openings(ledger) for dataset in (*universe.datasets, *references.sealed(ledger, universe))
     )
@@ -237,7 +249,7 @@ def _judged(ledger: Ledger, choice: _Choice, sealed: BacktestResult | None, budg
         proof_id=proof_id,
         verdict=verdict,
         cause=cause,
-        advice=advice_for(cause, every, choice.may_open_anyway and not sealed, selection.capital_needed),
+        advice=advice_for(cause, every, choice.may_open_anyway and not sealed, selection.capital_needed, training),
         name=trained.rule.name[:120],
         data_origin=origin if len(origin) <= _LONGEST_ORIGIN else f"{origin[:_LONGEST_ORIGIN]}...",
         sealed_from=None if seal is None else iso(seal),
@@ -251,10 +263,11 @@ def _judged(ledger: Ledger, choice: _Choice, sealed: BacktestResult | None, budg
     score, ids = every["significance"].value or 0.0, [dataset.id for dataset in universe.datasets]
     settled = ("proof.cannot_survive", "proof.low_chance" if verdict == "survives" else "")  # the reasons say it
     standing = (note for note in proof.warnings if note.code not in settled)
+    doubts = proof_warnings.about_a_survivor(sealed, tests, ids) if cause is None and not proof.synthetic else ()
     return proof.model_copy(
         update={
             "reasons": list(explanations.sealed_reasons(selection, sealed, tests, every, budget, cause, ids)),
-            "warnings": list(dict.fromkeys([*standing, *proof_warnings.after_opening(universe, sealed)])),
+            "warnings": list(dict.fromkeys([*standing, *doubts, *proof_warnings.after_opening(universe, sealed)])),
             "markets": _markets(universe, sealed),
             "seal_opened": True,
             "opened_anyway": choice.opens_anyway,

@@ -1,6 +1,6 @@
 """What a reader of a proof must know besides its verdict. These warnings are stored with the proof."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from arenalab.core.bars import plain
 from arenalab.core.errors import Note
@@ -9,13 +9,15 @@ from arenalab.core.times import iso
 from arenalab.data import seams
 from arenalab.data.datasets import label
 from arenalab.judge.budget import Budget
+from arenalab.judge.doubts import LOWER_COSTS
 from arenalab.judge.missing_dividends import missing_dividends
 from arenalab.judge.models import Forecast
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.run_warnings import idle_capital
 from arenalab.judge.runs.selection import SelectedVariant
+from arenalab.judge.runs.stress import StressTests, score_one_bar_late
 from arenalab.judge.sealed_window import SealedWindow
-from arenalab.judge.thresholds import LOW_CHANCE, WANTED_EVENTS
+from arenalab.judge.thresholds import LATE_SHARE, LOW_CHANCE, WANTED_EVENTS
 from arenalab.judge.universe import Universe
 from arenalab.ledger.database import Ledger
 
@@ -34,8 +36,12 @@ def before_opening(
     yield from _about_the_window(window, budget)
     yield from seams.proof_warnings(ledger, universe.datasets)
     yield from _about_costs(universe)
+    yield from _lowered_costs(universe, budget)
     yield from missing_dividends(universe.windows, selection.run)
     yield from idle_capital(selection.run, [dataset.id for dataset in universe.datasets])
+    if selection.capital_needed:
+        message = f"One quantity step now takes a capital of {selection.capital_needed:,.0f}, more than the script has."
+        yield Note("proof.too_little_capital", message)
     if selection.passed_over:
         yield Note(
             "proof.variants_passed_over",
@@ -43,7 +49,7 @@ def before_opening(
             f"those that should make {WANTED_EVENTS} independent trades on the sealed bars.",
         )
     likely = forecast.prospects[-1]
-    if window.bars and likely.sharpe > 0 and likely.chance < LOW_CHANCE:
+    if window.bars and not budget.barred and likely.sharpe > 0 and likely.chance < LOW_CHANCE:
         yield Note(
             "proof.low_chance",
             f"Even if half its training edge is real, it has a chance of {chance(likely.chance)} to survive "
@@ -58,6 +64,12 @@ def before_opening(
 
 
 def _about_the_window(window: SealedWindow, budget: Budget) -> Iterator[Note]:
+    if window.declared_in and window.seen_until:
+        yield Note(
+            "proof.seen_before",
+            f"This rule trades much like that of {window.declared_in}, whose author has seen this market up to "
+            f"{iso(window.seen_until - 1)}. That date holds for this proof too.",
+        )
     if window.cut_at is not None and not window.all_seen:
         why = "the rule's author has seen the bars before"
         if window.cut_at != window.seen_until:
@@ -95,6 +107,40 @@ def _about_costs(universe: Universe) -> Iterator[Note]:
         )
     if free := [each.dataset.id for each in universe.windows if not each.costs.bps_per_side(each.bars.close[-1])]:
         yield Note("proof.no_costs", f"{label(free)} has no costs set, and no market is free to trade.")
+
+
+def _lowered_costs(universe: Universe, budget: Budget) -> Iterator[Note]:
+    """An opening shows the cost at which a rule breaks even, so costs that were set after it may be made to fit."""
+    for window in universe.windows:
+        price, market = float(window.bars.close[-1]), window.dataset.market
+        legs = (leg for record in budget.earlier for leg in record.legs if leg.symbol in market.symbols)
+        before = max((leg.frozen.costs.bps_per_side(price) for leg in legs), default=0.0)
+        if (now := window.costs.bps_per_side(price)) < before:
+            yield Note(
+                LOWER_COSTS,
+                f"An earlier opening of {window.dataset.id} paid about {before:.3g} bps a side, and this one pays "
+                f"{now:.3g}. Trust it only if the lower figure is what you would really pay.",
+            )
+            return
+
+
+def about_a_survivor(sealed: BacktestResult, tests: StressTests, ids: Sequence[str]) -> Iterator[Note]:
+    """How much of a survivor's edge rests on its first fill, which the gate `real_fills` does not always ask."""
+    score = sealed.series.sealed_score()
+    if tests.late_score is not None:
+        at, fault = next(iter(tests.suspect.items()))
+        yield Note(
+            "proof.suspect_opens",
+            f"On {ids[at]} {fault}. That is normal for a market that never closes, and otherwise a sign of prices "
+            f"that nobody could trade at. With every order one bar late, the sealed score is {tests.late_score:.2f} "
+            f"instead of {score:.2f}: count on the lower one.",
+        )
+    if len(tests.suspect) < len(ids) and (late := score_one_bar_late(sealed)) < LATE_SHARE * score:
+        yield Note(
+            "proof.first_fill",
+            f"Its edge lies in the very first fill: with every order one bar late, the sealed score is {late:.2f} "
+            f"instead of {score:.2f}. Before you risk money, check on paper that you really get those prices.",
+        )
 
 
 def after_opening(universe: Universe, sealed: BacktestResult) -> Iterator[Note]:

@@ -33,12 +33,20 @@ def build_report_data(selection: SelectedVariant, sealed: BacktestResult | None)
 
 
 def curve(run: BacktestResult) -> Curve:
-    """The run's equity and buy-and-hold, thinned so that the extremes stay, with its breakdown."""
-    equity, close = run.equity, run.market
-    extremes = [equity.argmax(), equity.argmin(), run.drawdown.argmax()]
-    at = np.union1d(np.linspace(0, len(equity) - 1, _POINTS).astype(np.int64), extremes)
+    """The run's thinned curve, with its breakdown."""
+    return thinned(run).model_copy(update={"breakdown": _breakdown(run, _drawn_bars(run))})
+
+
+def thinned(run: BacktestResult) -> Curve:
+    """The run's equity and buy-and-hold, thinned so that the extremes stay."""
+    equity, close, at = run.equity, run.market, _drawn_bars(run)
     time, growth, market = run.times[at], equity[at] / equity[0], close[at] / close[0]
-    return Curve(time=time.tolist(), equity=growth.tolist(), market=market.tolist(), breakdown=_breakdown(run, at))
+    return Curve(time=time.tolist(), equity=growth.tolist(), market=market.tolist())
+
+
+def _drawn_bars(run: BacktestResult) -> Ints:
+    extremes = [run.equity.argmax(), run.equity.argmin(), run.drawdown.argmax()]
+    return np.union1d(np.linspace(0, len(run.equity) - 1, _POINTS).astype(np.int64), extremes)
 
 
 def _breakdown(run: BacktestResult, points: Ints) -> Breakdown:

@@ -13,7 +13,8 @@ class SealedWindow:
 
     `cut_at` is the end of the bars that were seen, if that lies after the seal: by the rule's author (`seen_until`),
     or on the related markets in `cut_by`. If no bars are left after it, the window is the whole sealed period and
-    `all_seen` is true. The markets in `hinted_by` may have given part of the window away.
+    `all_seen` is true. The markets in `hinted_by` may have given part of the window away. `declared_in` is the
+    proof that `seen_until` was taken from, if the request did not give that date itself.
     """
 
     start: int | None
@@ -23,6 +24,7 @@ class SealedWindow:
     all_seen: bool = False
     cut_by: tuple[str, ...] = ()
     hinted_by: tuple[str, ...] = ()
+    declared_in: str | None = None
 
     @classmethod
     def of(cls, ledger: Ledger, universe: Universe, seen_until: int | None) -> "SealedWindow":

@@ -14,6 +14,9 @@ GAINING_FOLDS = 3
 MOST_NUMBERS = 24
 """The most numbers in a rule that is not blind: too few to list 20 single bars and pass the training gates too."""
 
+SAME_RULE_CORRELATION = 0.5
+"""Two rules whose hedged training returns correlate this well, either way, share a `seen_until`."""
+
 LEAST_DEFLATED_SHARPE = 0.5
 MOST_OVERFITTING = 0.5  # PBO, or else the loss share, must be under this
 LATE_SHARE = 0.5  # of its sealed score, that a rule must keep when it fills one bar late on suspect opens

@@ -34,3 +34,13 @@ def report_data(ledger: Ledger, key: str) -> str:
 def created(ledger: Ledger, key: str) -> str:
     """When the proof with this id was stored, in ISO 8601."""
     return str(ledger.sql.execute("SELECT created FROM proofs WHERE key = ?", [key]).fetchone()[0])
+
+
+def bodies_with_seen_until(ledger: Ledger, symbols: Collection[str]) -> list[str]:
+    """The JSON of the proofs on any of these symbols that say up to when their rule's author has seen the market."""
+    known = ledger.sql.execute("SELECT DISTINCT dataset FROM proof_markets")
+    names = [name for (name,) in known if name.rpartition(":")[0] in symbols]
+    query = """SELECT body FROM proofs WHERE id IN (
+        SELECT proof FROM proof_markets WHERE dataset IN (SELECT value FROM json_each(?)))
+        AND json_extract(body, '$.proof.seen_until') IS NOT NULL ORDER BY id"""
+    return [row[0] for row in ledger.sql.execute(query, [json.dumps(names)])]

@@ -2,6 +2,7 @@
 
 from arenalab.core.notices import EXECUTION_POLICY
 from arenalab.ir.rule import Rule
+from arenalab.judge.doubts import gravest
 from arenalab.judge.models import Proof, ReportData
 from arenalab.languages.arena.readback import read_back
 from arenalab.report import svg_layout
@@ -12,7 +13,7 @@ from arenalab.report.templating import templates
 from arenalab.stats.deflated import best_of_luck
 
 _HEADLINES = {
-    "no_edge": "it had no edge even on the training bars",
+    "no_edge": "after costs, it had no edge even on the training bars",
     "luck": "its training result is what so many attempts find by chance",
     "ruined": "it wiped out the account",
     "collapsed": "what worked in training was gone on the sealed bars",
@@ -40,9 +41,13 @@ _GENERAL_ADVICE = {  # for a proof that was stored without advice of its own
 
 def headline(proof: Proof) -> str:
     """The verdict's meaning, as the end of a sentence."""
+    if proof.cause == "too_few_events" and any(note.code == "proof.too_little_capital" for note in proof.warnings):
+        return "the script's capital is too small to trade this market"
     if proof.cause:
         return _HEADLINES[proof.cause]
     if proof.verdict == "survives":
+        if doubt := gravest(proof.warnings):
+            return f"it passed every gate, but {doubt.headline}"
         return "it passed every gate, including those on sealed bars that it had never seen"
     if proof.verdict == "inconclusive":
         if proof.seal_opened:

@@ -44,7 +44,7 @@ _FINGERPRINTS = ("script_fingerprint", "data_fingerprint")
 _SPARE_BARS = 200  # a margin, because a free plan's chart drops old bars while the user works
 _MIN_WINDOW_BARS = 250  # a window shorter than this is not worth suggesting
 
-OptionalProofId = Annotated[ShortText | None, Field(description="A proof's id, to export the rule that it proof.")]
+OptionalProofId = Annotated[ShortText | None, Field(description="A proof's id, to export the rule that it judged.")]
 OptionalScript = Annotated[
     Script | None, Field(description="ArenaScript text or a script_id, to export a rule without a verdict.")
 ]

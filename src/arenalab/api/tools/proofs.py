@@ -30,6 +30,7 @@ from arenalab.judge.models import (
     TrainingResult,
     Verdict,
 )
+from arenalab.judge.seen_rules import with_later_declaration
 from arenalab.judge.trade_table import TradeTable
 from arenalab.languages.arena.readback import read_back
 from arenalab.ledger import tree
@@ -221,7 +222,7 @@ def _dry_run_result(found: DryRunResult, selection: Selection, open_anyway: bool
 
 def proof_result(context: Context, record: ProofRecord, as_list: bool = False) -> Proved:
     """A stored proof as a result. Its report and trade files are written again if they are missing or out of date."""
-    proof, ids = with_figure_notes(record.proof), [leg.dataset for leg in record.legs]
+    proof, ids = with_figure_notes(with_later_declaration(context.ledger, record)), [leg.dataset for leg in record.legs]
     searched = _scripts_searched(context, proof.proof_id)
     markets = proof.markets if as_list or len(ids) > 1 else None
     report, trades = context.home.reports / f"{proof.proof_id}.html", None

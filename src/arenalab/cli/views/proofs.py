@@ -41,12 +41,16 @@ def dry_run(output: Output, result: Fields) -> None:
             each["assumes"].capitalize(),
             formats.number(each["sharpe"], Unit.RATIO),
             f"{each['chance']:.0%}",
-            f"{each['years_for_80_percent']:,.1f}" if each["years_for_80_percent"] else "-",
+            _years(each["years_for_80_percent"]),
         ]
         for each in forecast["prospects"]
     ]
     output.paragraph(f"What {forecast['sealed_years']:.2g} sealed years can show, roughly:")
     output.table(["If the rule has", "Hedged\nSharpe", "Chance to\nsurvive", "Sealed years\nfor 80%"], rows)
+
+
+def _years(years: float | None) -> str:
+    return "-" if not years else "over 100" if years > 100 else f"{years:.1f}"
 
 
 def _evidence(output: Output, result: Fields) -> None:

@@ -1,5 +1,6 @@
 """Replays a sealed run under harder conditions, for the gates that ask whether it could really be traded."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from arenalab.judge.results import BacktestResult, MarketRun
@@ -35,11 +36,14 @@ def stress(run: BacktestResult) -> StressTests:
         if not leg.replay.costs.spread_bps
         and (fault := suspect_opens(leg.bars.open[leg.first :], leg.bars.close[leg.first :]))
     }
-    late_score = None
-    if suspect:
-        legs = [_one_bar_late(leg) if at in suspect else leg for at, leg in enumerate(run.legs)]
-        late_score = combined(run.rule, legs).series.sealed_score()
+    late_score = score_one_bar_late(run, suspect) if suspect else None
     return StressTests(suspect, late_score, costs.with_margin(run).metrics.net_return, costs.break_even_bps(run))
+
+
+def score_one_bar_late(run: BacktestResult, markets: Container[int] | None = None) -> float:
+    """The sealed score with every order one bar late: on all markets, or on those at these positions in the list."""
+    legs = [_one_bar_late(leg) if markets is None or at in markets else leg for at, leg in enumerate(run.legs)]
+    return combined(run.rule, legs).series.sealed_score()
 
 
 def _one_bar_late(run: MarketRun) -> MarketRun:
