@@ -4,11 +4,15 @@ Two nodes with the same operation and arguments are equal, so a part that is wri
 """
 
 import hashlib
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from functools import lru_cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from arenalab.ir.program import Program
 
 Value = TypeVar("Value")
 
@@ -47,6 +51,9 @@ class Op(StrEnum):
     CLOSED = "closed"  # in an expanded HTF: such a series, mapped back to the dataset's own bars
     ON = "ON"  # its argument on the bars of the dataset `name`, as of the last one that has closed
     OTHER = "other"  # an expanded ON: the series `inner` on those bars. Its arguments are the params that this reads
+    REQUEST = "request"  # Pine only, like the next two: `inner` on other bars. `program_series` makes all three
+    STEPPED = "stepped"  # the output of `program` on each bar. Its arguments are what that reads
+    TIME = "time"  # a value that depends only on when the bars are
     NEGATE = "negate"
     ADD = "+"
     SUBTRACT = "-"
@@ -113,6 +120,7 @@ def _constant_if_all_are(args: Sequence["Expr"]) -> Kind:
 RESULT_KINDS: dict[Op, Kind | Callable[[Sequence["Expr"]], Kind]] = {
     **dict.fromkeys((Op.NUMBER, Op.PARAM, Op.INVALID), Kind.CONSTANT),
     **dict.fromkeys((Op.COLUMN, Op.CALL, Op.OTHER, Op.IF, Op.RECORD), Kind.SERIES),
+    **dict.fromkeys((Op.REQUEST, Op.STEPPED, Op.TIME), Kind.SERIES),
     **dict.fromkeys((*MIRRORED, Op.AND, Op.OR, Op.NOT, Op.REGIME, Op.CLOCK_TEST), Kind.CONDITION),
     **dict.fromkeys((Op.HISTORY, Op.HTF, Op.ON), _like_first),
     **dict.fromkeys((Op.NEGATE, Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE), _constant_if_all_are),
@@ -124,19 +132,20 @@ RESULT_KINDS: dict[Op, Kind | Callable[[Sequence["Expr"]], Kind]] = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Expr:
-    """One operation with its arguments. The fields after `inner` are derived when the node is made."""
+    """One operation with its arguments. The fields after `program` are derived when the node is made."""
 
     op: Op
     args: tuple["Expr", ...] = ()
     name: str = ""  # which param, column, indicator, timeframe, regime or record it is
     value: float = 0.0  # for a NUMBER
-    inner: "Expr | None" = None  # for an OTHER. It is no argument, because it is computed on other bars
+    inner: "Expr | None" = None  # for an OTHER or a REQUEST. It is no argument, because it is computed on other bars
+    program: "Program | None" = None  # for a STEPPED, whose `name` is a digest of it
     key: bytes = field(init=False)  # a SHA-256 of the node and all below it, so that comparing never walks the graph
     kind: Kind = field(init=False)
     depth: int = field(init=False)  # 0 for a node with no arguments
     has_holes: bool = field(init=False)  # it can be undefined after its warm-up: it has a division, sqrt, log or IF
     reads_longer: bool = field(init=False)  # it is an HTF, or has one inside
-    reads_other: bool = field(init=False)  # it is an ON, or has one inside
+    reads_other: bool = field(init=False)  # it is an ON or a REQUEST, or has one inside
 
     def __post_init__(self) -> None:
         parts = self.args if self.inner is None else (*self.args, self.inner)
@@ -148,9 +157,11 @@ class Expr:
         object.__setattr__(self, "kind", kind if isinstance(kind, Kind) else kind(self.args))
         object.__setattr__(self, "depth", max((arg.depth + 1 for arg in self.args), default=0))
         can_be_undefined = self.op in (Op.DIVIDE, Op.SQRT, Op.LOG, Op.IF) and self.kind is Kind.SERIES
+        can_be_undefined |= self.op in (Op.REQUEST, Op.STEPPED, Op.TIME)
         object.__setattr__(self, "has_holes", can_be_undefined or any(part.has_holes for part in parts))
         object.__setattr__(self, "reads_longer", self.op is Op.HTF or any(arg.reads_longer for arg in self.args))
-        object.__setattr__(self, "reads_other", self.op is Op.ON or any(arg.reads_other for arg in self.args))
+        reads_other = self.op in (Op.ON, Op.REQUEST) or any(arg.reads_other for arg in self.args)
+        object.__setattr__(self, "reads_other", reads_other)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expr) and self.key == other.key
@@ -165,9 +176,9 @@ class Expr:
         """The same operation on other arguments."""
         if tuple(args) == self.args:
             return self
-        return (
-            joined(self.op, args) if self.op in UNORDERED else Expr(self.op, tuple(args), self.name, inner=self.inner)
-        )
+        if self.op in UNORDERED:
+            return joined(self.op, args)
+        return Expr(self.op, tuple(args), self.name, inner=self.inner, program=self.program)
 
 
 @lru_cache(maxsize=1024)
@@ -221,8 +232,14 @@ def timeframes(roots: Iterable[Expr]) -> set[str]:
 
 
 def reference_names(roots: Iterable[Expr]) -> list[str]:
-    """The ids of the datasets that some expressions read with ON, in order."""
-    return sorted({node.name for node in walk(root for root in roots if root.reads_other) if node.op is Op.ON})
+    """The ids of the datasets that some expressions read with ON or request, in order."""
+    names: set[str] = set()
+    for node in walk(root for root in roots if root.reads_other):
+        if node.op is Op.ON:
+            names.add(node.name)
+        elif node.op is Op.REQUEST and node.inner:
+            names.update([json.loads(node.name)[0], *reference_names([node.inner])])
+    return sorted(names - {""})
 
 
 def fold(roots: Iterable[Expr], visit: Callable[[Expr, list[Value]], Value]) -> dict[Expr, Value]:

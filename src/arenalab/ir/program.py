@@ -15,6 +15,9 @@ from arenalab.ir.expr import Expr, Kind
 
 MAX_INSTRUCTIONS = 200_000
 MAX_HISTORY_VALUES = 1 << 23  # of all histories together: 64 MB
+MAX_ARRAY_SIZE = 100_000  # elements, as on TradingView
+MAX_HEAP_VALUES = 1 << 22  # of all arrays that can still be reached, with the room they have to grow: 32 MB
+MAX_ARRAYS = 1 << 19  # that can still be reached
 STEPS_PER_BAR = 10_000_000
 """The most instructions that loops may run on one bar."""
 STEPS_PER_RUN, MORE_STEPS_PER_BAR = 1_000_000_000, 1000
@@ -91,6 +94,30 @@ class Do(Numbered):
     OPEN_TRADE = auto()  # set register `a` to the `TradeField` `b` of open trade number y; 0 is the oldest
     CLOSED_TRADE = auto()  # the same for a closed trade
 
+    # Times are in milliseconds since 1970: in UTC, or as a clock shows them.
+    TO_CLOCK = auto()  # set register `a` to the time x on the clock of `zones[y]`
+    FROM_CLOCK = auto()
+    CALENDAR = auto()  # set register `a` to the `Calendar` field y of the clock time x
+    MONTH_START = auto()  # set register `a` to the clock time at which month y of the year x begins
+
+    # A value may be the handle of an array, which lives while a register, a history or a living array holds that.
+    # An index outside the array, or a handle that is undefined, ends the run with an error.
+    NEW_ARRAY = auto()  # set register `a` to a new array of x elements, each y
+    SIZE = auto()  # set register `a` to the size of the array x
+    GET = auto()  # to its element y
+    REMOVE = auto()  # the same, and take that out
+    FIND = auto()  # to the first index at which it holds y, or -1
+    VIEW = auto()  # to an array that shares its elements from y on
+    SET = auto()  # set element x of the array in register `a` to y
+    INSERT = auto()  # put y before its element x, which may be its size
+    PUSH = auto()  # put x at its end
+    CUT = auto()  # keep its first x elements. Cutting a view leaves the array that it shares alone
+    SORT = auto()  # sort it upwards, with undefined values last
+
+    OUTPUT = auto()  # make x this bar's value of a STEPPED series
+
+    LIMIT_RISK = auto()  # set the `Risk` rule `a` to x, which is a percentage of equity if y is true
+    CONVERT = auto()  # from now on, one of the quote currency is worth x of the account's
     ORDER = auto()  # send `orders[a]` to the broker
     QUANTITY = auto()  # set register `a` to the quantity, in whole steps' worth of units, that `sizes[b]` buys now
     FILL_AT_CLOSE = auto()  # fill the orders for this close at once, and update the terms
@@ -106,6 +133,10 @@ class Do(Numbered):
 
     FAIL = auto()  # end the run with the error `messages[a]`
     END = auto()  # end this bar's run
+
+
+CHANGES = (Do.SET, Do.INSERT, Do.PUSH, Do.CUT, Do.SORT)
+"""The instructions that change the array in their register `a`, and set no register."""
 
 
 class Term(Numbered):
@@ -136,6 +167,14 @@ class Term(Numbered):
     GROSS_PROFIT = auto()  # of the winning trades, after fees
     GROSS_LOSS = auto()  # of the losing trades, as a number above 0
     NET_PROFIT = auto()  # of the closed trades, less the entry fees of the open ones
+    EVEN_TRADES = auto()
+    OPEN_PROFIT = auto()  # of the open trades at this close, before fees
+    MAX_DRAWDOWN = auto()  # the deepest fall of equity, inside bars too, below the best that closed trades gave it
+    MAX_RUNUP = auto()  # the same for a rise above the worst
+    MAX_DRAWDOWN_PERCENT = auto()
+    MAX_RUNUP_PERCENT = auto()
+    MOST_LONG = auto()  # the largest quantity that has been held long
+    MOST_SHORT = auto()
 
 
 class TradeField(Numbered):
@@ -147,9 +186,37 @@ class TradeField(Numbered):
     QUANTITY = auto()  # negative for a short
     PROFIT = auto()  # after fees; an open trade's is at this close
     FEES = auto()
+    MAX_RUNUP = auto()  # the most that it has been in profit
+    MAX_DRAWDOWN = auto()  # the most that it has been in loss, as a number from 0 up
+    ENTRY_COMMENT = auto()
     EXIT_ID = auto()
     EXIT_BAR = auto()
     EXIT_PRICE = auto()
+    EXIT_COMMENT = auto()
+
+
+class Calendar(Numbered):
+    """The parts of a date and time."""
+
+    YEAR = auto()
+    MONTH = auto()
+    DAYOFMONTH = auto()
+    DAYOFWEEK = auto()  # from 1 for Sunday
+    HOUR = auto()
+    MINUTE = auto()
+    SECOND = auto()
+    WEEKOFYEAR = auto()  # as ISO 8601 counts
+
+
+class Risk(Numbered):
+    """The rules of Pine's `strategy.risk`, which have the same names."""
+
+    ALLOW_ENTRY_IN = auto()  # 1 for longs only, -1 for shorts only, and 0 for both
+    MAX_POSITION_SIZE = auto()
+    MAX_DRAWDOWN = auto()
+    MAX_INTRADAY_LOSS = auto()
+    MAX_INTRADAY_FILLED_ORDERS = auto()
+    MAX_CONS_LOSS_DAYS = auto()
 
 
 class Reason(Numbered):
@@ -240,6 +307,7 @@ class Order(NamedTuple):
     )  # true: nothing in this bar's range or close decided that order, so the judge trusts it
     reason: int = Term.UNDEFINED  # the `Reason` of a CLOSE or of an exit's stop
     limit_reason: int = Term.UNDEFINED  # that of an exit's limit
+    comment: int = Term.UNDEFINED  # numbered like an id; undefined stands for the id
 
 
 class Size(NamedTuple):
@@ -266,6 +334,7 @@ class BrokerSettings(NamedTuple):
     nearest_level: bool = False  # of an exit's price and its ticks the nearer counts (Pine v6), and not the price
     stops_at_ruin: bool = True  # a close with no equity left ends the run's trading
     warms_up: bool = False  # the program also runs on the bars before the window, where its orders are ignored
+    counts_from_end: bool = False  # a negative index counts from an array's end (Pine v6), and is no error
 
 
 Instruction = tuple[Do, int, int, int]
@@ -290,6 +359,7 @@ class Program:
     messages: tuple[str, ...] = ()
     lines: tuple[int, ...] = ()  # each instruction's line in the script, or 0
     settings: BrokerSettings = field(default_factory=BrokerSettings)
+    zones: tuple[str, ...] = ()  # time zones; an empty name is the market's own
 
     def __post_init__(self) -> None:
         """Check every operand. The compiled code trusts them, so a wrong one would crash the process."""
@@ -306,6 +376,7 @@ class Program:
             "message": range(len(self.messages)),
             "field": range(len(TradeField)),
             "dropped": range(len(Dropped)),
+            "risk": range(len(Risk)),
         }
         for at, (do, *operands) in enumerate(self.code):
             roles = (*_OPERANDS.get(do, ("result",)), "value", "value")
@@ -327,6 +398,8 @@ _OPERANDS: dict[Do, tuple[str, ...]] = {  # the roles of a, b and c; those left 
     **dict.fromkeys((Do.LOAD, Do.LOAD_BACK), ("result", "series")),
     **dict.fromkeys((Do.OPEN_TRADE, Do.CLOSED_TRADE), ("result", "field")),
     **dict.fromkeys((Do.FILL_AT_CLOSE, Do.SLEEP, Do.WAKE_AT, Do.WAKE_ABOVE, Do.WAKE_BELOW, Do.END), ("value",)),
+    **dict.fromkeys((*CHANGES, Do.OUTPUT, Do.CONVERT), ("value",)),
+    Do.LIMIT_RISK: ("risk",),
     Do.JUMP_UNLESS_HOLDS: ("target", "condition"),
     Do.TEST_BACK: ("result", "condition"),
     Do.REMEMBER: ("history",),

@@ -7,16 +7,19 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from arenalab.core.errors import Code, LabError
+from arenalab.core.times import parse_zone
 from arenalab.ir.expr import Expr, Kind, number
 from arenalab.ir.program import (
     MAX_HISTORY_VALUES,
     MAX_INSTRUCTIONS,
     BrokerSettings,
+    Calendar,
     Command,
     Do,
     Instruction,
     Order,
     Program,
+    Risk,
     Size,
     Sizing,
     Term,
@@ -75,6 +78,7 @@ class Builder:
         self._sizes: list[Size] = []
         self._messages: list[str] = []
         self._labels: list[Label] = []
+        self._zones: dict[str, int] = {}
 
     def finish(self, settings: BrokerSettings | None = None) -> Program:
         """The program that has been written."""
@@ -94,6 +98,7 @@ class Builder:
             messages=tuple(self._messages),
             lines=tuple(self._lines),
             settings=settings or BrokerSettings(),
+            zones=tuple(self._zones),
         )
 
     def emit(self, do: Do, a: int = 0, b: int = 0, c: int = 0) -> None:
@@ -163,6 +168,23 @@ class Builder:
         self.emit(do, into.number, table, self.read(index).number)
         return into
 
+    def change(self, do: Do, array: Value, x: Value = Term.UNDEFINED, y: Value = Term.UNDEFINED) -> None:
+        """Change an array with one of `program.CHANGES`."""
+        self.emit(do, self.read(array).number, self.read(x).number, self.read(y).number)
+
+    def calendar(self, part: Calendar, time: Value, zone: str = "") -> Register:
+        """A part of a time, in milliseconds since 1970 UTC, as a zone's clock shows it. The default is the market's."""
+        return self.compute(Do.CALENDAR, self.compute(Do.TO_CLOCK, time, self._zone(zone)), float(part))
+
+    def timestamp(
+        self, zone: str, year: Value, month: Value, day: Value, hour: Value = 0, minute: Value = 0, second: Value = 0
+    ) -> Register:
+        """The milliseconds since 1970 UTC at which a zone's clock shows this. A part that is too large carries over."""
+        clock = self.compute(Do.SUBTRACT, self.compute(Do.MONTH_START, year, month), 86_400_000)
+        for count, length in ((day, 86_400_000), (hour, 3_600_000), (minute, 60_000), (second, 1000)):
+            self.compute(Do.ADD, clock, self.compute(Do.MULTIPLY, self.compute(Do.TRUNCATE, count), length), clock)
+        return self.compute(Do.FROM_CLOCK, clock, self._zone(zone))
+
     # Control flow
 
     def label(self) -> Label:
@@ -223,6 +245,14 @@ class Builder:
         self.emit(Do.QUANTITY, into.number, len(self._sizes) - 1)
         return into
 
+    def limit_risk(self, rule: Risk, value: Value, is_percent: Value = 0) -> None:
+        """Set one of the broker's risk rules."""
+        self.emit(Do.LIMIT_RISK, rule, self.read(value).number, self.read(is_percent).number)
+
+    def convert(self, rate: Value) -> None:
+        """Say what one of the quote currency is now worth in the account's. The terms are in the account's."""
+        self.emit(Do.CONVERT, 0, self.read(rate).number)
+
     def wake(self, do: Do, on: Value) -> None:
         """Set an alarm with one of the WAKE instructions."""
         self.emit(do, 0, self._input(on) if do is Do.WAKE_WHEN and isinstance(on, Expr) else self.read(on).number)
@@ -230,6 +260,11 @@ class Builder:
     def _jump(self, do: Do, label: Label, b: int = 0, c: int = 0) -> None:
         label.jumps.append(len(self._code))
         self.emit(do, 0, b, c)
+
+    def _zone(self, name: str) -> int:
+        if name:
+            parse_zone(name)
+        return self._zones.setdefault(name, len(self._zones))
 
     def _input(self, expr: Expr) -> int:
         return self._inputs.setdefault(expr, len(self._inputs))

@@ -28,7 +28,7 @@ def warmups(expressions: Iterable[Expr], values: Values, on: Bars | Timeframe | 
 
     def first_bar(node: Expr, args: list[Floats]) -> Floats:
         match node.op:
-            case Op.NUMBER | Op.PARAM | Op.COLUMN:
+            case Op.NUMBER | Op.PARAM | Op.COLUMN | Op.REQUEST | Op.STEPPED | Op.TIME:
                 return np.zeros(())
             case Op.CALL:
                 return _after(args, _indicator_warmup(node, numbers))

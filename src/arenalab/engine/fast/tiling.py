@@ -188,8 +188,10 @@ def _cost(node: Expr) -> float:
     if node.kind is Kind.CONSTANT:
         return 0.0
     match node.op:
-        case Op.CALL | Op.OTHER:
+        case Op.CALL | Op.OTHER | Op.REQUEST | Op.TIME:
             return _INDICATOR
+        case Op.STEPPED:
+            return _INDICATOR * (len(node.program.code) if node.program else 1)
         case Op.COLUMN | Op.LONGER | Op.CLOSED | Op.CHOOSE | Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE:
             return _ARITHMETIC
         case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.IF:

@@ -37,7 +37,7 @@ from arenalab.ir import program
 from arenalab.ir.program import Command, Oca, Reason, Sizing
 
 COMMAND, ID, DIRECTION, QTY, PERCENT, LIMIT, STOP, ENTRY, PROFIT, LOSS = range(10)
-TRAIL_PRICE, TRAIL_POINTS, TRAIL_OFFSET, GROUP, OCA, AT_CLOSE, FORESEEN, REASON, LIMIT_REASON = range(
+TRAIL_PRICE, TRAIL_POINTS, TRAIL_OFFSET, GROUP, OCA, AT_CLOSE, FORESEEN, REASON, LIMIT_REASON, COMMENT = range(
     10, len(program.Order._fields)
 )
 

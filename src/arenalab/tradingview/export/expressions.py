@@ -166,7 +166,7 @@ class ExpressionWriter:
                 return PineTerm(f"math.{node.op}({', '.join(arg.text for arg in args)})")
             case Op.NUMBER | Op.PARAM | Op.COLUMN | Op.CALL | Op.HTF | Op.REGIME | Op.IF | Op.CLOCK_TEST | Op.ON:
                 raise ValueError(f"A {node.op.name} node is no operator; `_write` translates it.")
-            case Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD | Op.INVALID:
+            case Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD | Op.INVALID | Op.REQUEST | Op.STEPPED | Op.TIME:
                 raise ValueError(f"A {node.op.name} node is in no parsed rule, so it has no Pine form.")
             case _:
                 assert_never(node.op)
@@ -362,6 +362,8 @@ def _can_be_true_without_bars(node: Expr) -> bool:
         case Op.NEGATE | Op.ADD | Op.SUBTRACT | Op.MULTIPLY | Op.DIVIDE | Op.IF | Op.CLOCK_TEST:
             return False
         case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.ON | Op.OTHER:
+            return False
+        case Op.REQUEST | Op.STEPPED | Op.TIME:
             return False
         case _:
             assert_never(node.op)
