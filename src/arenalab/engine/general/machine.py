@@ -82,7 +82,7 @@ def _closed_trade(broker: Broker, field: int, index: float) -> float:
         broker.status = BAD_OFFSET
     trade = broker.trades[int(index) & (KEPT_TRADES - 1)]
     entry = (float(trade.entry_id), float(trade.entry_bar), trade.entry_price, trade.qty, trade.profit, trade.fees)
-    return (*entry, float(trade.exit_id), float(trade.exit_bar), trade.exit_price)[field]
+    return (*entry, math.nan, math.nan, math.nan, float(trade.exit_id), float(trade.exit_bar), trade.exit_price)[field]
 
 
 @outlined

@@ -153,6 +153,7 @@ class Broker:
     nearest_level: bool
     stops_at_ruin: bool
     warms_up: bool
+    counts_from_end: bool
     step_budget: int
 
     # Where the run is.
