@@ -1,13 +1,18 @@
 """On every cut of a history, the signal must foretell what the run does on the next bar."""
 
+import random
+
 import numpy as np
 import pytest
 
 from arenalab.core.bars import Costs
+from arenalab.engine.fast_signal import fast_holdings
+from arenalab.engine.general import runner
 from arenalab.engine.run import Engine
-from arenalab.engine.signal import signal_of
+from arenalab.engine.signal import general_holdings, signal_of
+from arenalab.ir.grid import Grid
 from arenalab.languages.arena.parser import parse
-from tests.support.random_rules import TICK, random_bars
+from tests.support.random_rules import TICK, random_bars, random_rule, random_series_case
 
 COSTS = Costs(5.0, 0, TICK, 0.001)
 BOTH = "entry:\n    condition: close > SMA(5)\n{}short_entry:\n    condition: close < SMA(9)\n{}exit:\n    {}\n"
@@ -82,3 +87,27 @@ def test_the_signal_foretells_the_next_bar(text):
                 assert trade.exit_price == (signal.stop if "stop" in trade.exit_reason else signal.target)
         filled += len(fills)
     assert filled > 15
+
+
+def test_both_tiers_hold_and_order_alike():
+    reasons = set()
+    for seed in range(45):
+        rng = random.Random(seed)
+        plain = random_rule(rng, "1h"), random_bars(rng, 160, seed % 2 == 0, swing=rng.choice((0.006, 0.1)))
+        text, bars = plain if seed % 5 else random_series_case(rng, 160)
+        rule, costs = parse(text), Costs(5.0, rng.choice((0, 2)), TICK, rng.choice((1.0, 0.001)))
+        for cut in (150, 155, 160):
+            run = (rule, Grid.whole(rule).variant(0), bars.take(slice(cut)), 3, costs)
+            fast, general = fast_holdings(*run), general_holdings(*run)
+            assert fast == general._replace(equity=pytest.approx(general.equity)), (seed, cut)
+            reasons |= {order.reason for order in fast.orders}
+    assert reasons >= {"entry", "stop_loss", "trailing_stop", "take_profit"}
+
+
+def test_a_fast_rule_needs_no_general_kernel_and_gives_its_size_as_a_share(monkeypatch):
+    monkeypatch.delattr(runner, "kernel")
+    rule = parse(f'strategy "Test"\n{LONG.format("size: 40%", "timeout: 2 bars")}')
+    bars = random_bars(np.random.default_rng(3), 60)
+    signals = [signal_of("X", rule, {}, bars.take(slice(cut)), 0, COSTS) for cut in range(30, 60)]
+    assert {order.share for each in signals for order in each.orders if order.reason == "entry"} == {0.4}
+    assert {each.share and round(each.share, 1) for each in signals} == {None, 0.4}

@@ -1,17 +1,16 @@
-"""Reads a rule's position and waiting orders after the last close.
-
-The fast tier keeps no book of orders, so a rule of either tier runs here on the general one, which trades alike.
-"""
+"""Reads a rule's position and waiting orders after the last close."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from arenalab.core.bars import Bars, Costs, decimals
 from arenalab.core.progress import Progress
-from arenalab.core.signals import Signal, WaitingOrder
+from arenalab.core.signals import Holdings, Signal, WaitingOrder
 from arenalab.core.times import iso
+from arenalab.engine.fast_signal import fast_holdings
 from arenalab.engine.general.records import LIVE, WAITING
 from arenalab.engine.general.results import GeneralReplay
 from arenalab.engine.run import Engine
@@ -19,29 +18,46 @@ from arenalab.ir.arithmetic import Values
 from arenalab.ir.program import Command, Reason
 from arenalab.ir.rule import Rule
 from arenalab.passes.lower import lowered
+from arenalab.passes.tier import tier
 
 _ENTRIES = (Command.ENTRY, Command.ORDER, Command.POSITION_ENTRY)
 
 
 def signal_of(dataset: str, rule: Rule, values: Values, bars: Bars, first: int, costs: Costs) -> Signal:
     """The signal after one run from bar index `first` to the last bar."""
-    (replay,) = Engine(rule, bars, first, costs, Progress(), lowered(rule, bars)).replay([values])
-    assert isinstance(replay, GeneralReplay)
-    lots = replay.log[replay.closed :]
-    held = round(float(lots["qty"].sum()), decimals(costs.qty_step))
-    orders = list(_Book(replay, held).orders())
+    read = fast_holdings if tier(rule) == "fast" else general_holdings
+    held, entry_price, equity, orders = read(rule, values, bars, first, costs)
+
+    def share(qty: float | None, level: float | None = None) -> float | None:
+        value = (qty or 0) * abs(level or float(bars.close[-1])) * costs.point_value
+        return float(f"{value / equity:.2g}") if value and equity > 0 else None
+
     whole = [each for each in orders if each.reason != "entry" and not each.after_entry and each.qty == abs(held)]
-    entry = float(np.average(lots["entry_price"], weights=lots["qty"])) if held else None
     return Signal(
         dataset=dataset,
         as_of=iso(bars.time[-1]),
         position="long" if held > 0 else "short" if held else "flat",
         qty=abs(held),
-        entry_price=entry and round(entry, decimals(costs.tick) + 4 * (len(lots) > 1)),
+        entry_price=entry_price,
         stop=(max if held > 0 else min)((each.stop for each in whole if each.stop), default=None),
         target=(min if held > 0 else max)((each.limit for each in whole if each.limit), default=None),
-        orders=orders,
+        orders=[
+            replace(each, share=share(each.qty, each.limit or each.stop)) if each.reason == "entry" else each
+            for each in orders
+        ],
+        share=share(abs(held)),
     )
+
+
+def general_holdings(rule: Rule, values: Values, bars: Bars, first: int, costs: Costs) -> Holdings:
+    """What the general tier's broker holds, and has in its book, after a run of a rule of either tier."""
+    (replay,) = Engine(rule, bars, first, costs, Progress(), lowered(rule, bars)).replay([values])
+    assert isinstance(replay, GeneralReplay)
+    lots = replay.log[replay.closed :]
+    held = round(float(lots["qty"].sum()), decimals(costs.qty_step))
+    entry = float(np.average(lots["entry_price"], weights=lots["qty"])) if held else None
+    entry = entry and round(entry, decimals(costs.tick) + 4 * (len(lots) > 1))
+    return Holdings(held, entry, float(replay.curves.equity[-1]), list(_Book(replay, held).orders()))
 
 
 class _Book:
