@@ -95,6 +95,14 @@ def budget_for(
     return Budget(number, in_home, blind, barred, signals, before)
 
 
+def barred_for_any_rule(ledger: Ledger, universe: Universe, window: SealedWindow) -> str | None:
+    """Why the next proof on these markets cannot survive, as far as that is known before there is a rule."""
+    markets = [dataset.market for dataset in universe.datasets]
+    number = max(market.openings(ledger) for market in markets) + 1
+    signals = max(max(_followed_shut(ledger, market) for market in markets) - 1, 0)
+    return _no_openings_left(number) or _too_many_signals(number, signals) or _all_seen(window)
+
+
 def _no_openings_left(number: int) -> str | None:
     if number <= len(OPENING_SCORES):
         return None

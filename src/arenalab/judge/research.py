@@ -15,7 +15,7 @@ from arenalab.ir.fingerprint import variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Rule
 from arenalab.judge import references
-from arenalab.judge.limits import Limits
+from arenalab.judge.limits import Limits, trades_per_year
 from arenalab.judge.models import Attempts
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.pooling import run_markets
@@ -146,6 +146,9 @@ class NodeScorer:
                 outcome=outcome,
                 in_session=(last.in_session if last else 0) + counted.new,
                 in_market=counted.total,
+                net_return=run.metrics.net_return,
+                max_drawdown=run.metrics.max_drawdown,
+                trades_per_year=trades_per_year(run),
             )
             return ScoredNode(ledger.append(node), best, counted, new=True)
 

@@ -135,4 +135,9 @@ STEPS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE sessions ADD COLUMN min_trades_per_year REAL",
         "ALTER TABLE sessions ADD COLUMN max_trades_per_year REAL",
     ),
+    (
+        "ALTER TABLE nodes ADD COLUMN net_return REAL",
+        "ALTER TABLE nodes ADD COLUMN max_drawdown REAL",
+        "ALTER TABLE nodes ADD COLUMN trades_per_year REAL",
+    ),
 )

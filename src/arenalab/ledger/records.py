@@ -249,7 +249,7 @@ class Node(Record):
 
     Nodes are numbered from 1, and `root` is the first node of this one's branch. `step` is the step of the Lab's own
     search, or None for a submitted script. `score` is after the penalty for the rule's `parts`. `in_session` and
-    `in_market` are the attempts so far.
+    `in_market` are the attempts so far. The last three are its training figures, which older nodes lack.
     """
 
     table = "nodes"
@@ -269,6 +269,9 @@ class Node(Record):
     outcome: NodeOutcome
     in_session: int
     in_market: int
+    net_return: float | None = None
+    max_drawdown: float | None = None
+    trades_per_year: float | None = None
 
     @property
     def kept(self) -> bool:

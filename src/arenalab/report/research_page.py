@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from arenalab.core.bars import plain
 from arenalab.ir.rule import Rule
+from arenalab.judge.limits import Limits
 from arenalab.judge.models import Proof, ReportData
 from arenalab.ledger.records import Node, Session
 from arenalab.report.proof_page import proof_page, sealed_score
@@ -37,7 +38,7 @@ class SessionSummary:
     last: Node  # the last one tried
     improvements: list[Node]  # each node that set a new best score, in order
     nodes: list[Node]  # all of them, or the `MOST_NODES` with the highest scores
-    runners_up: Sequence[tuple[float, str]] = ()  # the next best kept rules: each one's score and script
+    runners_up: Sequence[Mapping[str, Any]] = ()  # the next best kept rules, with their figures and scripts
 
 
 @dataclass(frozen=True)
@@ -115,5 +116,6 @@ def research_page(proof: Proof, report_data: ReportData, rule: Rule, summary: Se
         score_chart=_score_chart(summary),
         rows=[_tree_row(node) for node in summary.nodes],
         pine=pine,
+        limits=Limits.of(summary.session).in_words(),
         sealed_score=sealed_score(proof),
     )

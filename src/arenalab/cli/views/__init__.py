@@ -26,7 +26,7 @@ from arenalab.calibration.run import Calibration
 from arenalab.cli.commands import Command
 from arenalab.cli.hints import in_command_terms
 from arenalab.cli.terminal import Output
-from arenalab.cli.views import backtests, common, datasets, forward, guide, maintenance, proofs, tradingview
+from arenalab.cli.views import backtests, common, datasets, forward, guide, maintenance, proofs, research, tradingview
 from arenalab.cli.views.formats import Fields
 from arenalab.clients.connect import Connected
 from arenalab.clients.doctor import Examined
@@ -51,7 +51,7 @@ _VIEWS: dict[type, View] = {
     Proofs: proofs.listing,
     Recheck: forward.recheck,
     Followed: forward.followed,
-    Status: proofs.research_session,
+    Status: research.session,
     Export: tradingview.export,
     Compared: tradingview.comparison,
     Published: maintenance.site,

@@ -118,27 +118,3 @@ def listing(output: Output, result: Fields) -> None:
         output.table(headings, rows, text_columns=3)
     if len(rows) < result["total"]:
         output.paragraph(f"These are the first {len(rows):,} of {result['total']:,}. Use --limit to see more.")
-
-
-def research_session(output: Output, result: Fields) -> None:
-    output.headline(result["summary"])
-    output.facts(
-        {
-            "Goal": result["goal"],
-            "Limits": ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in result["limits"].items())
-            or None,
-            "Rules tried": f"{result['nodes']:,}, of which {result['improvements']:,} beat the best one before",
-            "Attempts": f"{result['attempts']:,} on this market ({result['session_attempts']:,} in this session)",
-            "Costs": formats.costs(result),
-        }
-    )
-    if result["best"]:
-        output.verbatim(f"# The best rule so far\n{result['best']['script']}")
-    for rule in result["runners_up"]:
-        output.verbatim(f"# A runner-up, with a training score of {rule['score']:.2f}\n{rule['script']}")
-    if result["state"] == "open":
-        key = result["session_id"]
-        output.paragraph(
-            f"`arenalab research` on the same dataset searches on. `arenalab finish {key}` proves the best rule, and "
-            f"`arenalab abandon {key}` closes the session without a proof."
-        )

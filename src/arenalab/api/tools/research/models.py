@@ -51,13 +51,17 @@ class Best(BaseModel, frozen=True):
 
     `score` is its training score less the penalty for complexity, and `validation_score` its score on the last 30% of
     the training bars. `expected_events` estimates its independent trades in the sealed period. `script` has the params'
-    values written in.
+    values written in. `net_return`, `max_drawdown` and `trades_per_year` are those of the training bars; they are None
+    for a rule that version 0.1.0 tried.
     """
 
     node_id: str
     score: float
     validation_score: float
     expected_events: float
+    net_return: float | None
+    max_drawdown: float | None
+    trades_per_year: float | None
     params: Params
     script: str
 

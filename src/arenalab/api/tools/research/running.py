@@ -201,7 +201,7 @@ def _session_page(context: Context, session: Session, record: ProofRecord) -> st
     except LabError as refusal:  # Pine cannot say every rule, and the verdict stands without it
         pine = f"// There is no Pine for this rule. {refusal.message}"
     last = tree.latest(ledger, session.key) or best
-    others = [(rule.score, rule.script) for rule in sessions.runners_up(context, session.key)]
+    others = [dict(rule) for rule in sessions.runners_up(context, session.key)]
     summary = SessionSummary(session, best, last, improvements, tree.highest(ledger, session.key, MOST_NODES), others)
     return research_page(
         with_figure_notes(record.proof), store.report_data(ledger, proof_id), parse(best.script), summary, pine

@@ -16,6 +16,7 @@ from arenalab.data.markets import Market, most_attempts
 from arenalab.data.related_notes import shortening_notes
 from arenalab.judge import store
 from arenalab.judge.limits import Limits
+from arenalab.judge.sealed_window import SealedWindow
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe, refuse_unfair
 from arenalab.languages.arena.parser import parse
@@ -32,10 +33,13 @@ _MAX_SCRIPT_CHARACTERS = 3000  # a longer script would crowd the rest out of a r
 
 def start(context: Context, request: DatasetRequest, goal: str | None, limits: Limits) -> Status:
     """Open a session, or return the one that is already open with the same datasets, costs and limits."""
+    from arenalab.judge.budget import barred_for_any_rule
+
     ledger, selection = context.ledger, context.select(request, None)
     refuse_unfair(selection.with_costs)
     # This refuses data that is damaged or that a proof could not use.
-    Universe.of(ledger, selection.with_costs, DateRange()).sealed_bars(ledger)
+    universe = Universe.of(ledger, selection.with_costs, DateRange())
+    window = SealedWindow.of(ledger, universe, None)
     with ledger.transaction():
         open_sessions = (
             Market.of(ledger, dataset.version.symbol).session(ledger) for dataset, _ in selection.with_costs
@@ -61,7 +65,7 @@ def start(context: Context, request: DatasetRequest, goal: str | None, limits: L
         raise LabError(Code.BAND_FIXED, message, hint, session_id=session.key)
     fixed = Limits.of(session).given
     if not limits.given.items() <= ({"side": "both"} | fixed).items():
-        listed = ", ".join(f"{name} {value}" for name, value in fixed.items()) or "none"
+        listed = Limits.of(session).in_words() or "none"
         message = f"The research session {session.key} is already open on this market, with other limits: {listed}."
         hint = "Leave the limits out to continue it, or close it first with abandon_autoresearch."
         raise LabError(Code.BAND_FIXED, message, hint, session_id=session.key)
@@ -69,7 +73,11 @@ def start(context: Context, request: DatasetRequest, goal: str | None, limits: L
     unset = [note for note in Limits.of(session).unset_in(goal or "") if note not in opened.warnings]
     related = shortening_notes(ledger, [dataset for dataset, _ in selection.with_costs])
     cost = _cost_to_market(opened.attempts, background.DEFAULT_ATTEMPTS)
-    return opened.model_copy(update={"warnings": [*related, *selection.notes[:10], *opened.warnings, *unset, cost]})
+    warnings = [*related, *selection.notes[:10], *opened.warnings, *unset, cost]
+    if why := barred_for_any_rule(ledger, universe, window):
+        message = f"Whatever the search finds, its proof cannot survive: {why}"
+        warnings.insert(0, Note("autoresearch.cannot_survive", message))
+    return opened.model_copy(update={"warnings": warnings})
 
 
 def run(context: Context, key: str, minutes: float | None, max_attempts: int | None, seed: int) -> Status:
@@ -135,6 +143,9 @@ def _rule_of(node: Node) -> Best:
         score=node.score,
         validation_score=node.validation,
         expected_events=node.expected_events,
+        net_return=node.net_return,
+        max_drawdown=node.max_drawdown,
+        trades_per_year=node.trades_per_year,
         params=params,
         script=script if len(json.dumps(script)) < _MAX_SCRIPT_CHARACTERS else "(too long to show)",
     )
