@@ -9,6 +9,7 @@ from arenalab.core.arrays import Bools, Floats, Ints
 from arenalab.core.errors import Code, Note
 from arenalab.core.times import iso
 from arenalab.data.loaders.column_names import PRICES
+from arenalab.data.loaders.errors import COLUMNS_HINT
 from arenalab.data.loaders.rows import Rows
 
 _MAX_REPAIR = 0.005  # how far an open or close may lie outside its bar, as a share of the price
@@ -71,9 +72,12 @@ def valid_rows(rows: Rows, drop: bool) -> CheckedRows:
             problem += f" In all, {np.count_nonzero(bad):,} of {len(rows):,} rows cannot be bars."
         swapped = (
             "The columns may be swapped, or only some of the prices may be adjusted. "
-            "Check the header, or export the file again."
+            f"Check the header, or export the file again. {COLUMNS_HINT}"
         )
-        raise rows.error(int(odd[first]), Code.BAD_BAR, problem, swapped if most else _DROP)
+        hint = swapped if most else _DROP
+        if "volume" in problem:
+            hint = f"{'' if most else _DROP} If that is not the volume, set `columns`, such as volume=7 or volume=none."
+        raise rows.error(int(odd[first]), Code.BAD_BAR, problem, hint.strip())
     notes = []
     if bad.any():
         dropped = count(np.count_nonzero(bad), "impossible bar")
@@ -109,6 +113,11 @@ def in_order(rows: Rows, times: Ints, drop: bool) -> OrderedRows:
             "Europe/Athens). Otherwise delete one of the two rows, set bad_rows=drop to leave both out, "
             "or export one market with full times."
         )
+        if disputed.mean() > 0.5:
+            hint = (
+                "Most times have several rows, so the file may hold single trades (ticks) or several markets. If its "
+                "time of day or its symbol is in a column of its own, set `columns`, such as date=1,time=2,symbol=3."
+            )
         problem = f"has the same time as {rows.place(earlier)}, {iso(times[row])}, but different prices or volume."
         raise rows.error(row, Code.CONFLICT, problem, hint)
     notes = []

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenalab.core.arrays import Ints
+from arenalab.core.arrays import Bools, Ints
 from arenalab.core.bars import Bars
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.times import Timeframe, zone_name
@@ -29,6 +29,9 @@ def build_bars(rows: Rows, options: ReadOptions) -> LoadedBars:
     stamps = read_timestamps(rows, options)
     if stamps.zone and options.timezone is None:
         options = replace(options, timezone=stamps.zone)
+    if "era" in rows:
+        message = "The years were read as Taiwan or Thailand counts them, where 113 and 2567 are both 2024."
+        notes.append(Note("data.dates_assumed", message))
     dated = ~np.isnan(stamps.clock)
     if not dated.all():
         message = f"The import left out {count(np.count_nonzero(~dated), 'row')} whose time cannot be read."
@@ -65,6 +68,7 @@ def _rows_with_prices(rows: Rows, drop: bool) -> tuple[Rows, list[Note]]:
     keep = ~np.isnan(rows["open"])
     if not keep.all():
         keep = np.logical_or.reduce([~np.isnan(rows[name]) for name in PRICES])
+    keep &= ~_without_trades(rows)
     empty = rows.skipped["empty"] + int(np.count_nonzero(~keep))
     ragged = keep & ~np.isnan(rows["ragged"])
     if ragged.any() and (not drop or ragged.mean() > 0.5):
@@ -80,6 +84,16 @@ def _rows_with_prices(rows: Rows, drop: bool) -> tuple[Rows, list[Note]]:
     }
     notes = [Note(code, f"The import left out {count(n, 'row')} {what}.") for code, (n, what) in left_out.items() if n]
     return rows.take(keep & ~ragged), notes
+
+
+def _without_trades(rows: Rows) -> Bools:
+    """The rows of a halted market: a volume of 0, and no open, high or low. The close may repeat the last one."""
+    halted: Bools = rows["volume"] == 0
+    if halted.all():  # a file with no volume does not show when nothing traded
+        return ~halted
+    for name in PRICES[:3]:
+        halted[halted] = np.nan_to_num(rows[name][halted], posinf=1) == 0
+    return halted
 
 
 def _timeframe(rows: Rows, times: Ints, given: Timeframe | None) -> Timeframe:

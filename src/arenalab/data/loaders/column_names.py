@@ -9,7 +9,8 @@ PRICES = ("open", "high", "low", "close")
 DIVIDEND_COLUMNS = ("adjusted", "dividends", "splits")  # the columns that tell of dividends; a row may lack them
 _NAMES = {
     "open": "open o opening first eroffn eroffnung eroeffnung eroffnungskurs erster erstkurs ouverture ouv premier "
-    "apertura abertura otwarcie oppning acilis открытие откр 开盘 开盘价 開盤 開盤價 始値 시가",
+    "apertura abrir abertura otwarcie oppning acilis pembukaan открытие откр 开盘 开盘价 開盤 開盤價 開市 始値 시가 "
+    "오픈",
     "high": "high h hi highest max maximum hoch hochst hochstkurs tageshoch haut plushaut maximo maxima massimo hoog "
     "hoogste najwyzszy hogsta yuksek максимум макс 最高 最高价 最高價 高値 고가",
     "low": "low l lo lowest min minimum tief tiefst tiefstkurs tagestief bas plusbas minimo minima laag laagste "
@@ -21,17 +22,19 @@ _NAMES = {
     "dividends": "dividends dividend dividendamount divcash exdividend cashdividend dividende dividenden dividendos",
     "splits": "stocksplits",
     "volume": "volume v vol volumen volumes volumi wolumen volym hacim realvolume basevolume volumefrom totalvolume "
-    "stuck stucke stuckzahl sharestraded totaltradedquantity объем 成交量 出来高 거래량",
+    "hac stuck stucke stuecke stuckzahl quantidade quantite cantidad sharestraded totaltradedquantity объем "
+    "成交量 成交股數 出来高 売買高 거래량",
     "ticks": "tickvol tickvolume tickqty",
     "turnover": "umsatz",
     "symbol": "symbol ticker sym pair instrument code tscode name symbole simbolo 股票代码 代码",
     "time": "time t date datetime timestamp ts unix unixtime unixtimestamp epoch opentime timeopen starttime start "
     "begin tradedate tradingday day dt period tsevent timeperiodstart windowstart dtyyyymmdd gmttime localtime utc "
     "datum zeit uhrzeit zeitstempel heure fecha hora data ora czas tijd tarih hour дата время "
-    "日期 时间 時間 日付 날짜 일자",
+    "日期 时间 時間 日付 日付け 日時 날짜 일자 일시 시간",
     "end": "closetime timeclose endtime end timeperiodend",
 }
 _FILLER = {"price", "px", "prc", "value", "kurs", "cours", "de", "du", "d"}
+_ADJUSTED_OF_TICKER = re.compile(r"adj close (.+)|(.+) (?:adj close|(?<!open )(?<!high )(?<!low )(?<!close )adjusted)")
 _PLOTS = {"ma", "sma", "ema", "wma", "rma", "avg", "osc", "delta", "roc", "rsi", "buy", "sell", "up", "down", "mean"}
 
 
@@ -64,6 +67,10 @@ def role_and_qualifier(name: str) -> NameParts:
     """The role that the name's first or last word gives it, and the rest: `Close_AAPL` is the close of `AAPL`."""
     parts = words(re.sub(r"(?i)^(bid|ask|mid)(?=open|high|low|close)", r"\1 ", name))
     if len(parts) > 1 and not role(name):
+        if len(parts) == 2 and parts[0] in ("bid", "ask", "mid") and parts[1] in ("o", "h", "l", "c"):
+            return NameParts(_ROLES[parts[1]], parts[0].upper())
+        if ticker := _ADJUSTED_OF_TICKER.fullmatch(" ".join(parts)):
+            return NameParts("adjusted", (ticker[1] or ticker[2]).upper())
         ends = [(parts[0], parts[1:]), (parts[-1], parts[:-1])]
         for word, rest in sorted(ends, key=lambda end: end[0] not in (*PRICES, "volume")):
             if len(word) > 1 and _ROLES.get(word) in (*PRICES, "last", "volume", "time"):

@@ -19,18 +19,18 @@ Letters = NDArray[np.uint8]
 MAX_WIDTH = 80
 _FIRST_YEAR, _LAST_YEAR = 1600, 9000
 _MONTH_NAMES = (
-    "january januar janvier janv enero ene gennaio gen janeiro januari",
-    "february februar fevrier fevr fev febrero febbraio fevereiro februari",
+    "january januar janvier janv enero ene gennaio gen janeiro januari sty oca",
+    "february februar fevrier fevr fev febrero febbraio fevereiro februari lut sub",
     "march marz mrz mars marzo marco maart mrt",
-    "april avril avr abril abr aprile",
-    "may mai mayo maggio mag maio mei",
-    "june juni juin junio giugno giu junho",
-    "july juli juillet juil julio luglio lug julho",
-    "august aout agosto ago augustus",
-    "september sept septembre septiembre settembre set setembro",
-    "october oktober okt octobre octubre ottobre ott outubro out",
-    "november novembre noviembre novembro",
-    "december dezember dez decembre diciembre dic dicembre dezembro",
+    "april avril avr abril abr aprile kwi nis",
+    "may mai mayo maggio mag maio mei maj",
+    "june juni juin junio giugno giu junho cze haz",
+    "july juli juillet juil julio luglio lug julho lip tem",
+    "august aout agosto ago augustus sie agu",
+    "september sept septembre septiembre settembre set setembro wrz eyl",
+    "october oktober okt octobre octubre ottobre ott outubro out paz eki",
+    "november novembre noviembre novembro lis kas",
+    "december dezember dez decembre diciembre dic dicembre dezembro gru ara",
 )
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in (names[:3], *names.split())}
 # Only abbreviations with one meaning: CST, IST and BST each have several.
@@ -54,19 +54,33 @@ _ZONE = (
     r"(?: ?[(\[][^()]*[)\]])?)?"
 )
 _CLOCK = r"(?P<H>99?)[:h](?P<M>99)(?::(?P<S>99)(?:[.,:](?P<tenths>9)9*)?)?(?: ?(?P<half>[ap])\.?m\.?)?"
-_CLOCKS = (_CLOCK, r"(?P<H>99)[-.]?(?P<M>99)(?:[-.]?(?P<S>99))?", r"(?P<H>99?)[- ]?(?P<half>[ap])m")
+_OTHER_CLOCKS = (
+    r"(?P<H>99)[-.]?(?P<M>99)(?:[-.]?(?P<S>99))?",
+    r"(?P<H>9)\.(?P<M>99)(?:\.(?P<S>99))?",
+    r"(?P<H>99?)[- ]?(?P<half>[ap])m",
+)
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _DATES = (
     r"(?P<y>9999)[-/. ]+(?P<m>99?)[-/. ]+(?P<d>99?)\.?",
     r"(?P<y>9999)(?P<m>99)(?P<d>99)",
     r"(?P<a>99?)[-/. ]+(?P<b>99?)[-/. ]+(?P<y>9999|99)",
     rf"(?P<y>9999)[-/. ]{_NAME}[-/. ](?P<d>99?)",
-    rf"(?P<d>99?)(?:st|nd|rd|th)?[-/. ]*{_NAME}[-/., ]*(?P<y>9999|99)",
+    rf"(?P<d>99?)(?:st|nd|rd|th)?[-/. ]*(?:de )?{_NAME}[-/., ]*(?:de )?(?P<y>9999|99)",
     rf"{_NAME}[-/. ]*(?P<d>99?)(?:st|nd|rd|th)?[-/., ]+(?P<y>9999|99)",
     r"(?P<y>9999)[-/](?P<m>99)",
     rf"{_NAME}[-/. ]+(?P<y>9999)",
+    r"(?P<y>999)[-/.](?P<m>99?)[-/.](?P<d>99?)",
 )
 _MARKS = str.maketrans({"年": "-", "月": "-", "日": " ", "년": "-", "월": "-", "일": " ", "\u2212": "-", "\u2013": "-"})
+
+_RUSSIAN_MONTHS = "янв фев мар апр ма[йя] июн июл авг сен окт ноя дек".split()  # noqa: SIM905
+_REWORDINGS = [
+    *((re.compile(rf"(?i)\b{name}\w*"), _MONTH_NAMES[at][:3]) for at, name in enumerate(_RUSSIAN_MONTHS)),
+    (re.compile(r" ?\u0433\."), ""),  # the Russian for "year"
+    (re.compile(r"(?:上午|午前|오전) ?([0-9:]+)"), r" \1 am"),
+    (re.compile(r"(?:下午|午後|오후) ?([0-9:]+)"), r" \1 pm"),
+]
+_MINGUO_YEAR_0, _BUDDHIST_YEAR_OF_0 = 1911, 543  # Taiwan's year 113 and Thailand's year 2567 are both 2024
 
 
 def letters(cells: Sequence[str]) -> Letters:
@@ -78,7 +92,11 @@ def letters(cells: Sequence[str]) -> Letters:
 
 
 def _ascii(cell: str) -> str:
-    parts = unicodedata.normalize("NFKD", cell.translate(_MARKS))
+    if cell.isascii():
+        return cell
+    for pattern, english in _REWORDINGS:
+        cell = pattern.sub(english, cell)
+    parts = unicodedata.normalize("NFKD", cell.translate(_MARKS).replace("\u0131", "i"))
     return "".join(char if char.isascii() else "?" for char in parts if not unicodedata.combining(char))
 
 
@@ -103,8 +121,8 @@ def read_letters(cells: Letters) -> dict[str, Floats]:
     """What each cell says, in seconds, with NaN where it does not say it. A part that no cell has is left out.
 
     `date` reads 01/02/2024 day first and `swapped` month first. `time` is the time of day and `offset` its distance
-    from UTC, unless `zone` names one of `zone_names`. `either` is 1 for a date that reads both ways, and `short_year`
-    where the year has two digits.
+    from UTC, unless `zone` names one of `zone_names`. `either` is 1 for a date that reads both ways, `short_year`
+    where the year has two digits, and `era` where it is counted as in Taiwan or Thailand.
     """
     found: dict[str, Floats] = {}
     for shape, rows in _shapes(cells):
@@ -146,8 +164,7 @@ def _shapes(cells: Letters) -> Iterator[tuple[str, slice | Ints]]:
 def _all_patterns() -> Iterator[str]:
     for date in _DATES:
         yield rf"{_WEEKDAY}{date}(?:[t_, ]+{_CLOCK})?{_ZONE}"
-        yield rf"{date}[t_ ]+{_CLOCKS[1]}{_ZONE}"
-        yield rf"{date}[t_ ]+{_CLOCKS[2]}{_ZONE}"
+        yield from (rf"{date}[t_ ]+{clock}{_ZONE}" for clock in _OTHER_CLOCKS)
     yield _CLOCK + _ZONE
 
 
@@ -197,6 +214,12 @@ def _read(match: re.Match[str], cells: Letters) -> dict[str, Floats | float]:
         if len(parts["y"]) == 2:
             year += np.where(year < 50, 2000, 1900)
             found["short_year"] = 1.0
+        elif len(parts["y"]) == 3:
+            year = (year + _MINGUO_YEAR_0) * ((year >= 70) & (year < 200))
+            found["era"] = 1.0
+        elif "a" in parts and (buddhist := (year >= 2480) & (year < 2650)).any():
+            year -= _BUDDHIST_YEAR_OF_0 * buddhist
+            found["era"] = 1.0
         year *= valid
         if "a" in parts:
             found["date"] = midnight(year, field("b"), field("a"))

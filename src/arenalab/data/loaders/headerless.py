@@ -56,17 +56,22 @@ def leading_columns(
 
 
 def prices_without_header(rows: list[list[str]], times: dict[str, int], first: int, width: int) -> dict[str, int]:
-    """The four columns from `first` on, in the usual order unless the numbers clearly show other ones."""
-    if first + 4 > width:
+    """The four columns from `first` on, in the usual order unless the numbers clearly show other ones.
+
+    Times of day among them, such as that of the high, are passed over.
+    """
+    places = [at for at in range(first, width) if time_kind(column_cells(rows[:_SAMPLE], at)) != "time"][:10]
+    if len(places) < len(PRICES):
         message = "The file has no header, and its rows have fewer than four prices."
         raise LabError(Code.MISSING_COLUMN, message, HEADER_HINT)
-    for start in range(first, min(width - 3, first + 3)):
-        values = numeric_columns(rows, range(start, start + len(PRICES)))
+    numeric = list(numeric_columns(rows, places).items())
+    for start in range(min(len(numeric) - 3, 3)):
+        values = dict(numeric[start : start + len(PRICES)])
         if found := find_price_columns(values, {}):
             if named := name_prices(values, found, time_order(rows, times)):
                 return named
             break
-    return {name: first + place for place, name in enumerate(PRICES)}
+    return dict(zip(PRICES, places, strict=False))
 
 
 def volume_without_header(rows: list[list[str]], columns: dict[str, int], width: int) -> dict[str, int]:

@@ -12,7 +12,7 @@ from arenalab.data.loaders.column_names import PRICES, role, role_and_qualifier
 from arenalab.data.loaders.errors import HEADER_HINT, missing_columns
 from arenalab.data.loaders.numbers import numbers, proven_decimal_mark
 from arenalab.data.loaders.time_columns import find_time_columns, time_order
-from arenalab.data.loaders.volume_column import is_like_volume, volume_by_name, volume_by_turnover
+from arenalab.data.loaders.volume_column import is_like_volume, units_of_turnover, volume_by_name, volume_by_turnover
 
 SAMPLE_ROWS = 250
 _MAX_CANDIDATES = 12
@@ -89,6 +89,23 @@ def _volume_from_numbers(
     return {"volume": volumes[0]} if volumes else {}
 
 
+def with_volume_in_units(rows: list[list[str]], columns: dict[str, int]) -> tuple[dict[str, int], list[Note]]:
+    """The columns, with another volume if the one that is named so is money: that other one times the price."""
+    free = [column for column in range(len(rows[0]) if rows else 0) if column not in columns.values()]
+    places = [columns[name] for name in ("volume", "low", "high")]
+    values = numeric_columns(rows, [*places, *free])
+    if not values.keys() > {*places}:
+        return columns, []
+    money, low, high = (values.pop(place) for place in places)
+    if (units := units_of_turnover(money, values, low, high)) is None:
+        return columns, []
+    message = (
+        f"Column {places[0] + 1} is named as the volume but holds the money traded, so the volume is column "
+        f"{units + 1}, the units traded. To keep the money, set `columns` to volume={places[0] + 1}."
+    )
+    return columns | {"volume": units}, [Note("data.columns_assumed", message)]
+
+
 def close_or_last(rows: list[list[str]], columns: dict[str, int], last: int) -> int:
     """The close's column, or else `last` if only that one lies inside the bars: `Close` may be the previous day's."""
     values = numeric_columns(rows, [columns["high"], columns["low"], columns["close"], last])
@@ -114,7 +131,8 @@ def _prices_from_numbers(
         doubt = f"which of columns {min(found.ends) + 1} and {max(found.ends) + 1} is the open and which is the close"
     missing = [name for name in PRICES if name not in named]
     message = f"The header has no known name for: {', '.join(missing)}. The numbers do not show {doubt}."
-    raise LabError(Code.MISSING_COLUMN, message, HEADER_HINT, missing=missing)
+    hint = HEADER_HINT if found else f"{HEADER_HINT} If each column holds another market's closes, set `closes_only`."
+    raise LabError(Code.MISSING_COLUMN, message, hint, missing=missing)
 
 
 def numeric_columns(rows: Sequence[Sequence[str]], candidates: Sequence[int]) -> dict[int, Floats]:

@@ -7,7 +7,7 @@ from statistics import mode
 
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.data.loaders import dates
-from arenalab.data.loaders.column_names import PRICES, role
+from arenalab.data.loaders.column_names import PRICES, role, words
 from arenalab.data.loaders.errors import (
     COLUMNS_HINT,
     missing_columns,
@@ -23,6 +23,7 @@ from arenalab.data.loaders.infer_columns import (
     close_or_last,
     fill_from_numbers,
     numeric_columns,
+    with_volume_in_units,
 )
 from arenalab.data.loaders.numbers import StoredNumber, is_number, proven_decimal_mark
 from arenalab.data.loaders.options import ReadOptions
@@ -39,6 +40,7 @@ from arenalab.data.loaders.time_columns import (
 HEAD_ROWS = 2000
 _TITLE_ROWS = 100
 _SAMPLE = 20
+_TRADE_TYPE = re.compile(r"(?i)(?:entry|exit) (?:long|short)")
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,9 @@ def find_layout(
     """
     if not any(cell.strip() for row in head for cell in row):
         raise no_rows()
+    if any(len(row) > 5 and row[0].isdecimal() and _TRADE_TYPE.fullmatch(row[1]) for row in head[:3]):
+        hint = "Give it to compare_tradingview_trades. For bars, use TradingView's 'Export chart data'."
+        raise LabError(Code.UNREADABLE, "The file is TradingView's List of Trades, not a table of price bars.", hint)
     first_bar = next((at for at, row in enumerate(head[:_TITLE_ROWS]) if _is_bar(row, options)), None)
     for at, row in enumerate(head[:_TITLE_ROWS][:first_bar]):
         if names_given_column(row, options.columns):
@@ -160,10 +165,14 @@ def _named_and_inferred(
         columns = {name: at for name, at in columns.items() if name not in ("volume", "ticks")}
     columns = {name: at for name, at in columns.items() if at not in given.values()} | given
     if options.closes_only:
-        return _closes_only(header, body, columns), notes
+        named = [at for at, name in enumerate(header) if words(name) == words(options.symbol) and not role(name)]
+        return _closes_only(header, body, ({"close": named[0]} if named else {}) | columns), notes
     if last not in (None, *columns.values()) and columns.keys() >= {*PRICES} and "close" not in given:
         columns["close"] = close_or_last(body[:SAMPLE_ROWS], columns, last or 0)
     if columns.keys() >= {*PRICES} and columns.keys() & {"volume", "ticks"}:
+        if "volume" in columns.keys() - given.keys():
+            columns, swapped = with_volume_in_units(body[:SAMPLE_ROWS], columns)
+            notes += swapped
         return columns, notes
     find_volume = "volume" not in options.columns
     columns, inferred = fill_from_numbers(header, body[:SAMPLE_ROWS], columns, guessed_encoding, find_volume)

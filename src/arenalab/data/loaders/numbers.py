@@ -15,9 +15,11 @@ EMPTY = frozenset({"", "-", "--", ".", "na", "n/a", "#n/a", "nan", "<na>", "nat"
 _CURRENCY = r"(?:[a-z]{0,2}[$£¥\u20a0-\u20bf]|usd|eur|gbp|chf|jpy|zł|kr\.?)"
 _NUMBER = re.compile(
     rf"(?P<sign>[-+]?){_CURRENCY}? ?(?P<digits>[-+]?[0-9.,][0-9.,' ]*?)"
-    rf"(?:e(?P<power>[-+]?[0-9]{{1,3}})| ?(?P<scale>k|m|b|t|mio\.?|mrd\.?))? ?{_CURRENCY}?"
+    rf"(?:e(?P<power>[-+]?[0-9]{{1,3}})| ?(?P<scale>[kmbt万萬亿億만억]|(?:mio|mrd|тыс|млн|млрд)\.?))? ?{_CURRENCY}?"
 )
-_SCALES = {"k": 3, "m": 6, "mio": 6, "b": 9, "mrd": 9, "t": 12}
+_SCALES = {"k": 3, "m": 6, "mio": 6, "b": 9, "mrd": 9, "t": 12, "тыс": 3, "млн": 6, "млрд": 9}
+_SCALES |= dict.fromkeys("万萬만", 4) | dict.fromkeys("亿億억", 8)
+_PLAIN = re.compile(r"[0-9]{1,20}(?:[.,][0-9]{1,20})?")
 _LONGEST = 400  # room for any float written without an exponent
 
 
@@ -84,7 +86,7 @@ def numbers(cells: Sequence[str], mark: str) -> Floats:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    return any(abs(number(cell, mark)) < inf for mark in ".,")
+    return bool(_PLAIN.fullmatch(cell)) or any(abs(number(cell, mark)) < inf for mark in ".,")
 
 
 def proven_decimal_mark(cells: Iterable[str]) -> str | None:

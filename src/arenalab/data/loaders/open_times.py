@@ -41,9 +41,15 @@ def open_times(
         times[naive] = to_utc(times[naive], options.timezone, rows["open"][naive], rows["close"][naive])
     if options.timezone is None and not naive.any() and stamps.offset.any():
         notes.append(_clock_note(times, stamps.offset))
-    if options.stamp == "close":
-        last_second = timeframe.seconds >= 60 and bool((times % 60 == 59).all())
-        times = _before_ends(times + last_second, timeframe.seconds)
+    last_second = timeframe.seconds >= 60 and bool(np.mean(times[:: len(times) // 10_000 + 1] % 60 == 59) > 0.8)
+    if last_second and options.stamp is None:
+        message = (
+            "The times end in :59, the last second of a bar, so each was moved back to the bar's open. "
+            "If the bars do open then, set stamp=open."
+        )
+        notes.append(Note("data.stamp_assumed", message))
+    if options.stamp == "close" or (last_second and options.stamp is None):
+        times = _before_ends(times + -times % 60 if last_second else times, timeframe.seconds)
     return times, notes
 
 

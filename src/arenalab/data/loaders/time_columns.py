@@ -14,6 +14,10 @@ from arenalab.data.loaders.column_names import role, role_and_qualifier
 from arenalab.data.loaders.errors import HEADER_HINT
 from arenalab.data.loaders.numbers import EMPTY, number
 
+_CLOCK_NAME = re.compile(
+    r"(?i)\W*(?:time|hour|hhmm(?:ss)?|(?:uhr)?zeit|heure|h?ora|czas|tijd|saat|время|时间|時間|時刻|시간)\W*"
+)
+
 
 def time_kind(cells: list[str], named: bool = False) -> str:
     """What kind of time most of the cells hold: one of `dates.kind`, `unix`, or an empty string for none.
@@ -68,8 +72,10 @@ def find_time_columns(header: list[str], sample: list[list[str]], taken: set[int
                 column for column in free if column != days[0] and _is_time_of_day(header[column], sample, column)
             ]
             return {"when": days[0]} | ({"time": clocks[0]} if clocks else {})
-    if named:  # its cells are refused later, by their line
-        return {"when": named[0]}
+    if named:  # dates of six digits; any other cells are refused later, by their line
+        when = next((column for column in named if not _CLOCK_NAME.fullmatch(header[column])), named[0])
+        clocks = [column for column in named if column != when and _is_time_of_day(header[column], sample, column)]
+        return {"when": when} | ({"time": clocks[0]} if clocks else {})
     if free and time_kind(column_cells(sample, free[-1])) in ("date", "moment", "zoned"):
         return {"when": free[-1]}
     raise LabError(Code.MISSING_COLUMN, "The file has no column of dates or times.", HEADER_HINT, missing=["time"])
@@ -77,7 +83,7 @@ def find_time_columns(header: list[str], sample: list[list[str]], taken: set[int
 
 def find_clock_column(header: list[str], sample: list[list[str]], columns: dict[str, int]) -> dict[str, int]:
     """The position of `time`, if the column `when` holds bare dates and a free column holds times of day."""
-    if time_kind(column_cells(sample, columns["when"])) != "date":
+    if time_kind(column_cells(sample, columns["when"])) not in ("date", ""):
         return {}
     free = [column for column in range(len(header)) if column not in columns.values()]
     return next(({"time": column} for column in free if _is_time_of_day(header[column], sample, column)), {})
@@ -110,8 +116,7 @@ def _all_midnight(cells: list[str]) -> bool:
 
 def _is_time_of_day(name: str, sample: list[list[str]], column: int) -> bool:
     kind = time_kind(column_cells(sample, column), named=True)
-    by_name = "".join(re.findall(r"\w", name.lower())) in ("time", "zeit", "uhrzeit", "heure", "hora", "czas", "hour")
-    return kind == "time" or (by_name and kind == "number")
+    return kind == "time" or (kind == "number" and bool(_CLOCK_NAME.fullmatch(name)))
 
 
 def zone_offset(name: str) -> float | None:

@@ -15,6 +15,9 @@ from arenalab.data.loaders.time_zones import to_utc
 DAY_NUMBER_1970 = 25_569  # a spreadsheet's number for 1 January 1970
 _YEAR_2500 = 16_725_225_600
 _FORMS = "Write dates as 2025-04-01 or 2025-04-01T00:15:00Z, or as unix time. A time of day alone is not enough."
+_OTHER_COLUMNS = "If the dates are in another column, set `columns`, such as time=3, or date=1,time=2."
+_DROP = "Or set bad_rows=drop to leave such rows out."
+_MOST_DROPPED = 0.05  # of the rows
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def read_timestamps(rows: Rows, options: ReadOptions) -> Timestamps:
     clock, offset, unix = _dates(rows, options), rows["offset"], False
     timed = "time" in rows
     if "number" in rows:
-        counted, unix = _times_from_numbers(rows["number"])
+        counted, unix = _times_from_numbers(rows["number"], options.date_order)
         timed = timed or unix or bool((counted % DAY > 0).any())
         clock = np.where(np.isnan(clock), counted, clock) if "date" in rows else counted
         if unix:
@@ -42,8 +45,9 @@ def read_timestamps(rows: Rows, options: ReadOptions) -> Timestamps:
         time = np.where(np.isnan(rows["time"]), _time_of_day(rows["clock"]) if "clock" in rows else 0, rows["time"])
         clock = clock + time
     unread = np.isnan(clock)
-    if unread.any() and (options.bad_rows == "refuse" or unread.mean() > 0.05):
-        raise rows.error(int(unread.argmax()), Code.UNREADABLE, "has a date or time that cannot be read.", _FORMS)
+    if unread.any() and (options.bad_rows == "refuse" or unread.mean() > _MOST_DROPPED):
+        hint = f"{_FORMS} {_OTHER_COLUMNS if unread.mean() > _MOST_DROPPED else _DROP}"
+        raise rows.error(int(unread.argmax()), Code.UNREADABLE, "has a date or time that cannot be read.", hint)
     if "short_year" in rows or ("swapped" in rows and np.isnan(rows["swapped"]).any()):
         _check_order(rows, clock[~unread])
     if "zone" not in rows:
@@ -83,15 +87,21 @@ def _dates(rows: Rows, options: ReadOptions) -> Floats:
 def _check_order(rows: Rows, clock: Floats) -> None:
     """Dates such as 24-01-02, and columns that a spreadsheet has half converted, are trusted only when in order."""
     doubtful = "short_year" in rows or np.isnan(rows["either"]).any()
-    steps = np.diff(clock)
-    against = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
-    yearly = len(steps) > 0 and np.median(np.abs(steps)) > 360 * DAY
-    if doubtful and (yearly or against > max(1, np.count_nonzero(np.abs(steps) >= DAY / 2) / 50)):
+    if doubtful and _jumps_about(clock):
         message = "The dates jump back and forth or by whole years, so their day, month and year are in doubt."
         raise LabError(Code.AMBIGUOUS_DATES, message, _FORMS)
 
 
-def _times_from_numbers(numbers: Floats) -> tuple[Floats, bool]:
+def _jumps_about(clock: Floats) -> bool:
+    """Whether times go back and forth, or mostly by a year or more from one date to the next."""
+    steps = np.diff(clock)
+    against = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
+    moves = np.abs(steps[steps != 0])
+    yearly = len(moves) > 0 and np.median(moves) > 360 * DAY
+    return bool(yearly or against > max(1, np.count_nonzero(moves >= DAY / 2) / 50))
+
+
+def _times_from_numbers(numbers: Floats, order: str | None) -> tuple[Floats, bool]:
     """Numbers as times, and whether they are unix times. They may also be 20240102 or a spreadsheet's day numbers."""
     known = numbers[:: max(len(numbers) // 1000, 1)]
     known = known[~np.isnan(known)] if not np.isnan(known).all() else numbers[~np.isnan(numbers)]
@@ -100,6 +110,10 @@ def _times_from_numbers(numbers: Floats) -> tuple[Floats, bool]:
     for digits in (0, 2, 4, 6):
         if np.mean(~np.isnan(_compact(known, digits))) > 0.9:
             return _compact(numbers, digits), False
+    if np.mean(~np.isnan(_compact(np.rint(known / 1000), 6))) > 0.9:  # with milliseconds
+        return _compact(np.rint(numbers / 1000), 6), False
+    if (short := _six_digit_dates(numbers, known, order)) is not None:
+        return short, False
     whole_minutes = bool((known % 60 == 0).all())
     if np.mean((known > 1000) & (known < 100_000)) > 0.9 and not (whole_minutes and len(known) > 1):
         serials = np.where((numbers > 1000) & (numbers < 100_000), numbers, np.nan)
@@ -117,6 +131,33 @@ def _compact(numbers: Floats, digits: int) -> Floats:
     plausible = (numbers >= 1.8e7 * 10**digits) & (numbers < (3e7 if not digits else 2.2e7) * 10**digits)
     date, time = np.divmod(np.where(plausible & (numbers % 1 == 0), numbers, 0).astype(np.int64), 10**digits)
     return midnight(date // 10_000, date // 100 % 100, date % 100) + _from_digits(time * 10.0 ** (6 - digits))
+
+
+def _six_digit_dates(numbers: Floats, known: Floats, order: str | None) -> Floats | None:
+    """The numbers as YYYYMM, or as the one of YYMMDD, DDMMYY and MMDDYY that is in order. None if they are none.
+
+    Without its leading zero such a date looks like a spreadsheet's day number, but a run of those soon has a 32nd day.
+    """
+    if not ((known > 100) & (known < 1e6) & (known % 1 == 0)).all():
+        return None
+    if known.max() < 100_000 and (np.ptp(known) < 100 or len(np.unique(known)) < 8):
+        return None
+    digits = np.nan_to_num(np.where(numbers < 1e6, numbers, 0)).astype(np.int64)
+    if ((known // 100 >= 1900) & (known // 100 < 2100) & (known % 100 >= 1) & (known % 100 <= 12)).all():
+        return midnight(digits // 100, digits % 100, np.ones_like(digits)) if len(np.unique(known)) > 12 else None
+    fields, readings = (digits // 10_000, digits // 100 % 100, digits % 100), {}
+    for name in ("ymd", "dmy", "mdy"):
+        year, month, day = (fields[name.index(part)] for part in "ymd")
+        dates = midnight(year + np.where(year < 50, 2000, 1900), month, day)
+        if np.count_nonzero(np.isnan(dates) & ~np.isnan(numbers)) <= len(numbers) // 200:
+            readings[name] = dates
+    ordered = {name: dates for name, dates in readings.items() if not _jumps_about(dates[~np.isnan(dates)])}
+    if order in readings and (order in ordered or not ordered):
+        return readings[order or ""]
+    if len(ordered) > 1 or (readings and not ordered):
+        message = "The dates have six digits, and do not show which two are the day, the month and the year."
+        raise LabError(Code.AMBIGUOUS_DATES, message, f"Set `date_order` to dmy or mdy if the year is last. {_FORMS}")
+    return next(iter(ordered.values()), None)
 
 
 def _unix(numbers: Floats) -> Floats:

@@ -53,6 +53,17 @@ def volume_by_turnover(values: dict[int, Floats], low: Floats, high: Floats) -> 
     return None
 
 
+def units_of_turnover(turnover: Floats, values: dict[int, Floats], low: Floats, high: Floats) -> int | None:
+    """The column that gives `turnover` when it is multiplied by a price inside the bar. None for a price near 1."""
+    for column, units in values.items():
+        known = (units > 0) & (turnover > 0) & (low > 0) & ((low > 1.1) | (high < 0.9))
+        if np.count_nonzero(known) >= max(len(units) / 2, 5) and np.ptp(np.log(units[known])) > 0.5:
+            paid = turnover[known] / units[known]
+            if np.mean((low[known] * 0.999 <= paid) & (paid <= high[known] * 1.001)) >= _MOST_ROWS:
+                return column
+    return None
+
+
 def volume_by_name(header: list[str], values: dict[int, Floats]) -> dict[str, int]:
     """A column named as a quantity, or two that are named as the halves of the volume, such as `Up` and `Down`.
 
