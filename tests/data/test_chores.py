@@ -2,7 +2,9 @@
 
 import json
 from dataclasses import replace
+from datetime import datetime, time
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -145,6 +147,25 @@ def test_no_training_bar_of_a_derived_dataset_holds_a_sealed_price():
             factor = np.where(bars.time >= seal, 2, 1)
             other = replace(bars, **{name: getattr(bars, name) * factor for name in PRICES})
             assert_same(*(longer_bars(each, length, seal).before(seal) for each in (bars, other)))
+
+
+@pytest.mark.parametrize("clock", ["UTC", NEW_YORK])
+def test_derived_bars_are_counted_from_the_sessions_open(clock):
+    days = np.busday_offset("2024-02-26", np.arange(20)).tolist()  # summer time begins on 10 March
+    opens = np.array([datetime.combine(day, time(9, 30), ZoneInfo(NEW_YORK)).timestamp() for day in days], np.int64)
+    times = np.delete((opens[:, None] + 1800 * np.arange(13)).ravel(), 4 * 13)  # one day begins late
+    bars = replace(every(market(bars=len(times)), "30m", 0), time=times, timezone=clock)
+    for length, count in ((3600, 7), (4 * 3600, 2)):
+        longer = longer_bars(bars, Timeframe(length), None)
+        expected = (opens[:-1, None] + length * np.arange(count)).ravel().tolist()
+        assert longer.time[: len(expected)].tolist() == expected
+        assert (longer.open[0], longer.close[0]) == (bars.open[0], bars.close[length // 1800 - 1])
+
+
+def test_derived_bars_of_a_market_that_never_closes_are_counted_from_the_start_of_its_day():
+    for starts in (0, 17 * 3600):
+        longer = longer_bars(replace(part(HOURLY, 0, 500), day_starts=starts), Timeframe(4 * 3600), None)
+        assert set((longer.time - starts) % (4 * 3600)) == {0}
 
 
 def test_a_week_of_shares_is_finished_on_friday():

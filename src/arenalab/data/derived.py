@@ -7,14 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from arenalab.core.arrays import Ints
 from arenalab.core.bars import Bars
 from arenalab.core.errors import Code, LabError
-from arenalab.core.periods import Periods, is_period
+from arenalab.core.periods import Periods, is_period, period_starts
 from arenalab.core.times import DAY, WEEK, Timeframe
 from arenalab.data import builtin, datasets, files
 from arenalab.data.datasets import Dataset
 from arenalab.data.importing import import_lock
 from arenalab.data.markets import Market
+from arenalab.data.session_opens import session_opens
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Version
 
@@ -58,29 +60,40 @@ def refresh(ledger: Ledger, market: Market) -> None:
 
 
 def longer_bars(bars: Bars, timeframe: Timeframe, sealed_from: int | None) -> Bars:
-    """The bars grouped as `HTF` groups them, without a first or last group that the history covers only in part.
+    """The bars in groups, without a first or last group that the history covers only in part.
 
+    Groups shorter than a day are counted from the session's open, and the others are those of `HTF`.
     A day on a western clock ends some hours after its UTC date does. If the seal lies in those hours, the bar would
     pass for a training bar and yet hold sealed prices, so it is left out.
     """
-    periods = Periods.of(bars, timeframe)
+    opens = session_opens(bars)
+    periods = _periods(bars, timeframe, opens)
     longer, firsts = periods.longer_bars(), periods.firsts
     time, paid = periods.starts, bars.dividends
     if paid is not None:
         longer = replace(longer, dividends=np.add.reduceat(paid, firsts))
     if timeframe.intraday:  # back to UTC. Hourly bars that open at half past make groups that do so too.
-        late = bars.clock[firsts] % bars.timeframe.seconds
+        late = (bars.clock[firsts] - periods.starts) % bars.timeframe.seconds
         time = bars.time[firsts] - (bars.clock[firsts] - periods.starts) + late
     keep = np.r_[True, time[1:] > np.maximum.accumulate(time)[:-1]]
-    keep[0] &= _is_whole(bars, timeframe, at_end=False)
-    keep[-1] &= _is_whole(bars, timeframe, at_end=True)
+    keep[0] &= _is_whole(bars, timeframe, opens, at_end=False)
+    keep[-1] &= _is_whole(bars, timeframe, opens, at_end=True)
     if sealed_from is not None:
         real_ends = bars.timeframe.ends(bars.time[firsts + periods.lengths - 1])
         keep &= (real_ends <= sealed_from) | (timeframe.ends(time) > sealed_from)
     return replace(longer, time=time, timezone=bars.timezone, closes_at=bars.closes_at).take(np.flatnonzero(keep))
 
 
-def _is_whole(bars: Bars, timeframe: Timeframe, at_end: bool) -> bool:
+def _periods(bars: Bars, timeframe: Timeframe, opens: Ints) -> Periods:
+    """The groups. `opens` is each bar's `session_opens`."""
+    if not timeframe.intraday:
+        return Periods.of(bars, timeframe)
+    starts = period_starts(bars.clock - opens, timeframe) + opens
+    firsts = np.flatnonzero(np.r_[True, starts[1:] != starts[:-1]])
+    return Periods(bars, timeframe, starts[firsts], firsts)
+
+
+def _is_whole(bars: Bars, timeframe: Timeframe, opens: Ints, at_end: bool) -> bool:
     """Whether the bar that would come after the last one, or before the first, lies in another period.
 
     That bar is at the nearest time of the week at which the market has traded, so Friday ends a week of shares.
@@ -91,7 +104,7 @@ def _is_whole(bars: Bars, timeframe: Timeframe, at_end: bool) -> bool:
         near = bars.clock[np.abs(bars.time - bars.time[edge]) < _WEEKS_OF_HABIT * WEEK]
         distance = int(((direction * (near - bars.clock[edge]) - 1) % WEEK).min()) + 1
     times = np.sort(bars.time[edge] + np.array([0, direction * distance]))
-    return len(Periods.of(replace(bars.take(slice(2)), time=times), timeframe).firsts) == 2
+    return len(_periods(replace(bars.take(slice(2)), time=times), timeframe, opens[[edge, edge]]).firsts) == 2
 
 
 def _stored(ledger: Ledger, symbol: str) -> dict[str, Version]:
