@@ -1,6 +1,7 @@
 """Lists of trades as people really bring them: translated, overlapping, or saved again by a spreadsheet."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -117,3 +118,35 @@ def test_the_labs_trades_settle_which_part_of_a_date_is_the_day(run, form):
     text = downloaded(early, time_format=form)
     assert read_pasted(text).month_first
     assert matches(run, text, early)
+
+
+# The words of the page: the types in the order of TYPES, then the sides, the entry, the exit and an open trade.
+PAGES = {
+    "de": (*LANGUAGES["de"][1], "Long", "Short", "Einstieg", "Ausstieg", "Offen"),
+    "zh": (*LANGUAGES["zh"][1], "做多", "做空", "进场", "出场", "未平仓"),
+    "es": (
+        *("Entrada en largo", "Salida en largo", "Entrada en corto", "Salida en corto"),
+        *("Largo", "Corto", "Entrada", "Salida", "Abierto"),
+    ),
+    "ru": (
+        *("Вход в длинную позицию", "Выход из длинной позиции", "Вход в короткую позицию", "Выход из короткой позиции"),
+        *("Длинная", "Короткая", "Вход", "Выход", "Открыта"),
+    ),
+}
+DATES = {"de": r"\2. \1. \3, \4", "zh": r"\2 \1 \3 \4", "es": r"\2 de \1 de \3, \4", "ru": r"\2 \1. \3 г., \4"}  # noqa: RUF001
+
+
+@pytest.mark.parametrize("language", PAGES)
+@pytest.mark.parametrize("copied", [copied_rows, copied_cells])
+def test_text_copied_from_the_page_in_another_language(run, language, copied):
+    english = (*(each.title() for each in TYPES), "Long", "Short", "Entry", "Exit", "Open")
+    words = dict(zip(english, PAGES[language], strict=True))
+    text = re.sub("|".join(english), lambda found: words[found[0]], copied(run.trades).partition("\n")[2])
+    if language != "zh":
+        text = re.sub(r"(?<=\d)[.,](?=\d)", lambda mark: "," if mark[0] == "." else ".", text)
+    text = re.sub(r"([A-Z][a-z]{2}) (\d\d), (\d{4}), (\d\d:\d\d)", DATES[language], text)
+    assert read_pasted(text).trades[:-1] == tuple(
+        replace(trade, profit=read.profit)
+        for trade, read in zip(read_pasted(copied(run.trades)).trades[:-1], read_pasted(text).trades, strict=False)
+    )
+    assert matches(run, text)

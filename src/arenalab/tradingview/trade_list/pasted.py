@@ -8,19 +8,31 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
+from string import ascii_uppercase
 
 from arenalab.core.errors import LabError
+from arenalab.data.loaders.numbers import proven_decimal_mark
 from arenalab.tradingview.trade_list import values
 from arenalab.tradingview.trade_list.models import Direction, ShownNumber, Stamp, TradeRow, unreadable
+from arenalab.tradingview.trade_list.page_words import in_english
 
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?( ?[AaPp][Mm])?")
 _MAX_PIECES = 40  # more than one trade has
 _NO_VALUE = ("-", "\u2013", "\u2014")
 
 
-def screen_rows(text: str) -> Iterator[TradeRow]:
+def has_translated_entries(text: str) -> bool:
+    """Whether the text has the type of an entry in a language other than English."""
+    pieces = list(_pieces(text))
+    kinds = (values.row_type(new) for old, new in zip(pieces, in_english(pieces), strict=True) if new != old)
+    return any(kind and kind.is_entry for kind in kinds)
+
+
+def screen_rows(text: str, translate: bool = False) -> Iterator[TradeRow]:
     """Every entry and exit in the text. Whatever lies between trades, a header included, is passed over."""
     pieces = _pieces(text)
+    if translate:
+        pieces = deque(_with_decimal_points(in_english(list(pieces))))
     readings = values.readings_of_times(piece for piece in pieces if re.search("[0-9]{4}(?![.,]?[0-9])", piece))
     known_times = readings[0] if len(readings) == 1 else {}
     cut_short: dict[int, LabError] = {}
@@ -66,6 +78,14 @@ def _pieces(text: str) -> deque[str]:
     for piece in filter(None, (values.tidy(found[0].strip('" ')) for found in re.finditer(r"[^\t\r\n]+", text))):
         pieces.append(f"{pieces.pop()} {piece}" if pieces and _TIME_OF_DAY.fullmatch(piece) else piece)
     return pieces
+
+
+def _with_decimal_points(pieces: list[str]) -> list[str]:
+    """The pieces, with the two marks swapped in each number if the text's decimal mark is the comma."""
+    if proven_decimal_mark(piece.rstrip(ascii_uppercase) for piece in pieces) != ",":
+        return pieces
+    swap = str.maketrans(",.", ".,")
+    return [piece.translate(swap) if values.shown_number(piece, ",") else piece for piece in pieces]
 
 
 def _read_rows(

@@ -14,7 +14,7 @@ from arenalab.data.loaders.cell_reader import text as cell_text
 from arenalab.data.loaders.numbers import StoredNumber
 from arenalab.data.loaders.workbooks import read_sheets
 from arenalab.tradingview.trade_list.models import HOW_TO_GET, TradeList, pair_rows, unreadable
-from arenalab.tradingview.trade_list.pasted import screen_rows
+from arenalab.tradingview.trade_list.pasted import has_translated_entries, screen_rows
 from arenalab.tradingview.trade_list.table import HEADER_WITHIN, find_columns, table_list
 
 __all__ = ["MAX_BYTES", "TradeList", "read_file", "read_pasted"]
@@ -38,7 +38,8 @@ def read_pasted(text: str) -> TradeList:
     delimiter = next((mark for mark in ",;\t|" if _has_header(text[:_HEAD], mark)), None)
     if delimiter is None:
         return _from_screen(
-            text, unreadable(_NO_LIST, f"{HOW_TO_GET} Text that is copied from the page must be in English.")
+            text,
+            unreadable(_NO_LIST, f"{HOW_TO_GET} If you copied it from the page, set TradingView to English first."),
         )
     try:
         decimal_comma = delimiter == ";" and not re.search(r";-?[0-9,]+\.[0-9]+;", text[:_HEAD])
@@ -123,8 +124,14 @@ def _has_header(head: str, delimiter: str) -> bool:
 def _from_screen(text: str, otherwise: LabError) -> TradeList:
     """The trades in text that was copied from TradingView's page. Raises `otherwise` if the text is not that."""
     typed = re.search(r"(?im)(?:^|\t)\W{0,3}entry(?:\W?(?:long|short))?\W{0,3}(?:$|\t)", text[:_HEAD])
-    if typed and text.count("\t") > _MAX_LINES:
+    languages = [False] * bool(typed) + [True] * has_translated_entries(text[:_HEAD])  # a signal may look like a type
+    if languages and text.count("\t") > _MAX_LINES:
         raise _too_many()
-    if not typed or not (trades := pair_rows(screen_rows(text))):
-        raise otherwise
-    return TradeList(trades, from_screen=True)
+    faults = []
+    for translate in languages:
+        try:
+            if trades := pair_rows(screen_rows(text, translate)):
+                return TradeList(trades, from_screen=True)
+        except LabError as fault:
+            faults.append(fault)
+    raise faults[0] if faults else otherwise
