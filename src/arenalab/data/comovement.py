@@ -4,11 +4,12 @@ Twins and related markets are both found with these functions. They read sealed 
 may reach a result or a message.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars
@@ -18,7 +19,28 @@ _CLIP = 4  # in typical moves: 2.7 standard deviations of normal returns
 _SAMPLE = 1000  # returns that are enough to tell the typical move
 _MOST_CELLS = 1 << 21
 _CELLS_A_BAR = 8
+_LONGEST_KEPT = 1 << 19  # cells
 FEWEST_SHIFTED = 30  # returns that two series must share at a shift that a search has picked
+
+
+class Spectrum:
+    """A series that keeps its short Fourier transforms, since one import is compared with every stored history."""
+
+    def __init__(self, values: NDArray[np.number]) -> None:
+        self.values = values.astype(np.float32)
+        self.power = float(np.mean(self.values * self.values)) if len(values) else 0.0
+        self._kept: dict[int, NDArray[np.complexfloating]] = {}
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def transform(self, size: int) -> NDArray[np.complexfloating]:
+        """The transform of the values, padded with zeros to `size`."""
+        if size > _LONGEST_KEPT:
+            return np.fft.rfft(self.values, size)
+        if size not in self._kept:
+            self._kept[size] = np.fft.rfft(self.values, size)
+        return self._kept[size]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +50,7 @@ class Closes:
     ends: Ints
     levels: Floats
     timeframe: Timeframe
+    _by_time: dict[tuple[int, int], Spectrum] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, bars: Bars) -> "Closes":
@@ -52,6 +75,22 @@ class Closes:
     def moves(self) -> Floats:
         """The return of each bar after the first, `standardised`."""
         return standardised(np.diff(self.levels))
+
+    @cached_property
+    def by_bar(self) -> "Spectrum":
+        """The moves, one to a cell."""
+        return Spectrum(self.moves)
+
+    def by_time(self, step: int, cells: int = 1) -> "Spectrum":
+        """The moves, summed into cells of `step` seconds. Each cell then holds the sum of the last `cells` of them."""
+        if (step, cells) not in self._by_time:
+            sums = np.bincount((self.ends[1:] - self.ends[0]) // step, self.moves)
+            if cells > 1:
+                total = np.cumsum(sums)
+                sums = np.concatenate([total[:cells], total[cells:] - total[:-cells]])
+            self._by_time.clear()
+            self._by_time[step, cells] = Spectrum(sums)
+        return self._by_time[step, cells]
 
 
 class Paired(NamedTuple):
@@ -108,7 +147,7 @@ def at_least(measured: float, count: float, errors: float) -> float:
 
 def shift_in_bars(a: Closes, b: Closes) -> Shift:
     """By how many bars b's run of returns best follows a's, whatever their times."""
-    return _best_shift(a.moves, b.moves, 1.0)
+    return _best_shift(a.by_bar, b.by_bar, 1.0)
 
 
 def shift_in_time(coarse: Closes, fine: Closes, within: int | None = None) -> Shift:
@@ -117,14 +156,10 @@ def shift_in_time(coarse: Closes, fine: Closes, within: int | None = None) -> Sh
     Every shift is tried, or those of up to `within` seconds either way.
     """
     step, length = search_step(coarse, fine), coarse.timeframe.seconds
-    ours = np.bincount((coarse.ends[1:] - coarse.ends[0]) // step, coarse.moves)
-    theirs = np.bincount((fine.ends[1:] - fine.ends[0]) // step, fine.moves)
-    if (cells := round(length / step)) > 1:
-        total = np.cumsum(theirs)
-        theirs = np.concatenate([total[:cells], total[cells:] - total[:-cells]])
+    ours, theirs = coarse.by_time(step), fine.by_time(step, max(round(length / step), 1))
     start = int(fine.ends[0] - coarse.ends[0])
     allowed = None if within is None else (-((within + start) // step), (within - start) // step)
-    found = _best_shift(ours.astype(np.float64), theirs.astype(np.float64), min(len(coarse) / len(ours), 1.0), allowed)
+    found = _best_shift(ours, theirs, min(len(coarse) / len(ours), 1.0), allowed)
     return Shift(start + found.amount * step, found.clarity)
 
 
@@ -135,20 +170,20 @@ def search_step(coarse: Closes, fine: Closes) -> int:
     return fine.timeframe.seconds * max(least // fine.timeframe.seconds, 1)
 
 
-def _best_shift(x: Floats, y: Floats, density: float, allowed: tuple[int, int] | None = None) -> Shift:
+def _best_shift(x: Spectrum, y: Spectrum, density: float, allowed: tuple[int, int] | None = None) -> Shift:
     """The k at which x[i] and y[i + k] correlate most clearly. `density` is the share of x that holds a return."""
     fewest = int(FEWEST_SHIFTED / density)
     low, high = fewest - len(x), len(y) - fewest
     if allowed:
         low, high = max(low, allowed[0]), min(high, allowed[1])
-    if min(len(x), len(y)) < fewest or low > high or not (x.any() and y.any()):
+    if min(len(x), len(y)) < fewest or low > high or not (x.power and y.power):
         return Shift(0, 0.0)
     size = 1 << (len(x) + len(y)).bit_length()
     size = next(size * eighths // 8 for eighths in (5, 6, 8) if size * eighths // 8 >= len(x) + len(y))
-    ours, theirs = (np.fft.rfft(each.astype(np.float32), size) for each in (x, y))
-    sums = np.fft.irfft(ours.conj() * theirs, size)
-    shifts = np.arange(low, high + 1)
+    sums = np.fft.irfft(x.transform(size).conj() * y.transform(size), size)
+    sums = np.concatenate([sums[size + min(low, 0) : size + min(high + 1, 0)], sums[max(low, 0) : max(high + 1, 0)]])
+    shifts = np.arange(low, high + 1, dtype=np.float32)
     shared = np.minimum(len(x), len(y) - shifts) - np.maximum(-shifts, 0)
-    scores = sums[shifts] ** 2 / shared
+    scores = sums * sums / shared
     best = int(scores.argmax())
-    return Shift(low + best, float(np.sqrt(scores[best] / ((x * x).mean() * (y * y).mean()))))
+    return Shift(low + best, float(np.sqrt(scores[best] / (x.power * y.power))))
