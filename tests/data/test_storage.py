@@ -96,6 +96,13 @@ def test_lost_files_block_no_other_dataset_and_each_can_be_replaced(lab):
     assert owner(lab).audit().ok
 
 
+def test_a_dataset_whose_file_is_lost_is_still_listed_with_its_sealed_bars(lab):
+    bring(lab, market(bars=1000))
+    before = listed(lab)["sealed_bars"]
+    lose(lab, "X")
+    assert listed(lab)["sealed_bars"] == pytest.approx(before, abs=2)
+
+
 def test_a_lost_file_does_not_give_its_market_a_fresh_count(lab):
     bring(lab, market())
     backtest(lab, FOLLOW)

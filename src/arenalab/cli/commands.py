@@ -38,6 +38,7 @@ class Command(NamedTuple):
     alternatives: tuple[Alternative, ...] = ()
     also_does: tuple[str, ...] = ()  # other MCP tools whose work it does, for hints that name them
     alone: str | None = None  # the operation that it runs when it is given no argument
+    question: str = ""  # what a person at a terminal is asked first, with the arguments' names in braces
     about_mcp: bool = False  # its messages are about MCP itself, so the tools' names in them stay
 
 
@@ -162,6 +163,7 @@ _DATA = {
         "All its bars can then be explored, and no new proof on it can survive.",
         ("data unseal BTCUSDT:4h",),
         positional=("dataset",),
+        question="Lift the seal of {dataset} and of its twins? No new proof on them could survive.",
     ),
 }
 _EXPLORE = {

@@ -12,6 +12,7 @@ from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError
 
 from arenalab.cli import options, terminal, views
 from arenalab.cli.commands import COMMANDS, GROUPS, OWNERS, Command, find_operation
+from arenalab.cli.confirmation import confirm
 from arenalab.cli.hints import flag
 from arenalab.cli.options import Json
 from arenalab.core.errors import Code, Interrupted, LabError
@@ -22,9 +23,11 @@ from arenalab.server import access
 def _function_for(command: Command, operation: str) -> Callable[..., None]:
     """A function that runs the command, with the signature from which cyclopts learns its options."""
 
-    def run(*by_position: Any, json: bool = False, **by_name: Any) -> None:
+    def run(*by_position: Any, json: bool = False, yes: bool = False, **by_name: Any) -> None:
         arguments = options.arguments_of({**dict(zip(command.positional, by_position, strict=False)), **by_name})
         name, arguments = _choose_operation(command, operation, arguments)
+        if command.question and not (yes or json):
+            confirm(command.question.format(**arguments))
         with terminal.progress_bar(command) as progress:
             result = find_operation(name)(OWNERS[name](progress=progress), arguments)
         if json:

@@ -20,6 +20,7 @@ from arenalab.languages.arena.parser import MAX_BYTES
 Json = Annotated[
     bool, Parameter(name="--json", negative="", show_default=False, help="Print only the result, as JSON.")
 ]
+_Yes = Annotated[bool, Parameter(negative="", show_default=False, help="Do not ask first.")]
 LONE_DASH = "\0-"  # stands in for a lone -, which cyclopts takes for an option; no real argument holds a NUL
 _MAY_BEGIN_WITH_MINUS = ("timezone", "utc_offset", "condition")
 
@@ -31,6 +32,8 @@ def parameters(command: Command, operation: Operation) -> list[inspect.Parameter
     for alternative in command.alternatives:
         annotation = Annotated[str | None, Parameter(help=alternative.help, metavar=alternative.argument.upper())]
         declared.append(inspect.Parameter(alternative.option, keyword, default=None, annotation=annotation))
+    if command.question:
+        declared.append(inspect.Parameter("yes", keyword, default=False, annotation=_Yes))
     return [*declared, inspect.Parameter("json", keyword, default=False, annotation=Json)]
 
 

@@ -69,7 +69,11 @@ class Dataset:
         return times[:0] if seal is None else times[Timeframe.parse(self.version.timeframe).ends(times) > seal]
 
     def sealed_bars(self, ledger: Ledger) -> int:
-        return len(self.sealed_times(ledger))
+        """How many bars are sealed. If their files are lost, it is estimated from the first and the last time."""
+        version, seal = self.version, self.market.sealed_from
+        if (count := len(self.sealed_times(ledger))) or seal is None or seal > version.last:
+            return count
+        return min(round(version.bars * (version.last - seal) / max(version.last - version.first, 1)), version.bars)
 
     def first_sealed(self, ledger: Ledger) -> int | None:
         """The first time that cannot be explored: the seal, or the open of the bar that straddles it."""

@@ -89,6 +89,9 @@ def calibration(output: Output, result: Fields) -> None:
 def backup(output: Output, result: Fields) -> None:
     output.headline(result["summary"])
     output.links({"Backup": result["directory"]})
+    if result["warnings"]:
+        output.paragraph("Keep your older backups, since this copy cannot restore what is damaged in it.")
+        return
     output.paragraph(
         "To restore it, close every program that uses arenalab, move the home away, and copy this folder into "
         "its place."
