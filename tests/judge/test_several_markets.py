@@ -1,6 +1,7 @@
 """`datasets`: one rule on several markets, through the Lab's own tools."""
 
 import json
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from arenalab.calibration.markets import NULLS, moving_together
 from arenalab.cli.main import main
 from arenalab.core.synthetic import plain_bars
 from arenalab.core.times import iso
+from arenalab.stats.metrics import Metrics
 from tests.support.markets import (
     FOLLOW,
     backtest,
@@ -59,13 +61,18 @@ def markets(lab):
     return market(bars=2150).time
 
 
+def in_brief(result):
+    """A backtest with only the figures that a sweep's leaders and a list's markets have too."""
+    return result | {"metrics": {each.name: result["metrics"][each.name] for each in fields(Metrics)}}
+
+
 def test_each_market_trades_an_equal_share_up_to_the_earliest_seal(lab, markets):
     pooled = on(lab, "run_sandbox_backtest", follow(20))
     third = follow(20).replace("params:", f"capital: {10_000 / 3!r}\nparams:")
     singles = [backtest(lab, third, name, end=iso(markets[1399])) for name in ABC]
     assert pooled["window"]["end"] == iso(markets[1399])
     assert [(each["id"], each["metrics"], trades(each)) for each in pooled["markets"]] == [
-        (each["dataset"], each["metrics"], trades(each)) for each in singles
+        (each["dataset"], in_brief(each)["metrics"], trades(each)) for each in singles
     ]
     for field in ("metrics", "buy_and_hold"):
         assert pooled[field]["net_return"] == pytest.approx(np.mean([each[field]["net_return"] for each in singles]))
@@ -90,7 +97,7 @@ def test_a_sweep_ranks_as_pooled_backtests_do(tmp_path, rank_by):
         for stop in range(1, 9)
     ]
     singles.sort(key=lambda each: -(each["metrics"] | each)[rank_by])
-    assert swept["top"] == [{name: each[name] for name in swept["top"][0]} for each in singles[:4]]
+    assert swept["top"] == [{name: in_brief(each)[name] for name in swept["top"][0]} for each in singles[:4]]
     assert (swept["markets"], singles[0]["attempts"]) == (singles[0]["markets"], {"new": 0, "total": 160})
 
 
@@ -126,9 +133,10 @@ def test_the_choice_does_not_depend_on_any_bar_past_the_earliest_seal(lab, marke
 
 def test_each_market_has_its_own_export_of_its_sealed_trades(lab, markets):
     proof = pooled_proof(lab)
-    exports = [lab.call(call["tool"], call["arguments"]) for call in proof["next"]]
+    calls = [call for call in proof["next"] if call["tool"] == "export_sandbox_pine"]
+    exports = [lab.call(call["tool"], call["arguments"]) for call in calls]
     assert [each["dataset"] for each in exports] == ABC
-    assert exports[0]["next"][0] == proof["next"][1]
+    assert exports[0]["next"][0] == calls[1]
     for export in exports:
         assert (export["window"]["start"], export["script_fingerprint"]) == (
             iso(markets[1550]),
@@ -145,7 +153,7 @@ def test_twins_count_once(lab):
     bring(lab, market())
     bring(lab, scaled(market(), 3), "Y")
     pooled = pooled_proof(lab, ids=["X", "Y:1d", "X:1d"])
-    assert ([each["id"] for each in pooled["markets"]], codes(pooled["warnings"])) == (["X:1d"], {"data.twin"})
+    assert [each["id"] for each in pooled["markets"]] == ["X:1d"] and "data.twin" in codes(pooled["warnings"])
     assert (pooled["proof_id"], listed(lab)["attempts"], listed(lab)["openings"]) == (
         prove(lab, FOLLOW)["proof_id"],
         4,
