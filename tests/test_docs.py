@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from arenalab.api.csv_files import write_bars
@@ -12,7 +13,7 @@ from arenalab.cli.tools_page import tools_page
 from arenalab.clients.known import Machine
 from arenalab.judge.gates import MEANINGS
 from tests.support import binance, mcp_servers
-from tests.support.markets import every, market
+from tests.support.markets import bring, every, market, scaled
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -37,6 +38,8 @@ def test_every_block_says_what_it_holds():
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "arena")])
 def test_the_scripts_shown_trade(page, lab):
+    calm = market("random_walk", 12_000)
+    bring(lab, scaled(calm, 20 / np.median(calm.close)), "VIX")
     for script in blocks(page, "arena"):
         assert lab.run_sandbox_backtest(script, "DEMO_IBM:1d").metrics.trades > 0
 

@@ -13,6 +13,7 @@ from tests.support.markets import (
     codes,
     every,
     follow,
+    in_brief,
     listed,
     market,
     owner,
@@ -139,7 +140,7 @@ def test_a_sweep_ranks_as_single_backtests_do(lab, rank_by):
     swept = lab.call("run_sandbox_sweep", {"script": grid, "dataset": "X", "rank_by": rank_by, "top": 3})
     singles = [backtest(lab, grid, params={"n": n, "away": away}) for n in range(2, 10) for away in range(1, 6)]
     singles.sort(key=lambda each: -(each | each["metrics"])[rank_by])
-    assert swept["top"] == [{name: each[name] for name in swept["top"][0]} for each in singles[:3]]
+    assert swept["top"] == [{name: in_brief(each)[name] for name in swept["top"][0]} for each in singles[:3]]
     assert (swept["variants"], swept["device"], listed(lab)["attempts"]) == (40, "cpu", 40)
 
 

@@ -27,8 +27,8 @@ def rule(tmp_path, home):
 def shown(cli, *words):
     """A command's JSON. The same command, run again for a person, succeeds too."""
     result, ran = cli.json(*words), cli(*words)
-    assert (ran.status, ran.err) == (0, "")
-    assert ran.out.strip()
+    assert ran.status == 0 and ran.out.strip()
+    assert "[autoresearch.raises_the_bar]" in ran.err if words[0] == "research" else not ran.err
     assert next(iter(result)) == "summary"
     assert isinstance(result["next"], list)
     return result

@@ -18,7 +18,7 @@ const call = (name, args, options) => client.callTool({ name, arguments: args },
 const { tools } = await client.listTools();
 const steps = [];
 let following = { tool: "start_here", arguments: {} };
-while (steps.length < 5) {
+while (steps.length < 6) {
   const body = (await call(following.tool, following.arguments)).structuredContent;
   if (body.state !== "running") steps.push([following.tool, body]);
   following = body.next[0];

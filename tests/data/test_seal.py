@@ -201,6 +201,7 @@ def transcript(folder, bars):
     call("list_proofs")
     call("list_sandbox_datasets")
     files = [path for path in sorted(lab.home.root.glob("*/**/*")) if path.is_file() and path.parent.name != "bars"]
+    files.remove(lab.home.cache / "audit.json")  # it holds a hash of the ledger's rows, with their times of day
     text = json.dumps([said, [(path.name, path.read_bytes().decode("latin-1")) for path in files]], indent=1)
     text = text.replace(json.dumps(str(folder))[1:-1], "").replace(said[0]["fingerprint"], "")
     return re.sub(r'"seconds": [\d.]+', "", text).splitlines()

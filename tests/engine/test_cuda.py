@@ -20,9 +20,9 @@ from arenalab.engine.backends import devices
 from arenalab.engine.run import Engine
 from arenalab.ir.grid import Grid
 from arenalab.judge.runs.sweep import GridSweep
-from arenalab.judge.training_window import TrainingWindow
 from arenalab.judge.universe import Universe
 from arenalab.languages.arena.parser import parse
+from tests.support.markets import window_on
 from tests.support.random_rules import TICK, random_bars
 
 ON_GPU = os.environ.get("ARENALAB_TEST_GPU") == "1"
@@ -171,7 +171,7 @@ def test_auto_starts_again_on_the_cpu_when_the_gpu_fails_part_way(monkeypatch):
         raise LabError(Code.DEVICE_UNAVAILABLE, "Out of memory.")
 
     window, grid = (
-        TrainingWindow(None, random_bars(random.Random(0), 300), 0, COSTS),
+        window_on(random_bars(random.Random(0), 300), 0, COSTS),
         Grid.whole(parse(CROSS.format(4, 9))),
     )
     expected = GridSweep.run(Universe([window]), grid, "score", Progress(), "cpu")

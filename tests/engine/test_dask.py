@@ -124,7 +124,7 @@ def test_a_worker_killed_in_mid_sweep_loses_nothing(client, lab, tmp_path):
     expected = lab.call("run_sandbox_sweep", {**SWEEP, "device": "cpu"})
     assert 0 < killed[0] < 0.1
     assert (found["device"], found["attempts"]) == ("dask", {"new": 600, "total": 600})
-    assert {**found, "device": "cpu", "seconds": 0} == {**expected, "seconds": 0}
+    assert found | {name: expected[name] for name in ("device", "seconds", "report_file")} == expected
 
 
 def test_a_cancelled_sweep_counts_nothing(client, tmp_path):

@@ -11,9 +11,9 @@ from arenalab.core.progress import Progress
 from arenalab.core.times import YEAR
 from arenalab.ir.grid import Grid
 from arenalab.judge.runs.single import run_market
-from arenalab.judge.training_window import TrainingWindow
 from arenalab.languages.arena.parser import parse
 from tests.engine.test_leaders import NEAR_TIES, assert_ranked_as_singles
+from tests.support.markets import window_on
 from tests.support.random_rules import TICK, random_bars, random_rule
 
 PLAIN = Costs(5, 1, TICK, 0.0001)
@@ -121,6 +121,6 @@ def test_sweeps_rank_as_single_backtests_do(seeds=range(45)):
             long, short = rng.choice(((0, 0), (500, 0), (100, 300), (3000, 9000)))
             costs = replace(PLAIN, point_value=5, fee_per_unit=0.1, long_carry_bps=long, short_carry_bps=short)
             bars = with_dividends(rng, bars) if seed % 3 else bars
-            assert_ranked_as_singles(TrainingWindow(None, bars, rng.choice((0, 20)), costs), Grid.whole(rule), rng)
+            assert_ranked_as_singles(window_on(bars, rng.choice((0, 20)), costs), Grid.whole(rule), rng)
             ranked += 1
     assert ranked > len(seeds) / 3

@@ -11,9 +11,9 @@ from arenalab.core.progress import Progress
 from arenalab.ir.grid import Grid
 from arenalab.judge.runs.single import run_market
 from arenalab.judge.runs.sweep import GridSweep
-from arenalab.judge.training_window import TrainingWindow
 from arenalab.judge.universe import Universe
 from arenalab.languages.arena.parser import parse
+from tests.support.markets import window_on
 from tests.support.random_rules import TICK, random_bars, random_rule
 
 FIGURES = {
@@ -72,9 +72,7 @@ def test_random_rules(as_long_history, monkeypatch, seeds=range(80)):
         if rule.variants >= 6:
             bars = random_bars(rng, rng.choice((60, 400, 1500)), seed % 2, swing=rng.choice((0.006, 0.02, 0.05)))
             costs = Costs(rng.choice((0, 5, 40)), rng.choice((0, 1)), TICK, 0.0001)
-            ties += assert_ranked_as_singles(
-                TrainingWindow(None, bars, rng.choice((0, 20)), costs), Grid.whole(rule), rng
-            )
+            ties += assert_ranked_as_singles(window_on(bars, rng.choice((0, 20)), costs), Grid.whole(rule), rng)
             ranked += 1
     assert ranked > len(seeds) / 3
     assert ties > 100
@@ -83,12 +81,12 @@ def test_random_rules(as_long_history, monkeypatch, seeds=range(80)):
 @pytest.mark.parametrize(("side", "fee"), [("entry", 0), ("entry", 40), ("short_entry", 5)])
 def test_ties_near_ties_and_variants_that_only_hold_the_market(side, fee):
     rng = random.Random(fee)
-    trial = TrainingWindow(None, random_bars(rng, 1200), 10, Costs(fee, 0, TICK, 0.0001))
+    trial = window_on(random_bars(rng, 1200), 10, Costs(fee, 0, TICK, 0.0001))
     assert assert_ranked_as_singles(trial, Grid.whole(parse(NEAR_TIES.format(side))), rng) > 0
 
 
 def test_ceilings_that_prove_too_low_are_all_raised():
-    trial = TrainingWindow(None, random_bars(random.Random(5), 500), 0, Costs(5, 0, TICK, 0.0001))
+    trial = window_on(random_bars(random.Random(5), 500), 0, Costs(5, 0, TICK, 0.0001))
     search = GridSweep.run(Universe([trial]), Grid.whole(parse(NEAR_TIES.format("entry"))), "score", Progress())
     wrong = search.estimates.figures - np.random.default_rng(0).uniform(0.5, 1, search.grid.size)
     assert replace(search, estimates=replace(search.estimates, figures=wrong, upper_bounds=wrong)).leaders(

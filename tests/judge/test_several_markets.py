@@ -1,7 +1,6 @@
 """`datasets`: one rule on several markets, through the Lab's own tools."""
 
 import json
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ from arenalab.calibration.markets import NULLS, moving_together
 from arenalab.cli.main import main
 from arenalab.core.synthetic import plain_bars
 from arenalab.core.times import iso
-from arenalab.stats.metrics import Metrics
 from tests.support.markets import (
     FOLLOW,
     backtest,
@@ -21,6 +19,7 @@ from tests.support.markets import (
     every,
     follow,
     gates,
+    in_brief,
     listed,
     market,
     owner,
@@ -59,11 +58,6 @@ def markets(lab):
     for symbol, bars in zip("ABC", three(), strict=True):
         bring(lab, bars, symbol)
     return market(bars=2150).time
-
-
-def in_brief(result):
-    """A backtest with only the figures that a sweep's leaders and a list's markets have too."""
-    return result | {"metrics": {each.name: result["metrics"][each.name] for each in fields(Metrics)}}
 
 
 def test_each_market_trades_an_equal_share_up_to_the_earliest_seal(lab, markets):

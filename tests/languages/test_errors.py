@@ -95,7 +95,11 @@ def test_in_a_condition(condition, expected, words, problems, refusal):
         ("params:\n  high: min=1 max=3\nexit:\n  timeout: high", ["syntax 5:3"], "word of the language"),
         ("params:\n  n: min=0 max=3\nexit:\n  timeout: n", ["type 7:12"], "can be 0"),
         ("params:\n  n: min=-1 max=3\nexit:\n  condition: low[n] > low", ["future_reference 7:18"], "can be -1"),
-        ("params:\n  n: min=1 max=9 default=5\nexit:\n  timeout: 6", ["unbound_param 5:3"], "no 5"),
+        (
+            "params:\n  n: min=1 max=9 default=5\nexit:\n  timeout: 6",
+            ["unbound_param 5:3"],
+            "5, is not in",
+        ),
         ("params:\n  n: min=5 max=9\nexit:\n  timeout: 5\n  cooldown: 5", ["unbound_param 5:3"], "unclear"),
         (
             "params:\n  n: min=5 max=9\n  m: min=5 max=9\nexit:\n  timeout: 5",

@@ -3,8 +3,9 @@
 import csv
 import itertools
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +17,8 @@ from arenalab.calibration.markets import EDGES, NULLS
 from arenalab.calibration.rules import sides
 from arenalab.core.bars import Bars
 from arenalab.core.times import Timeframe
+from arenalab.judge.training_window import TrainingWindow
+from arenalab.stats.metrics import Metrics
 
 PRICES = ("open", "high", "low", "close")
 _files = itertools.count()
@@ -82,6 +85,16 @@ def prove(lab, text, dataset="X", **more):
 
 def backtest(lab, text, dataset="X", **more):
     return lab.call("run_sandbox_backtest", {"script": text, "dataset": dataset, **more})
+
+
+def in_brief(result):
+    """A backtest with only the figures that a sweep's leaders and a list's markets have too."""
+    return result | {"metrics": {each.name: result["metrics"][each.name] for each in fields(Metrics)}}
+
+
+def window_on(bars, first, costs):
+    """A training window on bars that are in no home."""
+    return TrainingWindow(SimpleNamespace(id="X", refusal_to_trade=None), bars, first, costs)
 
 
 def listed(lab, dataset="X:1d"):

@@ -22,6 +22,7 @@ PATH = [
     "start_here",
     "list_sandbox_datasets",
     "validate_sandbox_strategy",
+    "prove_sandbox_script",  # a mirage, which leads on to the market that has an edge
     "prove_sandbox_script",
     "export_sandbox_pine",
 ]

@@ -421,7 +421,7 @@ def estimate_returns(
         market_product += mul(share, after[CUM_CARRY_PRODUCT + side] - before[CUM_CARRY_PRODUCT + side])
         gathered = position * (after[CUM_INCOME + side] - before[CUM_INCOME + side])
         drift = abs(share * gathered / equity)  # of the exposure, as the income gathers in cash
-        sums[SQUARES_ERROR] += mul(drift * (1 + abs(share)), 2 * market_squares + mul(drift, drift))
+        sums[SQUARES_ERROR] += mul(drift * (1 + abs(share)), mul(2, market_squares) + mul(drift, drift))
     # A sum of returns is the logarithm of the growth, plus half their squares, plus a small remainder.
     log_growth = mul(change, 2 + mul(change * change, 2 / 3 + mul(change * change, 0.4)))  # by its series
     remainder = mul(share * share * share, bar_data[uint(end), CUM_REMAINDER] - bar_data[uint(bar), CUM_REMAINDER])
