@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from arenalab.api import arguments, score_history
+from arenalab.api import arguments, history, score_history
 from arenalab.api.context import Context, DatasetRequest, optional_time
 from arenalab.api.operation import operation, operations
 from arenalab.api.tools import (
@@ -134,7 +134,7 @@ class Lab:
         with self._context() as context:
             return guide.validate(context, script)
 
-    @operation()
+    @operation(record=history.record)
     def run_sandbox_backtest(
         self,
         script: arguments.Script,
@@ -155,7 +155,7 @@ class Lab:
         with self._context() as context:
             return backtests.run_backtest(context, script, request, params, start, end, robustness, picture)
 
-    @operation()
+    @operation(record=history.record)
     def run_sandbox_sweep(
         self,
         script: arguments.Script,
@@ -175,7 +175,7 @@ class Lab:
         with self._context() as context:
             return backtests.run_sweep(context, script, request, start, end, top, rank_by, device, picture)
 
-    @operation(repeatable=False)
+    @operation(repeatable=False, record=history.record)
     def prove_sandbox_script(
         self,
         script: arguments.Script,
@@ -197,7 +197,7 @@ class Lab:
         with self._context() as context:
             return proofs.prove(context, script, request, declared_attempts, dry_run, seen_until, open_anyway)
 
-    @operation()
+    @operation(record=history.record)
     def export_sandbox_pine(
         self,
         proof_id: exports.OptionalProofId = None,
@@ -313,7 +313,7 @@ class Lab:
         with self._context() as context:
             return research.abandon(context, session_id)
 
-    @operation()
+    @operation(record=history.record)
     def measure_pattern(
         self, condition: patterns.Condition, dataset: arguments.DatasetId, horizons: patterns.Horizons = None
     ) -> patterns.Measured:
@@ -323,7 +323,7 @@ class Lab:
         with self._context() as context:
             return patterns.measure(context, condition, dataset, horizons)
 
-    @operation()
+    @operation(record=history.record)
     def show_chart(
         self,
         dataset: arguments.DatasetId,

@@ -22,6 +22,8 @@ from arenalab.core.notices import counted
 Method = TypeVar("Method", bound=Callable[..., Result])
 Precheck = Callable[[Home, Mapping[str, Any]], None]
 """A check of the raw arguments before validation, which can raise a more specific error than validation would."""
+Recorder = Callable[[Home, Mapping[str, Any], Any], None]
+"""Keeps a call that has succeeded, from its validated arguments and its whole result."""
 _CONFIG = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
@@ -42,6 +44,7 @@ class Operation:
     online: bool
     precheck: Precheck | None
     repeatable: bool = True
+    record: Recorder | None = None
 
     @property
     def name(self) -> str:
@@ -61,12 +64,16 @@ class Operation:
         }
         return create_model(self.name, __config__=_CONFIG, **fields)
 
-    def __call__(self, lab: _HasHome, arguments: Mapping[str, Any]) -> Result:
-        """Validate the arguments, run the method, and shorten its result to the size limit."""
+    def __call__(self, lab: _HasHome, arguments: Mapping[str, Any], shorten: bool = True) -> Result:
+        """Validate the arguments, run the method, and `shorten` its result to the size limit."""
         try:
             if self.precheck:
                 self.precheck(lab.home, arguments)
-            return fit_to_limit(self.method(lab, **self._validate(arguments)), lab.home)
+            checked = self._validate(arguments)
+            result = self.method(lab, **checked)
+            if self.record:
+                self.record(lab.home, checked, result)
+            return fit_to_limit(result, lab.home) if shorten else result
         except LabError:
             raise
         except OSError as error:
@@ -127,11 +134,12 @@ def operation(
     online: bool = False,
     precheck: Precheck | None = None,
     repeatable: bool = True,
+    record: Recorder | None = None,
 ) -> Callable[[Method], Method]:
     """Make a method an operation. It keeps its signature, and its arguments are validated on every call."""
 
     def decorate(method: Method) -> Method:
-        definition = Operation(method, reads_only, online, precheck, repeatable)
+        definition = Operation(method, reads_only, online, precheck, repeatable, record)
 
         @functools.wraps(method)
         def checked(lab: _HasHome, /, *args: Any, **named: Any) -> Result:

@@ -118,7 +118,7 @@ class NodeScorer:
             outcome, late_run = self._extra_checks(run, spare_attempt)
         with ledger.transaction():
             if tree.live_session(ledger, key).id != self.session.id and step is not None:
-                raise LabError(Code.CANCELLED, "This search was stopped.")
+                raise LabError(Code.CANCELLED, "This search was stopped.", "Its session is still open.")
             counted = universe.count(ledger, grid.rule, sweep.hashes, sweep.estimates.sample)
             universe.show_references(ledger, key)  # so that their seals stay shut until the session ends
             if late_run:

@@ -140,4 +140,12 @@ STEPS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE nodes ADD COLUMN max_drawdown REAL",
         "ALTER TABLE nodes ADD COLUMN trades_per_year REAL",
     ),
+    (
+        "ALTER TABLE sessions ADD COLUMN foreground INTEGER",
+        """CREATE TABLE runs (
+            id INTEGER PRIMARY KEY, created TEXT NOT NULL, key TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
+            datasets TEXT NOT NULL, body TEXT NOT NULL)""",
+        *_append_only("runs"),
+        *_no_overwriting("runs"),
+    ),
 )

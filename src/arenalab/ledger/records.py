@@ -229,6 +229,7 @@ class Session(Record):
     side: TradedSide | None = None
     min_trades_per_year: float | None = None
     max_trades_per_year: float | None = None
+    foreground: int | None = None  # 1 for a search in a terminal, which ends with its process and is never resumed
 
     @property
     def ids(self) -> list[str]:
@@ -303,6 +304,20 @@ class Follow(Record):
     fresh: int
     unstored: int
     known: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredRun(Record):
+    """A backtest, a sweep or another run on training bars, for the history. It counts nothing.
+
+    `datasets` has their ids, with spaces between, and `body` is the JSON of `api.history.Run`.
+    """
+
+    table = "runs"
+    key: str
+    kind: str
+    datasets: str
+    body: str
 
 
 TABLES = tuple(kind.table for kind in Record.__subclasses__())

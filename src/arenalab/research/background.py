@@ -1,14 +1,17 @@
-"""Starts and resumes background searches.
+"""Starts, stops and resumes searches.
 
-A search is a `running` session in the ledger and a detached process that holds the session's file lock. If the lock is
-free, the process has died.
+A search is a `running` session in the ledger and a process that holds the session's file lock. A search in a terminal
+ends with its process. A background search has a supervisor process, which starts it again if it is killed. If both die,
+as in a reboot, the next start of a server resumes it. Looking at a session never starts anything.
 """
 
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -19,7 +22,7 @@ from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Session
 
 DEFAULT_ATTEMPTS = 20_000
-_START_UP = 3.0  # seconds in which a new process is expected to take its lock
+_START_UP = 60.0  # seconds in which a new supervisor is expected to take its lock, on a busy PC
 
 
 def lock(home: Home, key: str) -> FileLock:
@@ -28,17 +31,58 @@ def lock(home: Home, key: str) -> FileLock:
     return FileLock(home.jobs / f"{key}.lock")
 
 
-def begin(ledger: Ledger, key: str, minutes: float | None, max_attempts: int | None, seed: int) -> Session:
-    """Mark the session as running. If it is running already, that run and its limits stand."""
+def supervisor_lock(home: Home, key: str) -> FileLock:
+    """The file lock that the supervisor of this session's background search holds."""
+    return lock(home, f"{key}.supervisor")
+
+
+def start_lock(home: Home, key: str) -> FileLock:
+    """The file lock under which a supervisor is started, or decides to leave."""
+    return lock(home, f"{key}.start")
+
+
+def starting_mark(home: Home, key: str) -> Path:
+    """The file that exists from the start of a supervisor until it holds its lock."""
+    return home.jobs / f"{key}.starting"
+
+
+def has_process(home: Home, key: str) -> bool:
+    """Whether a process is working on this session's search, or is about to."""
+    with suppress(FileNotFoundError):
+        if 0 <= time.time() - starting_mark(home, key).stat().st_mtime < _START_UP:
+            return True
+    try:  # others who look hold the locks for an instant, hence the short wait
+        with supervisor_lock(home, key).acquire(0.02, 0.005), lock(home, key).acquire(0.02, 0.005):
+            return False
+    except Timeout:
+        return True
+
+
+def was_cut_short(ledger: Ledger, run: Session) -> bool:
+    """Whether the ledger has this search as running although its process has died."""
+    dead = run.state == "running" and not has_process(ledger.home, run.key)
+    return dead and tree.session(ledger, run.key).id == run.id  # or else it has just ended in good order
+
+
+def begin(
+    ledger: Ledger, key: str, minutes: float | None, max_attempts: int | None, seed: int, foreground: bool = False
+) -> Session:
+    """Mark the session as running. A search in the `foreground` must already hold the session's lock.
+
+    Asked for a background search, a run that is going on or can be resumed stands, with its own limits.
+    """
     with ledger.transaction():
         session = tree.live_session(ledger, key)
-        if session.state == "running":
+        if session.state == "running" and not foreground and (_can_resume(session) or has_process(ledger.home, key)):
             return session
         more = max_attempts or (None if minutes else DEFAULT_ATTEMPTS)
         deadline, limit = minutes and time.time() + 60 * minutes, more and tree.attempts(ledger, key) + more
-        return ledger.append(
-            replace(session, state="running", deadline=deadline, attempt_limit=limit, seed=seed, problem=None)
-        )
+        run = replace(session, state="running", deadline=deadline, attempt_limit=limit, seed=seed, problem=None)
+        return ledger.append(replace(run, foreground=1 if foreground else None))
+
+
+def _can_resume(run: Session) -> bool:
+    return not run.foreground and not (run.deadline and time.time() >= run.deadline)
 
 
 def end(ledger: Ledger, run: Session, problem: str | None = None) -> None:
@@ -49,22 +93,16 @@ def end(ledger: Ledger, run: Session, problem: str | None = None) -> None:
 
 
 def ensure_working(ledger: Ledger, run: Session) -> None:
-    """Start a process for a running session that has none. It continues where the last one stopped."""
-    if run.state != "running":
-        return
+    """Start the processes of a background search that has none. It continues where the last one stopped."""
     home = ledger.home
-    try:
-        with lock(home, run.key).acquire(blocking=False):
-            started = home.jobs / f"{run.key}.starting"
-            if started.exists() and 0 <= time.time() - started.stat().st_mtime < _START_UP:
-                return
-            if run.deadline and time.time() >= run.deadline:
-                end(ledger, run)
-            else:
-                started.touch()
-                _spawn(home, run.key)
-    except Timeout:
-        pass
+    with start_lock(home, run.key):
+        if not was_cut_short(ledger, run) or run.foreground:
+            return
+        if _can_resume(run):
+            starting_mark(home, run.key).touch()
+            _spawn(home, run.key)
+        else:
+            end(ledger, run)
 
 
 def _spawn(home: Home, key: str) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import anyio
+import anyio.to_thread
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -21,6 +22,7 @@ from arenalab.api.jobs import Body, Job, JobManager, job_seconds
 from arenalab.api.lab import TOOLS
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.home import Home
+from arenalab.server import prompts, resources
 from arenalab.server.cancellation import Cancellations
 from arenalab.server.schema import input_schema
 from arenalab.server.toolsets import FullToolset, Toolset
@@ -28,6 +30,30 @@ from arenalab.server.toolsets import FullToolset, Toolset
 _POLL_SECONDS = 0.05  # between two looks at a job's progress
 _HEARTBEAT_SECONDS = 5.0  # the longest time without a progress notification
 _CANCELLED = LabError(Code.CANCELLED, "The call was cancelled.", "Send it again to run it from the start.")
+_TITLES = {
+    "start_here": "Read the guide",
+    "list_sandbox_datasets": "List the datasets",
+    "import_sandbox_dataset": "Import bars",
+    "fetch_sandbox_dataset": "Download bars",
+    "validate_sandbox_strategy": "Check a script",
+    "run_sandbox_backtest": "Backtest",
+    "run_sandbox_sweep": "Sweep the params",
+    "prove_sandbox_script": "Prove a rule",
+    "export_sandbox_pine": "Export to Pine",
+    "compare_tradingview_trades": "Compare with TradingView",
+    "start_autoresearch": "Open a research session",
+    "submit_autoresearch_script": "Submit a script",
+    "run_autoresearch": "Search for a rule",
+    "get_autoresearch": "Show a research session",
+    "finish_autoresearch": "Finish and prove",
+    "abandon_autoresearch": "Abandon a session",
+    "measure_pattern": "Measure a pattern",
+    "show_chart": "Draw a chart",
+    "list_proofs": "List the proofs",
+    "get_proof": "Show a proof",
+    "follow_proof": "Follow a rule",
+    "recheck_proof": "Recheck a rule",
+}
 
 
 def tool_definition(name: str) -> types.Tool:
@@ -39,7 +65,9 @@ def tool_definition(name: str) -> types.Tool:
         idempotent_hint=tool.repeatable,
         open_world_hint=tool.online,
     )
-    return types.Tool(name=name, description=tool.description, input_schema=input_schema(tool), annotations=hints)
+    return types.Tool(
+        name=name, title=_TITLES[name], description=tool.description, input_schema=input_schema(tool), annotations=hints
+    )
 
 
 def _tool_result(body: Body) -> types.CallToolResult:
@@ -112,6 +140,28 @@ def build_server(toolset: Toolset, cancellations: Cancellations) -> Server[JobMa
             return _tool_result(await jobs.outcome(job))
         return _tool_result(_CANCELLED.to_json())
 
+    async def list_resources(context: ServerRequestContext[JobManager], params: Any) -> types.ListResourcesResult:
+        return types.ListResourcesResult(resources=await anyio.to_thread.run_sync(list, resources.listing(toolset)))
+
+    async def list_templates(
+        context: ServerRequestContext[JobManager], params: Any
+    ) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[resources.PROOF_TEMPLATE])
+
+    async def read_resource(
+        context: ServerRequestContext[JobManager], params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        return types.ReadResourceResult(contents=[await anyio.to_thread.run_sync(resources.read, toolset, params.uri)])
+
+    async def list_prompts(context: ServerRequestContext[JobManager], params: Any) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=prompts.listing())
+
+    async def get_prompt(
+        context: ServerRequestContext[JobManager], params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        return prompts.filled(params.name, params.arguments or {})
+
+    has_prompts = isinstance(toolset, FullToolset)  # they name tools that a catalogue lacks
     return Server(
         toolset.name,
         version=version("arenalab"),
@@ -119,6 +169,11 @@ def build_server(toolset: Toolset, cancellations: Cancellations) -> Server[JobMa
         lifespan=lifespan,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
+        on_read_resource=read_resource,
+        on_list_prompts=list_prompts if has_prompts else None,
+        on_get_prompt=get_prompt if has_prompts else None,
     )
 
 

@@ -20,7 +20,7 @@ from arenalab.api.tools.research.models import (
 )
 from arenalab.api.tools.research.prechecks import check_fixed_settings, check_session_open, check_start
 from arenalab.api.tools.research.running import finish, proof_with_report, search_here, submit
-from arenalab.api.tools.research.sessions import abandon, get, resume, run, search_cost, start
+from arenalab.api.tools.research.sessions import abandon, get, resume, run, search_cost, start, stop
 
 __all__ = [
     "Goal",
@@ -51,5 +51,6 @@ __all__ = [
     "search_cost",
     "search_here",
     "start",
+    "stop",
     "submit",
 ]

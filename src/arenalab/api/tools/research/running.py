@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -106,20 +107,16 @@ def search_here(context: Context, key: str, minutes: float | None, max_attempts:
     load_engine(context.progress)  # loading must not use up the time limit
     lock = background.lock(context.home, key)
     while not lock.is_locked:
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
+        if not background.has_process(context.home, key):
+            with suppress(Timeout):
+                lock.acquire(blocking=False)
+        else:
             so_far = counted(tree.attempts(context.ledger, key), "attempt")
             context.progress.step(0, 1, f"Waiting for a background search, which has made {so_far}")
             time.sleep(0.5)
     try:
-        session = tree.live_session(context.ledger, key)
-        expired = session.deadline is not None and time.time() >= session.deadline
-        if session.state == "running" and expired:
-            background.end(context.ledger, session)
-        error = loop.search(
-            context.ledger, background.begin(context.ledger, key, minutes, max_attempts, seed), context.progress
-        )
+        run = background.begin(context.ledger, key, minutes, max_attempts, seed, foreground=True)
+        error = loop.search(context.ledger, run, context.progress)
     finally:
         lock.release()
     if error:

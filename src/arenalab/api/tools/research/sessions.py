@@ -106,19 +106,37 @@ def _cost_to_market(attempts: int, more: int) -> Note:
 
 
 def get(context: Context, key: str | None) -> Status:
-    """The status of a session, or of the latest if `key` is None. A search that was cut short is restarted."""
+    """The status of a session, or of the latest if `key` is None. It changes nothing, and starts nothing."""
     keys = tree.keys(context.ledger)
     if key is None and not keys:
         hint = "Open one with start_autoresearch, or run `arenalab research`."
         raise LabError(Code.NOT_FOUND, "There is no research session yet.", hint)
     session = tree.session(context.ledger, keys[-1] if key is None else key)
-    background.ensure_working(context.ledger, session)
+    cut_short = background.was_cut_short(context.ledger, session)
     with context.ledger.transaction(write=False):
-        return status(context, tree.session(context.ledger, session.key))
+        return status(context, _as_stopped(session) if cut_short else tree.session(context.ledger, session.key))
+
+
+def _as_stopped(run: Session) -> Session:
+    """How to show a search whose process has died."""
+    problem = (
+        "The search ended when its terminal was closed. Nothing is lost, and it does not start again by itself."
+        if run.foreground
+        else "The background search was cut short, as by a reboot. It resumes with run_autoresearch, or when a server "
+        "starts."
+    )
+    return replace(run, state="open", problem=problem)
+
+
+def stop(context: Context, key: str) -> Status:
+    """End the session's search, if it has one, and leave the session open."""
+    if (session := tree.live_session(context.ledger, key)).state == "running":
+        background.end(context.ledger, session)
+    return get(context, key)
 
 
 def resume(context: Context) -> None:
-    """Restart the background process of every session whose search was cut short."""
+    """Restart every background search that was cut short. One that ran in a terminal is left alone."""
     for session in tree.live_sessions(context.ledger):
         background.ensure_working(context.ledger, session)
 
