@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
@@ -174,9 +174,17 @@ class MarketRun(BacktestResult):
 
     @cached_property
     def series(self) -> MarketReturns:
-        curves = self.replay.curves
-        benchmark = market_returns(self.bars, self.first)
-        return MarketReturns(curves.returns, curves.returns_at_close, curves.exposure, benchmark, self.lookback)
+        return replace(self._returns, lookback=self.lookback)
+
+    @cached_property
+    def score(self) -> float:
+        """The training score. It needs no `lookback`, which would slow each of a sweep's replays."""
+        return self._returns.score()
+
+    @cached_property
+    def _returns(self) -> MarketReturns:
+        curves, benchmark = self.replay.curves, market_returns(self.bars, self.first)
+        return MarketReturns(curves.returns, curves.returns_at_close, curves.exposure, benchmark)
 
     @property
     def lookback(self) -> int:
