@@ -5,12 +5,15 @@ default, because some clients drop those from the schema. The whole tool list mu
 """
 
 import json
+import math
 import re
+from numbers import Integral, Real
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 MAX_MARKETS = 100
+_LONGEST_SETTING, _LARGEST_SETTING = 500, 1e308
 
 
 def _refuse_bool(value: Any) -> Any:
@@ -27,6 +30,14 @@ def _parse_json_object(value: Any) -> Any:
         raise ValueError('should be an object such as {"fast": 10}') from None
 
 
+def _check_setting(value: Any) -> Any:
+    if isinstance(value, bool) or (isinstance(value, str) and len(value) <= _LONGEST_SETTING):
+        return value
+    if isinstance(value, Real) and value < _LARGEST_SETTING and -value < _LARGEST_SETTING:
+        return int(value) if isinstance(value, Integral) else float(value)
+    raise ValueError(f"each value should be a number, true, false or a text of up to {_LONGEST_SETTING} characters")
+
+
 def _parse_id_list(value: Any) -> Any:
     """A list may come as text: JSON from some clients, and with commas from the command line."""
     return re.findall(r"""[^\s,\[\]"']+""", value) if isinstance(value, str) else value
@@ -40,8 +51,9 @@ def integer_as_text(value: Any) -> Any:
 Number = Annotated[float, BeforeValidator(_refuse_bool)]
 Integer = Annotated[int, BeforeValidator(_refuse_bool)]
 ShortText = Annotated[str, Field(max_length=200)]
+Settings = dict[str, Annotated[bool | int | float | str, BeforeValidator(_check_setting)]]
 
-Script = Annotated[str, Field(description="ArenaScript text, or the script_id that validation returned.")]
+Script = Annotated[str, Field(description="ArenaScript or Pine text, or a script_id.")]
 DatasetId = Annotated[ShortText, Field(description="A dataset's id, such as DEMO_AAPL:1d.")]
 DatasetOrAsset = Annotated[
     ShortText | None, Field(description="A dataset's id, such as DEMO_AAPL:1d. Default: the script's asset.")
@@ -55,17 +67,23 @@ DatasetList = Annotated[
     ),
 ]
 Params = Annotated[
-    dict[str, Number] | None,
+    Settings | None,
     BeforeValidator(_parse_json_object),
-    Field(description='A value for each param, such as {"fast": 10}. Default: the script\'s defaults.'),
+    Field(description='Values for params or Pine inputs, such as {"fast": 10}.'),
+]
+Ranges = Annotated[
+    dict[ShortText, dict[ShortText, Number]] | None,
+    BeforeValidator(_parse_json_object),
+    Field(description='Pine inputs to vary: {"len": {"min": 5, "max": 50, "step": 5}}.'),
+]
+Properties = Annotated[
+    Settings | None, BeforeValidator(_parse_json_object), Field(description="Overrides of Pine's strategy() arguments.")
 ]
 Start = Annotated[
     ShortText | None,
     Field(description="The first bar to trade, in ISO 8601 UTC. Earlier bars only warm up indicators."),
 ]
-End = Annotated[
-    ShortText | None, Field(description="The last bar to include, in ISO 8601 UTC. It must be before the seal.")
-]
+End = Annotated[ShortText | None, Field(description="The last bar, in ISO 8601 UTC, before the seal.")]
 FeeBps = Annotated[
     Annotated[Number, Field(ge=0, le=1000)] | None,
     Field(description="The fee a side in bps (1 bp = 0.01%), 0 to 1000. Default: the dataset's."),

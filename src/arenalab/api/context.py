@@ -1,24 +1,26 @@
 """The `Context` that every handler receives, with the look-ups of scripts and datasets that they share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.home import Home
 from arenalab.core.progress import Progress
-from arenalab.core.times import parse_time
+from arenalab.core.times import Timeframe, parse_time
 from arenalab.data import datasets
 from arenalab.data.datasets import Dataset
 from arenalab.data.derived import find_or_derive
 from arenalab.data.settings import Settings
-from arenalab.ir.rule import Rule
+from arenalab.ir.grid import Grid
+from arenalab.ir.rule import Rule, Setting
 from arenalab.judge import references
 from arenalab.judge.data_warnings import data_warnings
 from arenalab.judge.universe import DatasetsWithCosts
+from arenalab.languages import scripts
 from arenalab.languages.arena import examples
-from arenalab.languages.arena.parser import parse
+from arenalab.languages.choices import Choices
 from arenalab.ledger import documents
 from arenalab.ledger.database import Ledger
 
@@ -80,11 +82,19 @@ class Context:
     def home(self) -> Home:
         return self.ledger.home
 
-    def rule(self, script: str) -> Rule:
-        """Parse a `script` argument, which is ArenaScript text, a script_id or an example's name."""
+    def text(self, script: str) -> str:
+        """The text of a `script` argument, which is text in either language, a script_id or an example's name."""
         if examples.is_name(script):
-            return parse(examples.script_of(script))
-        return parse(documents.fetch(self.ledger, "script", script) if _SCRIPT_ID.fullmatch(script) else script)
+            return examples.script_of(script)
+        return documents.fetch(self.ledger, "script", script) if _SCRIPT_ID.fullmatch(script) else script
+
+    def variant(self, script: str, choices: Choices) -> Grid:
+        """The one variant that a `script` argument and the call's choices name."""
+        return scripts.variant(self.text(script), choices)
+
+    def grid(self, script: str, choices: Choices) -> Grid:
+        """All the variants that they name."""
+        return scripts.grid(self.text(script), choices)
 
     def script_id(self, rule: Rule) -> str:
         """Store the rule's script, and return the id that stands for it in later calls."""
@@ -101,7 +111,7 @@ class Context:
         return find_or_derive(self.ledger, name)
 
     def select(self, request: DatasetRequest, rule: Rule | None) -> Selection:
-        """Look up the datasets that a call names, and work out the costs on each."""
+        """Look up the datasets that a call names, each with the call's costs, or else the rule's there."""
         if request.datasets and request.dataset is not None:
             hint = "Give dataset for one market, or datasets for a list of markets."
             raise LabError(Code.INVALID_ARGUMENT, "dataset and datasets cannot be used together.", hint)
@@ -111,8 +121,21 @@ class Context:
             raise refusal
         notes += data_warnings(self.ledger, rule, distinct) if rule else []
         overrides = Settings(request.fee_bps, request.slippage_ticks)
-        with_costs = [(dataset, overrides.over(dataset.version.costs)) for dataset in distinct]
-        return Selection(with_costs, notes, bool(request.datasets), references.find(self.ledger, rule) if rule else ())
+        own = (rule.costs_on(dataset.version.costs) if rule else dataset.version.costs for dataset in distinct)
+        with_costs = [(dataset, overrides.over(costs)) for dataset, costs in zip(distinct, own, strict=True)]
+        timeframes = (Timeframe.parse(dataset.version.timeframe) for dataset in distinct)
+        others = references.find(self.ledger, timeframes, rule) if rule else ()
+        return Selection(with_costs, notes, bool(request.datasets), others)
+
+
+def choices_of(
+    params: Mapping[str, Setting] | None,
+    properties: Mapping[str, Setting] | None,
+    ranges: Mapping[str, Mapping[str, float]] | None = None,
+    fee_bps: float | None = None,
+) -> Choices:
+    """A call's arguments as choices for its script."""
+    return Choices(params or {}, ranges or {}, properties or {}, own_fee=fee_bps is not None)
 
 
 def optional_time(text: str | None, argument: str) -> int | None:

@@ -43,7 +43,7 @@ def _text_of(ledger: Ledger, arguments: Mapping[str, Any]) -> str:
     """Every text in which the call can name a market: its datasets, its script and its research session's datasets."""
     texts = [str(arguments.get(name) or "") for name in ("dataset", "datasets")]
     if script := arguments.get("script"):
-        texts.append(Context(ledger, Progress()).rule(script).text)
+        texts.append(Context(ledger, Progress()).text(script))
     if session_id := arguments.get("session_id"):
         texts.append(tree.session(ledger, session_id).datasets)
     return "\n".join(texts)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from arenalab.api import arguments, history, score_history
-from arenalab.api.context import Context, DatasetRequest, optional_time
+from arenalab.api.context import Context, DatasetRequest, choices_of, optional_time
 from arenalab.api.operation import operation, operations
 from arenalab.api.tools import (
     backtests,
@@ -84,7 +84,7 @@ class Lab:
 
     @operation(reads_only=True)
     def start_here(self, example: guide.Example = None) -> guide.Guide:
-        """Call this first. It gives the steps from an idea to a judged Pine script, and the syntax of ArenaScript."""
+        """Call this first. It gives the steps from an idea to a judged Pine script, and which language to write."""
         return guide.start_here(example)
 
     @operation(reads_only=True)
@@ -127,12 +127,14 @@ class Lab:
             return datasets.fetch(context, source, symbol, timeframe, optional_time(since, "since"))
 
     @operation()
-    def validate_sandbox_strategy(self, script: arguments.Script) -> guide.Validated:
+    def validate_sandbox_strategy(
+        self, script: arguments.Script, params: arguments.Params = None, properties: arguments.Properties = None
+    ) -> guide.Validated:
         """Check a script. It returns all its errors at once, or else the rule in plain words and a script_id. It does
         not count as an attempt.
         """
         with self._context() as context:
-            return guide.validate(context, script)
+            return guide.validate(context, script, choices_of(params, properties))
 
     @operation(record=history.record)
     def run_sandbox_backtest(
@@ -147,13 +149,15 @@ class Lab:
         datasets: arguments.DatasetList = None,
         robustness: backtests.WithRobustness = False,
         picture: arguments.Picture = False,
+        properties: arguments.Properties = None,
     ) -> backtests.Backtest:
         """Run one variant of a rule on training bars, which counts as one attempt. The result describes the past and is
         not a verdict.
         """
         request = DatasetRequest(dataset, datasets, fee_bps, slippage_ticks)
+        choices = choices_of(params, properties, fee_bps=fee_bps)
         with self._context() as context:
-            return backtests.run_backtest(context, script, request, params, start, end, robustness, picture)
+            return backtests.run_backtest(context, script, request, choices, start, end, robustness, picture)
 
     @operation(record=history.record)
     def run_sandbox_sweep(
@@ -169,11 +173,15 @@ class Lab:
         device: backtests.Device = "auto",
         datasets: arguments.DatasetList = None,
         picture: arguments.Picture = False,
+        ranges: arguments.Ranges = None,
+        params: arguments.Params = None,
+        properties: arguments.Properties = None,
     ) -> backtests.Sweep:
         """Run every variant in the script's grid on training bars, and rank them. Each one counts as an attempt."""
         request = DatasetRequest(dataset, datasets, fee_bps, slippage_ticks)
+        choices = choices_of(params, properties, ranges, fee_bps)
         with self._context() as context:
-            return backtests.run_sweep(context, script, request, start, end, top, rank_by, device, picture)
+            return backtests.run_sweep(context, script, request, choices, start, end, top, rank_by, device, picture)
 
     @operation(repeatable=False, record=history.record)
     def prove_sandbox_script(
@@ -187,6 +195,9 @@ class Lab:
         datasets: arguments.DatasetList = None,
         seen_until: proofs.SeenUntil = None,
         open_anyway: proofs.OpenAnyway = False,
+        ranges: arguments.Ranges = None,
+        params: arguments.Params = None,
+        properties: arguments.Properties = None,
     ) -> proofs.Proved | proofs.DryRun:
         """Judge a script. The judge chooses its best variant on training bars and, if that passes the training gates,
         replays it once on the sealed period. The verdict is survives, mirage or inconclusive. A proof can spend one of
@@ -194,8 +205,9 @@ class Lab:
         the stored proof.
         """
         request = DatasetRequest(dataset, datasets, fee_bps, slippage_ticks)
+        choices = choices_of(params, properties, ranges, fee_bps)
         with self._context() as context:
-            return proofs.prove(context, script, request, declared_attempts, dry_run, seen_until, open_anyway)
+            return proofs.prove(context, script, request, choices, declared_attempts, dry_run, seen_until, open_anyway)
 
     @operation(record=history.record)
     def export_sandbox_pine(
@@ -211,8 +223,9 @@ class Lab:
         slippage_ticks: arguments.SlippageTicks = None,
         script_fingerprint: exports.Fingerprint = None,
         data_fingerprint: exports.Fingerprint = None,
+        properties: arguments.Properties = None,
     ) -> exports.Export:
-        """Write a Pine v6 script that makes the same trades in TradingView. Give proof_id to export a judged rule with
+        """Write a Pine script that makes the same trades in TradingView. Give proof_id to export a judged rule with
         the proof's params, period and costs; dataset then picks one of its markets. Or give script to export an
         unjudged rule on training bars, which counts as a backtest.
         """
@@ -228,22 +241,29 @@ class Lab:
             slippage_ticks=slippage_ticks,
             script_fingerprint=script_fingerprint,
             data_fingerprint=data_fingerprint,
+            properties=properties,
         )
         with self._context() as context:
             return exports.export(context, request)
 
-    @operation(reads_only=True)
+    @operation()
     def compare_tradingview_trades(
         self,
-        export_id: comparisons.ExportId,
+        export_id: comparisons.ExportId = None,
         trades: comparisons.Trades = None,
         path: comparisons.TradesPath = None,
         utc_offset: comparisons.UtcOffset = None,
         encoding: arguments.Encoding = None,
+        script: comparisons.OwnScript = None,
+        dataset: arguments.OptionalDatasetId = None,
+        params: arguments.Params = None,
+        properties: arguments.Properties = None,
+        first_bar: exports.FirstBar = None,
     ) -> comparisons.Compared:
-        """Compare TradingView's List of Trades with an export, trade by trade, and explain any difference."""
+        """Compare TradingView's List of Trades with an export or a script, and explain any difference."""
+        subject = comparisons.Subject(export_id, script, dataset, choices_of(params, properties), first_bar)
         with self._context() as context:
-            return comparisons.compare(context, export_id, trades, path, utc_offset, encoding)
+            return comparisons.compare(context, subject, trades, path, utc_offset, encoding)
 
     @operation(precheck=research.check_start)
     def start_autoresearch(
@@ -272,12 +292,15 @@ class Lab:
         script: arguments.Script,
         parent: research.Parent = None,
         note: research.Idea = None,
+        ranges: arguments.Ranges = None,
+        params: arguments.Params = None,
+        properties: arguments.Properties = None,
     ) -> research.Submitted:
         """Score a script's best variant in a research session, and say whether the session keeps it. Each new variant
         counts as an attempt.
         """
         with self._context() as context:
-            return research.submit(context, session_id, script, parent, note)
+            return research.submit(context, session_id, script, choices_of(params, properties, ranges), parent, note)
 
     @operation(precheck=research.check_session_open, repeatable=False)
     def run_autoresearch(
@@ -300,12 +323,14 @@ class Lab:
             return research.get(context, session_id)
 
     @operation(precheck=research.check_fixed_settings, repeatable=False)
-    def finish_autoresearch(self, session_id: research.SessionId) -> proofs.Proved:
+    def finish_autoresearch(
+        self, session_id: research.SessionId, seen_until: research.SeenUntil = None
+    ) -> proofs.Proved:
         """Close a research session and prove its best rule once, with its params fixed. This can spend one of the
         market's openings.
         """
         with self._context() as context:
-            return research.finish(context, session_id)
+            return research.finish(context, session_id, seen_until)
 
     @operation(precheck=research.check_session_open, repeatable=False)
     def abandon_autoresearch(self, session_id: research.SessionId) -> research.Status:
@@ -332,12 +357,13 @@ class Lab:
         script: charts.DrawnScript = None,
         params: arguments.Params = None,
         condition: charts.MarkedCondition = None,
+        properties: arguments.Properties = None,
     ) -> charts.Charted:
         """Draw training bars as candles, in a PNG picture and in an interactive page for the user. Drawing a script or
         a condition counts as an attempt.
         """
         with self._context() as context:
-            return charts.show(context, dataset, start, end, script, params, condition)
+            return charts.show(context, dataset, start, end, script, choices_of(params, properties), condition)
 
     @operation(reads_only=True)
     def list_proofs(

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from arenalab.languages.pine.source import Source
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.layout import ROOT
+from arenalab.languages.pine_rules.rule import PineRule
 
 PUBLIC_TOOLS = ("list_proofs", "get_proof")
 _PLACEHOLDER = "(local path)"
@@ -15,6 +17,7 @@ _PATH = re.compile(  # a path may hold spaces, so it runs on to a quote or the e
     [^"'\r\n]*""",
     re.VERBOSE,
 )
+_PINE_PROSE = re.compile(r""" "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | //.* """, re.VERBOSE)  # a string or a comment
 
 
 def without_paths(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,6 +44,8 @@ def _redact(value: Any) -> Any:
 
 def rule_without_paths(rule: Rule) -> Rule:
     """The same rule without paths in its name, comments or tags. A division such as `a /b/c` is left as it is."""
+    if isinstance(rule, PineRule):
+        return _pine_without_paths(rule)
     code = "\n".join(line.text for line in rule.lines if line.section != ROOT)
 
     def hide(match: re.Match[str]) -> str:
@@ -50,3 +55,21 @@ def rule_without_paths(rule: Rule) -> Rule:
         return division + mark + _PATH.sub(_PLACEHOLDER, comment)
 
     return replace(rule, name=_PATH.sub(_PLACEHOLDER, rule.name), text=_PATH.sub(hide, rule.text))
+
+
+def _pine_without_paths(rule: PineRule) -> PineRule:
+    """It is fit to be shown, and no longer to be run."""
+
+    def hide(code: str) -> str:
+        return _PINE_PROSE.sub(lambda found: _redact(found[0]), code)
+
+    inputs = (
+        replace(each, title=_redact(each.title), value=_redact(each.value), options=tuple(map(_redact, each.options)))
+        for each in rule.script.inputs
+    )
+    orders = (
+        replace(call, text=hide(call.text), conditions=tuple(map(hide, call.conditions))) for call in rule.script.orders
+    )
+    text = hide(Source(rule.text).code)  # without any prose around its code fence
+    script = replace(rule.script, inputs=tuple(inputs), orders=tuple(orders))
+    return replace(rule, name=_redact(rule.name), text=text, script=script)

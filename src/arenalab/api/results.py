@@ -58,6 +58,7 @@ class Result(BaseModel, frozen=True):
             "robustness",
             "scripts_searched",
             "readback",
+            "properties",
         ):
             if not fields.get(name):
                 fields.pop(name, None)

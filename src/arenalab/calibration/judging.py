@@ -19,11 +19,11 @@ from arenalab.calibration.scratch import Scratch
 from arenalab.core.bars import Bars
 from arenalab.core.progress import Progress
 from arenalab.data import datasets, seal
-from arenalab.ir.grid import Grid
 from arenalab.judge import backtest
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe
-from arenalab.languages.arena.parser import parse
+from arenalab.languages import scripts
+from arenalab.languages.choices import Choices
 from arenalab.ledger import documents
 from arenalab.ledger.database import Ledger
 
@@ -107,7 +107,7 @@ def _plain_split(ledger: Ledger, names: list[str], proofs: list[dict[str, Any]])
     listed = [(datasets.find(ledger, dataset.id), dataset.version.costs) for dataset in sealed]
     universe = Universe.of(ledger, listed, DateRange(sealed[0].market.sealed_from))
     for proof in (each for each in hopeful if not each["sealed"]):
-        single = Grid.single(parse(documents.fetch(ledger, "script", proof["script_id"])), proof["params"])
+        single = scripts.variant(documents.fetch(ledger, "script", proof["script_id"]), Choices(proof["params"]))
         if backtest.backtest(ledger, universe, single, Progress())[0].metrics.net_return > 0:
             return True
     return False

@@ -48,8 +48,10 @@ def find_operation(name: str) -> Operation:
 
 # Help for the options whose description in the tools is written for an AI.
 OPTION_HELP = {
-    "script": "A file of ArenaScript, - for standard input, a script_id, or an example such as example:turtle.",
-    "params": "Values for the script's params, such as fast=10,slow=30. Default: the script's defaults.",
+    "script": "A file of ArenaScript or Pine, - for standard input, a script_id, or an example such as example:turtle.",
+    "params": "Values for the script's params or Pine inputs, such as fast=10,slow=30. Default: the script's defaults.",
+    "ranges": "The Pine inputs to vary, each with a min, a max and a step, such as fast=5:20:5,slow=30:90:10.",
+    "properties": "Overrides of a Pine script's strategy() arguments, such as pyramiding=2,initial_capital=5000.",
     "datasets": "A list of markets in place of one dataset, such as DEMO_IBM,DEMO_MSFT. The rule runs on all of them "
     "together, with an equal share of the capital on each.",
     "start": "The first bar to trade, in UTC: 2020-01-31 or 2020-01-31T14:00. Earlier bars only warm up indicators.",
@@ -318,12 +320,13 @@ _TRADINGVIEW = {
     ),
     "compare": Command(
         "compare_tradingview_trades",
-        "Check TradingView's list of trades against an export.",
+        "Check TradingView's list of trades against the Lab's.",
         "It compares them trade by trade, and names the likely cause of a difference.",
-        ("compare EXPORT_ID trades.csv",),
+        ("compare EXPORT_ID trades.csv", "compare trades.csv --script mine.pine --dataset BTCUSDT:4h"),
         positional=("export_id", "path"),
         option_help={
             "export_id": "The id that `arenalab export` printed.",
+            "script": f"Your own script, in place of an export. It runs on the training bars. {OPTION_HELP['script']}",
             "trades": "TradingView's List of Trades as text, in place of a file.",
         },
     ),

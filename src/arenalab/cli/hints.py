@@ -1,11 +1,13 @@
 """Says in the command line's terms what a result says in MCP's: commands for tools, and flags for arguments."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from arenalab.cli.commands import COMMANDS, OWNERS, Command, find_operation
 from arenalab.core.shell import can_be_pasted, shell_word
+from arenalab.ir.rule import setting_text
 
 _COMMAND_OF_TOOL = {
     tool: name for name, command in COMMANDS.items() for tool in (command.operation, *command.also_does) if tool
@@ -76,7 +78,16 @@ def command_line(call: Mapping[str, Any]) -> str | None:
     return " ".join(["arenalab", name, *map(shell_word, words)]) if all(map(can_be_pasted, words)) else None
 
 
+def _as_setting(value: Any) -> str:
+    if isinstance(value, dict):  # a range
+        return ":".join(_as_setting(value.get(key, "")) for key in ("min", "max", "step")).rstrip(":")
+    return setting_text(value)
+
+
 def _as_word(value: Any) -> str:
     if isinstance(value, dict):
-        return ",".join(f"{name}={each}" for name, each in value.items())
+        words = {name: _as_setting(each) for name, each in value.items()}
+        if any(re.search("[,=]", name + word) for name, word in words.items()):
+            return json.dumps(value)
+        return ",".join(f"{name}={word}" for name, word in words.items())
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -15,7 +15,7 @@ from arenalab.cli.hints import in_command_terms
 from arenalab.core.errors import Code, LabError
 from arenalab.core.text import decode
 from arenalab.languages.arena import examples
-from arenalab.languages.arena.parser import MAX_BYTES
+from arenalab.languages.pine.limits import MAX_BYTES
 
 Json = Annotated[
     bool, Parameter(name="--json", negative="", show_default=False, help="Print only the result, as JSON.")
@@ -63,7 +63,10 @@ def _choices(annotation: Any) -> list[str]:
 def arguments_of(options: Mapping[str, Any]) -> dict[str, Any]:
     """The operation's arguments for the options as typed: a script's file is read, and params are split."""
     arguments = {name: "-" if value == LONE_DASH else value for name, value in options.items()}
-    for name, read in (("script", _read_script), ("params", _split_params)):
+    if arguments.get("script") and arguments.get("export_id") and not arguments.get("path"):
+        arguments["path"] = arguments.pop("export_id")  # with --script, the only word by position is the file
+    readers = {"script": _read_script, "params": _split_params, "properties": _split_params, "ranges": _split_ranges}
+    for name, read in readers.items():
         if arguments.get(name) is not None:
             arguments[name] = read(arguments[name])
     return arguments
@@ -92,6 +95,21 @@ def _read_script(name: str) -> str:
 
 
 def _split_params(text: str) -> str | dict[str, str]:
-    """`fast=10,slow=30` as a dictionary. Any other text is passed on, to be read as JSON."""
-    pairs = [part.partition("=") for part in text.replace(",", " ").split()]
-    return {name: value for name, _, value in pairs} if all(sign for _, sign, _ in pairs) else text
+    """`fast=10,slow=30` as a dictionary. Any other text is passed on, to be read as JSON.
+
+    Spaces part the pairs too, unless a Pine input's title or value holds them, as in `Fast length=10`.
+    """
+    for parts in (text.replace(",", " ").split(), text.split(",")):
+        pairs = [part.partition("=") for part in parts]
+        if all(name and sign for name, sign, _ in pairs) and not text.lstrip().startswith("{"):
+            return {name.strip(): value.strip() for name, _, value in pairs}
+    return text
+
+
+def _split_ranges(text: str) -> str | dict[str, dict[str, str]]:
+    """`length=5:50:5`, for a min, a max and a step, as a dictionary. Any other text is passed on, as JSON."""
+    pairs = _split_params(text)
+    if isinstance(pairs, str):
+        return pairs
+    parts = {name: zip(("min", "max", "step"), value.split(":", 2), strict=False) for name, value in pairs.items()}
+    return {name: {key: number for key, number in bounds if number} for name, bounds in parts.items()}

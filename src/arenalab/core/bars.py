@@ -45,6 +45,7 @@ class Bars:
     volume: Floats
     timeframe: Timeframe
     tick: float | None = field(default=None, kw_only=True)  # what `1 ticks` stands for; a run takes it from its costs
+    symbol: str = field(default="", kw_only=True)  # that of their dataset, which a Pine script can read
     timezone: str = "UTC"
     day_starts: int = 0
     closes_at: int | None = None

@@ -64,6 +64,7 @@ def read(home: Home, version: Version) -> Bars:
             bars = Bars(
                 **columns,
                 timeframe=Timeframe.parse(version.timeframe),
+                symbol=version.symbol,
                 timezone=version.timezone,
                 day_starts=version.day_starts or 0,
                 closes_at=version.closes_at,

@@ -22,7 +22,10 @@ from arenalab.ir.expr import MIRRORED, UNORDERED, Expr, Kind, Op, fold, joined, 
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Amount, Rule, Side
 
-RULE_LABELS = ("name", "params", "lets", "asset", "timeframe", "text", "lines", "constraints", "notes")
+RULE_LABELS = (
+    *("name", "params", "lets", "asset", "timeframe", "text", "lines", "constraints", "notes"),
+    *("script", "failure", "programs"),  # of a Pine rule, whose `identity` stands for them
+)
 """The fields of `Rule` that no hash includes. A param counts through its value, wherever a side reads it."""
 
 _POSITIONAL_IN_RULE = ("capital", "long", "short")

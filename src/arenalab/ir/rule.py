@@ -5,18 +5,27 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from arenalab.core.arrays import Floats
-from arenalab.core.bars import decimals
+from arenalab.core.bars import Bars, Costs, decimals, plain
 from arenalab.core.errors import Note
 from arenalab.core.times import Timeframe
-from arenalab.ir.expr import Expr, Op, rewrite, timeframes
+from arenalab.ir.expr import Expr, Op, reference_names, rewrite, timeframes
 from arenalab.ir.problems import Constraint
 
 DEFAULT_CAPITAL = 10_000.0
+
+Language = Literal["arena", "pine"]
+Setting = bool | int | float | str
+"""The value of a param. Only those of Pine can be other than numbers."""
+
+
+def setting_text(value: Setting) -> str:
+    """A param's value as a person would write it."""
+    return value if isinstance(value, str) else str(value).lower() if isinstance(value, bool) else plain(value)
 
 
 class Measure(StrEnum):
@@ -229,8 +238,11 @@ class Rule:
     """The trading logic of one script.
 
     A new field enters the fingerprint whenever it is not at its default, unless `fingerprint.RULE_LABELS` lists it.
+    A Pine strategy is the subclass `PineRule`, which has no sides. Code for both languages uses `reads`, `references`,
+    `named` and `costs_on`.
     """
 
+    language: ClassVar[Language] = "arena"
     name: str
     long: Side | None
     short: Side | None
@@ -266,6 +278,41 @@ class Rule:
     def defaults(self) -> dict[str, float]:
         """Each param's default value, by name."""
         return {param.name: param.shown(param.default) for param in self.params}
+
+    @property
+    def properties(self) -> dict[str, Setting]:
+        """The arguments of Pine's `strategy()` that are in force."""
+        return {}
+
+    @property
+    def overrides(self) -> dict[str, Setting]:
+        """Those of its `properties` that a call chose."""
+        return {}
+
+    @property
+    def open_dates(self) -> bool:
+        """Whether a date range was taken out of its script."""
+        return False
+
+    def named(self, values: Mapping[str, float]) -> dict[str, Setting]:
+        """The variant with these `values` as results show it: its params, or Pine's inputs, by name."""
+        return dict(values)
+
+    def chosen(self, values: Mapping[str, float]) -> dict[str, Setting]:
+        """The part of `named` that another call must give as `params` to run the same variant."""
+        return dict(values)
+
+    def costs_on(self, market: Costs) -> Costs:
+        """What it pays on a market: that market's costs, or those that its script sets where they are higher."""
+        return market
+
+    def references(self, timeframe: Timeframe) -> list[str]:
+        """The ids of the other datasets that it reads when it trades bars of this timeframe, in order."""
+        return reference_names(self.expressions())
+
+    def reads(self, bars: Bars) -> list[Expr]:
+        """The expressions that are computed for it on these bars, before it trades."""
+        return self.expressions()
 
     def expressions(self) -> list[Expr]:
         """Every expression in its sides, the long side first."""

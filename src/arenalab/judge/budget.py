@@ -12,11 +12,13 @@ from arenalab.ir.rule import Rule
 from arenalab.judge import references
 from arenalab.judge.calendars import calendar_columns, longest_memory
 from arenalab.judge.models import ProofRecord
+from arenalab.judge.pine import naming
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.sealed_window import SealedWindow
 from arenalab.judge.thresholds import LONGEST_MEMORY, MOST_NUMBERS, OPENING_SCORES
 from arenalab.judge.universe import Universe
 from arenalab.languages.arena.readback import describe
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.ledger import proofs
 from arenalab.ledger.audit import appended_after
 from arenalab.ledger.database import Ledger
@@ -178,6 +180,8 @@ def _late_reference(ledger: Ledger, others: list[Dataset], openings: set[int]) -
 
 def could_name_bars(run: BacktestResult) -> str | None:
     """A rule that is not blind could name particular bars, by their prices or dates, or by listing them."""
+    if isinstance(run.rule, PineRule):
+        return naming.could_name_bars(run.rule, run)
     if levels := absolute_comparisons(run.rule, values=run.values):
         level = quoted(describe(levels[0]), 100)
         return f"{level} compares price or volume with a fixed number, which could come from an earlier look."

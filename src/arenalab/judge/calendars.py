@@ -17,10 +17,11 @@ def calendar_columns(rule: Rule) -> list[str]:
 def longest_memory(run: BacktestResult) -> float:
     """The longest that BARSSINCE, VALUEWHEN or an extreme since a condition waits for it, as a share of traded bars.
 
-    Through such a wait the first counts bars, and the others can hold one price as a fixed level.
+    Through such a wait the first counts bars, and the others can hold one price as a fixed level. Pine's
+    memory lies in its variables, and `pine.naming` measures that.
     """
     longest = 0.0
-    for condition in _awaited(record(run.rule.expressions())):
+    for condition in _awaited(record(run.rule.expressions())) if run.rule.language == "arena" else []:
         for leg in run.legs:
             held = np.flatnonzero(evaluate([condition], run.values, leg.bars)[0][leg.first :])
             traded = len(leg.bars) - leg.first

@@ -11,7 +11,9 @@ from arenalab.core.periods import trading_days
 from arenalab.core.times import DAY, Timeframe, day_of_week, iso
 from arenalab.ir.expr import timeframes
 from arenalab.ir.rule import Rule
+from arenalab.judge.pine import clocks
 from arenalab.languages.arena.readback_references import reference_sentence
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.passes.expand import columns_read
 from arenalab.stats.lead import shows_next_bar
 
@@ -22,7 +24,7 @@ _STUB_SHARE = 0.5  # of a weekday's bars
 
 def clock_warnings(rule: Rule, bars: Bars) -> Iterator[Note]:
     """The warnings for a rule on these bars."""
-    if bars.timeframe.intraday and _reads_days(rule) and _has_sunday_stubs(bars):
+    if bars.timeframe.intraday and _reads_days(rule, bars) and _has_sunday_stubs(bars):
         message = (
             "This market opens on Sunday evening, and its trading day does not start then. So those few hours count "
             'as a day, and Monday\'s "previous day" is that stub. The user can set the start with `arenalab data set '
@@ -50,7 +52,9 @@ def clock_warnings(rule: Rule, bars: Bars) -> Iterator[Note]:
             yield Note("run.reference_leads", message)
 
 
-def _reads_days(rule: Rule) -> bool:
+def _reads_days(rule: Rule, bars: Bars) -> bool:
+    if isinstance(rule, PineRule):
+        return clocks.reads_days(rule.program(bars))
     longer = (not Timeframe.parse(name).intraday for name in timeframes(rule.expressions()))
     return bool(rule.max_entries_per_day) or any(longer) or "date" in columns_read(rule)
 

@@ -9,7 +9,11 @@ from arenalab.data.datasets import Dataset, label
 from arenalab.data.small_prices import small_prices
 from arenalab.ir.expr import CLOCK, Op, record, walk
 from arenalab.ir.rule import Rule
+from arenalab.judge.pine import clocks
+from arenalab.languages.pine import Chart
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.ledger.database import Ledger
+from arenalab.ledger.records import Version
 from arenalab.passes.expand import expand
 
 _SMALL_TICK = 1e-7  # with a coarser tick no bar moves by too little, so the bars need not be read
@@ -36,7 +40,7 @@ def _clock_notes(rule: Rule, datasets: Sequence[Dataset]) -> list[Note]:
     for dataset in datasets:
         if Timeframe.parse(dataset.version.timeframe).intraday:
             zones.setdefault(dataset.version.timezone, []).append(dataset.id)
-    if not zones or not _reads_clock(rule):
+    if not zones or not _reads_clock(rule, datasets[0].version):
         return []
     clocks = "; ".join(f"{zone} for {label(ids)}" for zone, ids in list(zones.items())[:5])
     message = (
@@ -46,7 +50,10 @@ def _clock_notes(rule: Rule, datasets: Sequence[Dataset]) -> list[Note]:
     return [Note("run.clock", message)]
 
 
-def _reads_clock(rule: Rule) -> bool:
+def _reads_clock(rule: Rule, version: Version) -> bool:
+    if isinstance(rule, PineRule):
+        chart = Chart(Timeframe.parse(version.timeframe), version.symbol, version.timezone, version.day_starts or 0)
+        return not rule.not_longer_than(chart.timeframe) and clocks.reads_clock(rule.program_on(chart))
     written = record(rule.expressions())
     for node in walk([written, expand(written)]):
         if node.op is Op.CLOCK_TEST or (node.op is Op.COLUMN and node.name in (*CLOCK, "date")):

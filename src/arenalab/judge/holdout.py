@@ -14,17 +14,17 @@ from arenalab.data.datasets import Dataset
 from arenalab.data.related import end_of
 from arenalab.engine.signal import signal_of
 from arenalab.ir.fingerprint import shape_of, variant_hashes
-from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Rule
 from arenalab.judge import references
+from arenalab.judge.frozen import variant_of
 from arenalab.judge.models import FrozenReference, FrozenRun, ProofRecord
+from arenalab.judge.pine.sealed_runs import sealed_run
 from arenalab.judge.results import BacktestResult, MarketRun
-from arenalab.judge.runs.pooling import combined, run_markets
+from arenalab.judge.runs.pooling import combined
 from arenalab.judge.runs.single import run_market
 from arenalab.judge.runs.stress import affordable
 from arenalab.judge.training_window import DateRange, RunInput, TrainingWindow
 from arenalab.judge.universe import Universe
-from arenalab.languages.arena.parser import parse
 from arenalab.ledger import attempts, documents
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Opening, Version
@@ -58,7 +58,7 @@ def open_and_run(
     for other in others:
         if other.market.sealed_from is None:
             sealed.newest_bars(ledger, other)  # a seal that it is given later must not treat these bars as unseen
-    return [row for row, _ in opened], affordable(run_markets(trained.rule, trained.values, windows, Progress()))
+    return [row for row, _ in opened], sealed_run(trained.rule, trained.values, windows)
 
 
 def _reference(ledger: Ledger, other: Dataset, opening: int | None) -> Reference:
@@ -72,7 +72,9 @@ def freeze(script_id: str, run: MarketRun, version: Version, opened: int | None)
     first, start, last = (int(run.bars.time[at]) for at in (0, run.first, -1))
     return FrozenRun(
         script_id=script_id,
-        params=dict(run.values),
+        params=run.rule.chosen(run.values),
+        properties=run.rule.overrides,
+        open_dates=run.rule.open_dates,
         costs=run.replay.costs,
         capital=run.rule.capital,
         version=version.id,
@@ -127,7 +129,7 @@ class NewestBars:
 
     def __init__(self, ledger: Ledger, record: ProofRecord, progress: Progress) -> None:
         self._legs, self._progress = record.legs, progress
-        self._rule = replace(_stored_rule(ledger, record.legs[0].frozen), capital=record.legs[0].frozen.capital)
+        self._rule, self._values = _stored_variant(ledger, record.legs[0].frozen)
         others = [datasets.find(ledger, name) for name in record.legs[0].frozen.references]
         whole = {other.id: Reference(sealed.newest_bars(ledger, other), other.version.id) for other in others}
         self._bars = []
@@ -161,12 +163,12 @@ class NewestBars:
         for leg, bars in zip(self._legs, self._bars, strict=True):
             self._progress.check()
             first = min(bars.index_of(leg.frozen.start), len(bars) - 2)
-            found.append(signal_of(leg.dataset, self._rule, leg.frozen.params, bars, first, leg.frozen.costs))
+            found.append(signal_of(leg.dataset, self._rule, self._values, bars, first, leg.frozen.costs))
         return found
 
     def _run(self, every: list[Bars], starts: list[int]) -> BacktestResult | None:
         runs = [
-            run_market(self._rule, leg.frozen.params, bars, first, leg.frozen.costs, self._progress)
+            run_market(self._rule, self._values, bars, first, leg.frozen.costs, self._progress)
             for leg, bars, start in zip(self._legs, every, starts, strict=True)
             if len(bars) - (first := bars.index_of(start)) >= 2
         ]
@@ -174,18 +176,17 @@ class NewestBars:
 
 
 def _run(ledger: Ledger, frozen: FrozenRun, bars: Bars, first: int, progress: Progress) -> MarketRun:
-    rule = replace(_stored_rule(ledger, frozen), capital=frozen.capital)
-    return run_market(rule, frozen.params, bars, first, frozen.costs, progress)
+    return run_market(*_stored_variant(ledger, frozen), bars, first, frozen.costs, progress)
 
 
-def _stored_rule(ledger: Ledger, frozen: FrozenRun) -> Rule:
+def _stored_variant(ledger: Ledger, frozen: FrozenRun) -> tuple[Rule, dict[str, float]]:
     """Parse the stored script again, and check that it still means the very variant that was counted."""
-    rule = parse(documents.fetch(ledger, "script", frozen.script_id))
-    (variant_hash,) = variant_hashes(Grid.single(rule, frozen.params)).tolist()
-    if not attempts.was_counted(ledger, shape_of(rule), variant_hash):
+    single = variant_of(ledger, frozen)
+    (variant_hash,) = variant_hashes(single).tolist()
+    if not attempts.was_counted(ledger, shape_of(single.rule), variant_hash):
         raise LabError(
             Code.FINGERPRINT_MISMATCH,
             f"This version of arenalab reads {frozen.script_id} differently from the version that ran it.",
             "Nothing was changed. Use the version that made this proof or export, and report this as a bug.",
         )
-    return rule
+    return replace(single.rule, capital=frozen.capital), single.variant(0)

@@ -91,11 +91,16 @@ class Limits:
         return replace(rule, long=long, short=short) if long or short else None
 
     def forbids_a_side(self, rule: Rule) -> bool:
-        return self.side in ("long", "short") and set(rule.sides) != {self.side}
+        """Whether no variant can keep to the session's side. For Pine, only its trades show that."""
+        return self.side in ("long", "short") and rule.language == "arena" and set(rule.sides) != {self.side}
+
+    def _trades_other_side(self, run: BacktestResult) -> bool:
+        trades = (trade for leg in run.legs for trade in leg.trades)
+        return self.side in ("long", "short") and any(trade.side != self.side for trade in trades)
 
     def broken_by(self, run: BacktestResult) -> str | None:
         """The limit that a run breaks, in a sentence, or None if it keeps them all."""
-        if self.forbids_a_side(run.rule):
+        if self.forbids_a_side(run.rule) or (run.rule.language == "pine" and self._trades_other_side(run)):
             return f"The session allows {self.side} trades only, and the rule has the other side."
         if self.max_drawdown is not None and (drawdown := run.metrics.max_drawdown) > self.max_drawdown:
             return f"Its drawdown of {drawdown:.1%} is above the session's limit of {self.max_drawdown:.1%}."

@@ -9,10 +9,11 @@ from arenalab.core.bars import Costs
 from arenalab.core.errors import Note
 from arenalab.core.times import iso
 from arenalab.core.trades import Trade
+from arenalab.ir.rule import Setting
 from arenalab.judge.sheet import Breakdown, Peak
 from arenalab.stats.metrics import FullMetrics, Metrics, Performance
 
-Params = dict[str, int | float]
+Params = dict[str, Setting]
 Verdict = Literal["survives", "mirage", "inconclusive"]
 Cause = Literal[
     "no_edge", "luck", "ruined", "collapsed", "ruled_out", "lost", "fills",  # of a mirage
@@ -99,6 +100,7 @@ class TrainingResult(BaseModel, frozen=True):
     markets: list[MarketResult] | None
     script_id: str
     params: Params
+    properties: Params | None = None  # those of a Pine strategy
     variants: int
     attempts: Attempts
     score: float
@@ -167,7 +169,8 @@ class FrozenRun(BaseModel, frozen=True):
     """All that it takes to repeat one run: a script with its values and costs, on one version of a dataset.
 
     Its bars begin at `first`, it trades from `start`, and they end at `last`: bars' opens, in seconds since 1970.
-    `version` and `opening` are ids in the ledger.
+    `version` and `opening` are ids in the ledger. A Pine strategy also has the `properties` that were overridden, and
+    `open_dates` if its date range was taken out.
     """
 
     script_id: str
@@ -180,6 +183,8 @@ class FrozenRun(BaseModel, frozen=True):
     start: int
     last: int
     references: dict[str, FrozenReference] = {}
+    properties: Params = {}
+    open_dates: bool = False
 
 
 class ProofMarket(BaseModel, frozen=True):

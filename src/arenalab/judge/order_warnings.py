@@ -15,6 +15,7 @@ from arenalab.ir.expr import Expr, Kind, Op, column, operands, walk
 from arenalab.ir.fingerprint import bind
 from arenalab.ir.position import reading_position
 from arenalab.ir.rule import Measure, Side
+from arenalab.judge.pine.warnings import market_warnings
 from arenalab.judge.results import MarketRun
 from arenalab.languages.arena.readback import describe, let_names
 from arenalab.languages.arena.readback_orders import clock_text
@@ -26,6 +27,8 @@ _UNSPENT = 0.1
 
 def order_warnings(run: MarketRun) -> list[Note]:
     """The warnings for a run on one market."""
+    if run.rule.language == "pine":
+        return [*market_warnings(run), *_unspent(run), *_margin(run)]
     return [*_leverage(run), *_unspent(run), *_idle_exits(run), *_next_session(run), *_early_days(run), *_margin(run)]
 
 
@@ -49,8 +52,8 @@ def _leverage(run: MarketRun) -> Iterator[Note]:
 
 def _unspent(run: MarketRun) -> Iterator[Note]:
     """Rounding down to whole steps loses half a step on average, which is much if a size buys only a few."""
-    replay, sizes = run.replay, [side.size for side in run.rule.sides.values()]
-    share = replay.unspent
+    replay, share = run.replay, run.replay.unspent
+    sizes = [side.size for side in run.rule.sides.values()] if share is None else []
     if share is None and len(replay.pnl) and len({*sizes}) == 1 and sizes[0].measure is Measure.PERCENT:
         costs, signals = replay.costs, replay.entry_bars - 1
         asked = run.equity[signals - run.first] * bind(sizes[0].value, run.values).value / 100

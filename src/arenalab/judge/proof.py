@@ -18,6 +18,7 @@ from arenalab.judge.figures import full_metrics
 from arenalab.judge.forecast import forecast_for
 from arenalab.judge.holdout import freeze, open_and_run
 from arenalab.judge.models import MarketResult, Proof, ProofMarket, ProofRecord, TrainingResult
+from arenalab.judge.pine import future, sealed_runs
 from arenalab.judge.report_data import build_report_data, thinned
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.selection import SelectedVariant, select
@@ -87,6 +88,7 @@ class _Choice:
                 break
             window = replace(SealedWindow.of(ledger, universe, found.until), declared_in=found.proof_id)
             selection = replace(chosen_for(window), attempts=counted)
+        future.refuse_seen(selection.run, progress)
         return cls(request, universe, window, selection)
 
     @cached_property
@@ -132,7 +134,7 @@ def prove(ledger: Ledger, request: ProofRequest, progress: Progress) -> ProofRec
     if choice.opens and start is not None:
         progress.check()  # the last moment to cancel: an opening always ends in a stored proof
         opened, sealed = open_and_run(ledger, universe, run, _choice_keys(universe, run, choice.window), start)
-    budget = budget_for(ledger, universe, choice.window, run, opened)
+    budget = sealed_runs.checked(budget_for(ledger, universe, choice.window, run, opened), sealed)
     proof_id = forced_id if choice.opens_anyway or (plain and opened) else plain_id
     proof = _judged(ledger, choice, sealed, budget, proof_id)
     legs = [
@@ -151,7 +153,11 @@ def prove(ledger: Ledger, request: ProofRequest, progress: Progress) -> ProofRec
 def _proof_ids(request: ProofRequest, universe: Universe, key: str) -> tuple[str, str]:
     """The id of this request's proof, and its id if only `open_anyway` opens the seal."""
     parts: list[object] = [request.session] if request.session else [key, request.declared]
-    if request.seen_until is not None and request.seen_until > (universe.sealed_from or request.seen_until):
+    if (
+        not request.session
+        and request.seen_until is not None
+        and request.seen_until > (universe.sealed_from or request.seen_until)
+    ):
         parts.append(["seen_until", request.seen_until])
     return store.id_of(*parts), store.id_of(*parts, "open_anyway")
 
@@ -163,6 +169,7 @@ def _checked(ledger: Ledger, request: ProofRequest) -> tuple[Universe, str]:
         dataset.market.refuse_if_researched(ledger)
     universe = references.for_rules(ledger, Universe.of(ledger, request.listed, DateRange()), request.grid.rule)
     references.refuse_unprovable(ledger, universe)
+    future.refuse_written(request.grid.rule, [window.bars for window in universe.windows])
     read = [*universe.datasets, *references.of_universe(ledger, universe)]
     data = sorted((_same_bars(ledger, dataset), dataset.market.sealed_from) for dataset in read)
     variants = hashlib.sha256(variant_hashes(request.grid).data).hexdigest()
@@ -206,7 +213,8 @@ def _training_result(ledger: Ledger, choice: _Choice, budget: Budget) -> Trainin
         dataset=label([dataset.id for dataset in universe.datasets]),
         markets=_markets(universe, run),
         script_id=documents.keep(ledger, "script", run.rule.text),
-        params=dict(run.values),
+        params=run.rule.named(run.values),
+        properties=run.rule.properties or None,
         variants=choice.request.grid.size,
         attempts=selection.attempts,
         score=run.score,

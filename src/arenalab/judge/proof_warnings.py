@@ -12,6 +12,7 @@ from arenalab.judge.budget import Budget
 from arenalab.judge.doubts import LOWER_COSTS
 from arenalab.judge.missing_dividends import missing_dividends
 from arenalab.judge.models import Forecast
+from arenalab.judge.pine.warnings import RUN_FAILED, script_warnings
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.run_warnings import idle_capital
 from arenalab.judge.runs.selection import SelectedVariant
@@ -19,6 +20,7 @@ from arenalab.judge.runs.stress import StressTests, score_one_bar_late
 from arenalab.judge.sealed_window import SealedWindow
 from arenalab.judge.thresholds import LATE_SHARE, LOW_CHANCE, WANTED_EVENTS
 from arenalab.judge.universe import Universe
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.ledger.database import Ledger
 
 _ALIKE = 0.3  # a mean correlation from which more such markets add little
@@ -35,6 +37,7 @@ def before_opening(
     """The warnings that need no sealed bar, which a dry run shows too."""
     yield from _about_the_window(window, budget)
     yield from seams.proof_warnings(ledger, universe.datasets)
+    yield from script_warnings(selection.run, backtest=False)
     yield from _about_costs(universe)
     yield from _lowered_costs(universe, budget)
     yield from missing_dividends(universe.windows, selection.run)
@@ -145,6 +148,10 @@ def about_a_survivor(sealed: BacktestResult, tests: StressTests, ids: Sequence[s
 
 def after_opening(universe: Universe, sealed: BacktestResult) -> Iterator[Note]:
     """The warnings about the sealed run."""
+    if isinstance(sealed.rule, PineRule) and (error := sealed.rule.failure):
+        yield Note(
+            RUN_FAILED, f"The script stopped on the sealed bars, so it counts as making no trades. {error.message}"
+        )
     yield from missing_dividends(universe.windows, sealed)
     pairs = list(zip(universe.windows, sealed.legs, strict=True))
     if split := [window.dataset.id for window, leg in pairs if leg.replay.costs.qty_step != window.costs.qty_step]:

@@ -3,34 +3,38 @@
 `holdout` alone gives it their sealed bars.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from arenalab.core.alignment import last_closed
 from arenalab.core.bars import Bars, Reference
 from arenalab.core.errors import Code, LabError
 from arenalab.core.shell import shell_word
-from arenalab.core.times import iso
+from arenalab.core.times import Timeframe, iso
 from arenalab.data.datasets import Dataset
 from arenalab.data.derived import find_or_derive
-from arenalab.ir.expr import Op, reference_names, walk
+from arenalab.ir.expr import Op
+from arenalab.ir.program_series import request_of
 from arenalab.ir.rule import Rule
 from arenalab.judge.training_window import TrainingWindow
 from arenalab.judge.universe import Universe
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Version
-from arenalab.passes.expand import expand
+from arenalab.passes.expand import expand, own_market_nodes
 from arenalab.stats.lead import shows_next_bar
 
 
-def find(ledger: Ledger, *rules: Rule) -> list[Dataset]:
-    """The datasets that these rules read with `ON`, in order of id."""
+def find(ledger: Ledger, timeframes: Iterable[Timeframe], *rules: Rule) -> list[Dataset]:
+    """The other datasets that these rules read when they trade bars of these timeframes, in order of id."""
     found = []
-    for name in reference_names(expr for rule in rules for expr in rule.expressions()):
+    for name in sorted(
+        {name for timeframe in set(timeframes) for rule in rules for name in rule.references(timeframe)}
+    ):
         try:
             found.append(find_or_derive(ledger, name))
         except LabError as error:
-            raise LabError(error.code, f'ON("{name}", ...): {error.message}', error.hint, **error.details) from None
+            call = f"request.security reads {name}" if rules[0].language == "pine" else f'ON("{name}", ...)'
+            raise LabError(error.code, f"{call}: {error.message}", error.hint, **error.details) from None
     return found
 
 
@@ -51,7 +55,8 @@ def sealed(ledger: Ledger, universe: Universe) -> list[Dataset]:
 
 def for_rules(ledger: Ledger, universe: Universe, *rules: Rule) -> Universe:
     """The universe with the references of these rules, unless it has them. It refuses those that cannot serve."""
-    if universe.windows[0].bars.references or not (found := find(ledger, *rules)):
+    timeframes = [window.bars.timeframe for window in universe.windows]
+    if universe.windows[0].bars.references or not (found := find(ledger, timeframes, *rules)):
         return universe
     universe = Universe(attached(ledger, universe.windows, found))
     for window in universe.windows:
@@ -113,13 +118,15 @@ def refuse_unprovable(ledger: Ledger, universe: Universe) -> None:
 
 
 def _refuse_missing_columns(bars: Bars, rules: Sequence[Rule]) -> None:
-    for node in walk(expr for rule in rules for expr in rule.expressions()):
-        if node.op is Op.ON:
-            other = bars.references[node.name].bars
-            read = {part.name for part in walk([expand(node.args[0])]) if part.op is Op.COLUMN}
+    for node in own_market_nodes(expr for rule in rules for expr in rule.reads(bars)):
+        if name := node.name if node.op is Op.ON else node.op is Op.REQUEST and request_of(node).symbol:
+            other = bars.references[name].bars
+            read = {
+                part.name for part in own_market_nodes([expand(node.inner or node.args[0])]) if part.op is Op.COLUMN
+            }
             absent = {"open", "high", "low"} if (other.high == other.low).all() else set()
             if missing := read & (absent if other.volume.any() else absent | {"volume"}):
-                message = f"The rule reads the {min(missing)} of {node.name}, which has none."
+                message = f"The rule reads the {min(missing)} of {name}, which has none."
                 raise LabError(Code.MISSING_COLUMN, message, "Import a file that has it, or read only the close.")
 
 

@@ -1,7 +1,6 @@
 """Scores and counts the scripts of a research session, both submitted ones and the search's own."""
 
 import hashlib
-import json
 from dataclasses import dataclass, replace
 
 from arenalab.core.arrays import Words
@@ -10,19 +9,23 @@ from arenalab.core.progress import Progress
 from arenalab.data import datasets
 from arenalab.data.datasets import Dataset
 from arenalab.data.settings import Settings
-from arenalab.ir.expr import MIRRORED, Op, reference_names, walk
+from arenalab.ir.expr import MIRRORED, Op, walk
 from arenalab.ir.fingerprint import variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Rule
 from arenalab.judge import references
 from arenalab.judge.limits import Limits, trades_per_year
 from arenalab.judge.models import Attempts
+from arenalab.judge.pine import future
+from arenalab.judge.pine.naming import numbers_in
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.pooling import run_markets
 from arenalab.judge.runs.selection import BestVariant, best_variant
 from arenalab.judge.thresholds import WANTED_EVENTS
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import DatasetsWithCosts, Universe
+from arenalab.languages.pine_rules.rule import PineRule
+from arenalab.languages.scripts import choices_json
 from arenalab.ledger import tree
 from arenalab.ledger.attempts import Pool
 from arenalab.ledger.database import Ledger
@@ -35,7 +38,12 @@ _UNHEDGED_SHARE = 0.6  # the score of a rule's unhedged returns must reach this 
 
 
 def parts_of(rule: Rule) -> int:
-    """The comparisons after the first, and the exits and levels after the first. Each costs `PENALTY` of score."""
+    """The comparisons after the first, and the exits and levels after the first. Each costs `PENALTY` of score.
+
+    Pine has no such parts to count. There, every two numbers or orders after the first two of each are one.
+    """
+    if isinstance(rule, PineRule):
+        return (max(numbers_in(rule) - 2, 0) + max(len(rule.script.orders) - 2, 0)) // 2
     comparisons = sum(node.op in MIRRORED or node.op in (Op.REGIME, Op.CLOCK_TEST) for node in walk(rule.expressions()))
     exits = max(
         len(side.every_distance)
@@ -46,13 +54,13 @@ def parts_of(rule: Rule) -> int:
     return max(comparisons - 1, 0) + max(exits - 1, 0)
 
 
-def listed_in(ledger: Ledger, session: Session) -> DatasetsWithCosts:
-    """The session's datasets at its costs, or at their own where those are higher."""
+def listed_in(ledger: Ledger, session: Session, rule: Rule | None = None) -> DatasetsWithCosts:
+    """The session's datasets at its costs, or at their own or the rule's where those are higher."""
     current, listed = datasets.current(ledger), []
     for dataset in datasets.distinct([Dataset.of(ledger, current[name]) for name in session.ids])[0]:
         own = dataset.version.costs
         raised = Settings(max(session.fee_bps, own.fee_bps), max(session.slippage_ticks, own.slippage_ticks))
-        listed.append((dataset, raised.over(own)))
+        listed.append((dataset, rule.costs_on(raised.over(own)) if rule else raised.over(own)))
     return listed
 
 
@@ -74,7 +82,7 @@ class NodeScorer:
         self.universe = Universe.of(ledger, listed_in(ledger, session), DateRange())
         self.sealed_bars = self.universe.sealed_bars(ledger)
         self.limits = Limits.of(session)
-        self._with_references: dict[tuple[str, ...], Universe] = {}
+        self._with_references: dict[tuple[object, ...], Universe] = {}
 
     def refusal(self, rule: Rule) -> LabError | None:
         """Why the rule cannot run on the session's markets, or None if it can."""
@@ -84,11 +92,14 @@ class NodeScorer:
             return error
 
     def _universe_for(self, rule: Rule) -> Universe:
-        """The session's markets with the rule's references."""
-        names = tuple(reference_names(rule.expressions()))
-        if names not in self._with_references:
-            self._with_references[names] = references.for_rules(self.ledger, self.universe, rule)
-        return self._with_references[names]
+        """The session's markets with the rule's references and costs."""
+        windows = self.universe.windows
+        costs = [rule.costs_on(window.costs) for window in windows]
+        key = (*rule.references(windows[0].bars.timeframe), *costs)
+        if key not in self._with_references:
+            universe = Universe([replace(window, costs=own) for window, own in zip(windows, costs, strict=True)])
+            self._with_references[key] = references.for_rules(self.ledger, universe, rule)
+        return self._with_references[key]
 
     def knows(self, grid: Grid) -> bool:
         """Whether the tree has this very grid, on these bars."""
@@ -107,8 +118,10 @@ class NodeScorer:
         more attempt, so without a `spare_attempt` such a rule is not kept.
         """
         ledger, key, universe = self.ledger, self.session.key, self._universe_for(grid.rule)
+        future.refuse_written(grid.rule, [window.bars for window in universe.windows])
         best = best_variant(universe, grid, self.sealed_bars, self.progress, step is not None, self.limits)
         sweep, run, parts = best.sweep, best.run, parts_of(grid.rule)
+        future.refuse_seen(run, self.progress)
         grid_key = self._key(grid, sweep.hashes)
         score = run.series.cautious_score() - PENALTY * parts
         outcome, late_run = _outcome(best, (round(score, 9), -parts), parent), None
@@ -137,7 +150,7 @@ class NodeScorer:
                 step=step,
                 grid=grid_key,
                 script=grid.rule.text,
-                params=json.dumps(dict(run.values)),
+                params=choices_json(grid.rule, run.values),
                 note=note,
                 score=score,
                 parts=parts,

@@ -190,7 +190,7 @@ class MarketRun(BacktestResult):
     def lookback(self) -> int:
         """For about how many bars a return shapes its positions: its warm-up plus its median holding time."""
         held = self.replay.exit_bars - self.replay.entry_bars
-        return int(warmups(self.rule.expressions(), self.values, self.bars) + np.median(held)) if len(held) else 0
+        return int(warmups(self.rule.reads(self.bars), self.values, self.bars) + np.median(held)) if len(held) else 0
 
     @property
     def events(self) -> int:

@@ -17,8 +17,10 @@ from arenalab.ir.fingerprint import bind
 from arenalab.ir.rule import Measure
 from arenalab.judge.clock_warnings import clock_warnings
 from arenalab.judge.order_warnings import order_warnings
+from arenalab.judge.pine.warnings import script_warnings, why_no_trades
 from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.languages.arena.readback import describe, let_names
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.passes.tier import tier
 from arenalab.passes.warmup import warmups
 
@@ -30,13 +32,13 @@ _IDLE = 0.05  # the share of the capital from which it is worth a warning
 def run_warnings(run: BacktestResult, ids: Sequence[str] = ()) -> list[Note]:
     """The warnings for a run. On several markets (`ids`), each kind is given once, for the first that has it."""
     if len(run.legs) == 1:
-        return _warnings(run.legs[0])
+        return [*script_warnings(run), *_warnings(run.legs[0])]
     kinds: dict[str, list[str]] = defaultdict(list)
     for name, leg in zip(ids, run.legs, strict=True):
         for note in _warnings(leg):
             if note.code != "run.few_trades" or run.metrics.trades < FEW_TRADES:
                 kinds[note.code].append(f"{name}: {note.message}")
-    return [*idle_capital(run, ids)] + [
+    return [*script_warnings(run), *idle_capital(run, ids)] + [
         Note(code, f"{first} This also applies to {counted(len(others), 'other market')}." if others else first)
         for code, (first, *others) in kinds.items()
     ]
@@ -65,7 +67,7 @@ def _warnings(run: MarketRun) -> list[Note]:
             found.append(Note("run.few_trades", message))
         if dropped := _dropped(run):
             found.append(Note("run.signals_dropped", " ".join(dropped)))
-    found += [*_tiny_distances(run), *order_warnings(run)]
+    found += [*(_tiny_distances(run) if run.rule.language == "arena" else []), *order_warnings(run)]
     if replay.ambiguous:
         also = ", or rest in another way on the sequence of its prices" * (tier(run.rule) == "general")
         message = (
@@ -82,7 +84,9 @@ def _warnings(run: MarketRun) -> list[Note]:
             )
             found.append(Note("run.dividends_and_carry", message))
     if replay.ruined:
-        found.append(Note("run.ruined", "Equity fell to 0 or less, so the position was closed and trading stopped."))
+        stops = not isinstance(run.rule, PineRule) or run.rule.program(run.bars).settings.stops_at_ruin
+        then = "so the position was closed and trading stopped" if stops else "though Pine trades on"
+        found.append(Note("run.ruined", f"Equity fell to 0 or less, {then}."))
     return [*found, *clock_warnings(run.rule, run.bars)]
 
 
@@ -107,7 +111,7 @@ def _tiny_distances(run: MarketRun) -> list[Note]:
 
 
 def _dropped(run: MarketRun) -> list[str]:
-    sides, sentences = run.rule.sides.values(), []
+    sides, sentences = list(run.rule.sides.values()) if run.rule.language == "arena" else [], []
     if count := run.replay.no_size:
         step = plain(run.replay.costs.qty_step)
         varies = any(side.size.value.kind is not Kind.CONSTANT for side in sides)
@@ -122,6 +126,8 @@ def _dropped(run: MarketRun) -> list[str]:
 
 
 def _why_no_trades(run: MarketRun) -> list[str]:
+    if isinstance(run.rule, PineRule):
+        return [*why_no_trades(run.rule, run), *_dropped(run), *_too_few_bars(run)]
     names, sentences, signals = let_names(run.rule), [], []
     for direction, side in run.rule.sides.items():
         parts = operands(Op.AND, side.entry)
@@ -142,6 +148,9 @@ def _why_no_trades(run: MarketRun) -> list[str]:
     sentences += _dropped(run)
     if any(truths[-1] for truths in signals):
         sentences.append("There is a signal on the last bar, but no later bar to fill it on.")
-    if (warmup := int(warmups(run.rule.expressions(), run.values, run.bars))) >= len(run.bars) - 1:
-        sentences.append(f"The rule needs {warmup} bars to warm up, and there are only {len(run.bars)}.")
-    return sentences
+    return [*sentences, *_too_few_bars(run)]
+
+
+def _too_few_bars(run: MarketRun) -> Iterator[str]:
+    if (warmup := int(warmups(run.rule.reads(run.bars), run.values, run.bars))) >= len(run.bars) - 1:
+        yield f"The rule needs {warmup} bars to warm up, and there are only {len(run.bars)}."

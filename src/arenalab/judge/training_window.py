@@ -81,9 +81,12 @@ class TrainingWindow:
         if refusal := self.dataset.refusal_to_trade:
             return refusal
         if short := rule.not_longer_than(self.bars.timeframe):
+            if rule.language == "pine":
+                message = f"The script requests {short} bars, which are shorter than those of {self.dataset.id}."
+                return LabError(Code.UNSUPPORTED, message, f"Use a dataset with bars of {short} or shorter.")
             message = f'HTF("{short}", ...) needs bars shorter than {short}, and those of {self.dataset.id} are not.'
             return LabError(Code.TYPE, message, "Give HTF a longer timeframe, or use a dataset with shorter bars.")
-        if not self.bars.volume.any() and "volume" in columns_read(rule):
+        if not self.bars.volume.any() and "volume" in columns_read(rule, self.bars):
             message = f"The rule reads volume, and {self.dataset.id} has none."
             return LabError(Code.MISSING_COLUMN, message, "Import a file with volume, or drop that part of the rule.")
         return None

@@ -1,11 +1,13 @@
 """Expands formulas and HTF, until only columns, arithmetic, comparisons and the indicator table's loops remain."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 
+from arenalab.core.bars import Bars
 from arenalab.indicators import TABLE, Role
 from arenalab.indicators.table import ROLES
 from arenalab.ir.expr import BLENDS, NEW_DAY, REGIMES, Expr, Kind, Op, column, fold, number, record, rewrite, walk
+from arenalab.ir.program_series import request_of
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.expressions import Scope, parse_expression
 from arenalab.languages.arena.sessions import session_formula
@@ -114,6 +116,15 @@ def expand(expr: Expr) -> Expr:
     return rewrite(expr, _expanded_node)
 
 
-def columns_read(rule: Rule) -> set[str]:
-    """The bar and clock columns of its own market that the rule depends on."""
-    return {node.name for node in walk([expand(record(rule.expressions()))]) if node.op is Op.COLUMN}
+def columns_read(rule: Rule, bars: Bars | None = None) -> set[str]:
+    """The bar and clock columns of its own market that the rule depends on. A Pine rule needs `bars`."""
+    read = rule.expressions() if bars is None else rule.reads(bars)
+    return {node.name for node in own_market_nodes([expand(record(read))]) if node.op is Op.COLUMN}
+
+
+def own_market_nodes(roots: Iterable[Expr]) -> Iterator[Expr]:
+    """Every node of some expressions, with those that a request computes on longer bars of the same market."""
+    for node in walk(roots):
+        yield node
+        if node.op is Op.REQUEST and node.inner and not request_of(node).symbol:
+            yield from own_market_nodes([expand(node.inner)])

@@ -10,11 +10,14 @@ from arenalab.ir.expr import NEW_DAY, Expr, Op, column, joined, number
 from arenalab.ir.program import BrokerSettings, Do, Program, Term
 from arenalab.ir.program_builder import Builder, Register, above
 from arenalab.ir.rule import Rule, Side
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.passes.lower_side import SideWriter
 
 
 def lowered(rule: Rule, bars: Bars) -> Program:
     """The program that trades the rule on bars with this timeframe and trading day. Any rule can be lowered."""
+    if isinstance(rule, PineRule):
+        return rule.program(bars)
     code = Builder()
     sides = [
         SideWriter(code, rule, side, sign, _signal(side, other), _late(side, bars))

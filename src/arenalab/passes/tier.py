@@ -16,6 +16,8 @@ Tier = Literal["fast", "general"]
 
 def general_forms(rule: Rule) -> list[str]:
     """The forms in the rule that only the general tier can run, as a script spells them."""
+    if rule.language == "pine":
+        return ["Pine"]
     of_root = {
         "leverage": rule.leverage != 1,
         "pyramiding": rule.pyramiding != 1,

@@ -13,6 +13,7 @@ from arenalab.core.times import Timeframe
 from arenalab.indicators import TABLE, Role
 from arenalab.ir.arithmetic import Values, constants
 from arenalab.ir.expr import Expr, Op, fold, record
+from arenalab.ir.program_series import request_of
 from arenalab.passes.expand import expand
 
 
@@ -28,8 +29,12 @@ def warmups(expressions: Iterable[Expr], values: Values, on: Bars | Timeframe | 
 
     def first_bar(node: Expr, args: list[Floats]) -> Floats:
         match node.op:
-            case Op.NUMBER | Op.PARAM | Op.COLUMN | Op.REQUEST | Op.STEPPED | Op.TIME:
+            case Op.NUMBER | Op.PARAM | Op.COLUMN | Op.TIME:
                 return np.zeros(())
+            case Op.STEPPED:  # at least: what its program waits for is not known
+                return _after(args)
+            case Op.REQUEST:
+                return _requested(node, values, on)
             case Op.CALL:
                 return _after(args, _indicator_warmup(node, numbers))
             case Op.HISTORY:
@@ -81,6 +86,14 @@ def _on_other_market(node: Expr, values: Values, on: Bars | Timeframe | None) ->
     other = on.references[node.name].bars
     known = np.maximum.accumulate(last_closed(on, other))
     return np.asarray(np.searchsorted(known, warmups(inner, values, other)), np.float64)
+
+
+def _requested(node: Expr, values: Values, on: Bars | Timeframe | None) -> Floats:
+    """About the first bar that reads a defined value of a request, if both histories begin together."""
+    ours, asked = on.timeframe if isinstance(on, Bars) else on, request_of(node).timeframe
+    theirs = Timeframe.parse(asked) if asked else ours
+    needed = warmups([node.inner] if node.inner else [], values, theirs)
+    return _first_bar_of(needed + 1, theirs, on) - 1 if theirs and ours and theirs > ours else needed
 
 
 def _first_bar_of(period: Floats, higher: Timeframe, on: Bars | Timeframe | None) -> Floats:

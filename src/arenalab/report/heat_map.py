@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arenalab.ir.rule import Setting
 from arenalab.core.bars import plain
 from arenalab.core.notices import counted
 from arenalab.core.units import FieldUnit, Unit, in_unit
@@ -75,7 +76,7 @@ def peak_reading(peak: Peak, ranking: Ranking) -> str:
     return f"The best variant has no {figure.label} above 0, so there is no peak."
 
 
-def heat_map(grid: ScoreGrid, chosen: Mapping[str, float], ranking: Ranking = "score") -> HeatMap:
+def heat_map(grid: ScoreGrid, chosen: Mapping[str, Setting], ranking: Ranking = "score") -> HeatMap:
     """Colour each variant by the figure that the sweep ranks by, and outline the one with the `chosen` params."""
     scores, limit, figure = np.array(grid.scores).T, colour_limit(grid, ranking), RANKINGS[ranking]
     shades = (np.rint(scores / limit * _SHADES).astype(np.int64) + _SHADES).tolist()
@@ -106,7 +107,7 @@ def heat_map(grid: ScoreGrid, chosen: Mapping[str, float], ranking: Ranking = "s
     )
 
 
-def chosen_cell(grid: ScoreGrid, chosen: Mapping[str, float]) -> tuple[int, int]:
+def chosen_cell(grid: ScoreGrid, chosen: Mapping[str, Setting]) -> tuple[int, int]:
     """The column and the row of the variant with these params."""
-    x, y, *_ = [axis.index(chosen[name]) for name, axis in zip(grid.names, grid.values, strict=True)] + [0]
+    x, y, *_ = [axis.index(float(chosen[name])) for name, axis in zip(grid.names, grid.values, strict=True)] + [0]
     return x, y

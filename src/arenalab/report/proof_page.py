@@ -4,7 +4,7 @@ from arenalab.core.notices import EXECUTION_POLICY
 from arenalab.ir.rule import Rule
 from arenalab.judge.doubts import gravest
 from arenalab.judge.models import Proof, ReportData
-from arenalab.languages.arena.readback import read_back
+from arenalab.languages.scripts import in_words
 from arenalab.report import svg_layout
 from arenalab.report.gate_rows import gate_rows, with_gate_title
 from arenalab.report.heat_map import heat_map
@@ -105,7 +105,7 @@ def proof_page(
             chart=svg_layout.equity_chart(stages, proof.sealed_from is not None),
             markets=list(zip(proof.markets or [], report_data.costs, strict=False)),
             heat=report_data.heat and heat_map(report_data.heat, proof.params),
-            readback=read_back(rule, proof.params).splitlines(),
+            readback=in_words(rule, proof.params).splitlines(),
             script=rule.text.strip(),
             policy=EXECUTION_POLICY,
             luck_score=best_of_luck,

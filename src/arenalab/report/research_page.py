@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from arenalab.core.bars import plain
-from arenalab.ir.rule import Rule
 from arenalab.judge.limits import Limits
+from arenalab.ir.rule import Rule, setting_text
 from arenalab.judge.models import Proof, ReportData
+from arenalab.languages.pine import is_pine
+from arenalab.languages.scripts import stored_choices
 from arenalab.ledger.records import Node, Session
 from arenalab.report.proof_page import proof_page, sealed_score
 from arenalab.report.svg_layout import BOTTOM, LEFT, RIGHT, TOP, AxisTick
+from arenalab.report.templating import params_text
 from arenalab.stats.deflated import best_of_luck
 
 MOST_NODES = 20_000
@@ -84,10 +87,10 @@ def _sides(script: str) -> str:
 
 def _tree_row(node: Node) -> dict[str, Any]:
     """A node as `tree.js` reads it. Its title is its first condition, with the chosen values written in."""
-    params = json.loads(node.params)
+    params = stored_choices(node.params).params
     found = re.search(r"^[ \t]*condition[ \t]*:(.{1,200})", node.script, re.I | re.M)
     title = re.sub(
-        r"\w+", lambda word: plain(params[word[0]]) if word[0] in params else word[0], found[1] if found else ""
+        r"\w+", lambda word: setting_text(params[word[0]]) if word[0] in params else word[0], found[1] if found else ""
     )
     return {
         "id": node.number,
@@ -97,9 +100,9 @@ def _tree_row(node: Node) -> dict[str, Any]:
         "outcome": _OUTCOMES[node.outcome],
         "by": "AI" if node.step is None else "Lab",
         "sides": _sides(node.script),
-        "title": title.strip(),
+        "title": title.strip() or "a Pine strategy" * is_pine(node.script),
         "note": node.note,
-        "values": ", ".join(f"{name} = {plain(value)}" for name, value in params.items()),
+        "values": params_text(params),
         "script": node.script[:4000],
     }
 

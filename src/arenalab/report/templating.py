@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from arenalab.core.bars import Costs, further_costs, plain
 from arenalab.core.notices import DISCLAIMER, chance, counted, percent
 from arenalab.core.units import Unit, in_unit
+from arenalab.ir.rule import Setting, setting_text
 from arenalab.report import sheet_cells, svg_layout, tear_sheet
 from arenalab.report.terms import terms_in
 
@@ -31,9 +32,9 @@ def _share(fraction: float | None) -> str:
     return _MISSING if fraction is None else f"{fraction:.1%}"
 
 
-def params_text(values: Mapping[str, float]) -> str:
+def params_text(values: Mapping[str, Setting]) -> str:
     """Params with their values, as in `fast = 10, slow = 30`."""
-    return ", ".join(f"{name} = {plain(value)}" for name, value in values.items())
+    return ", ".join(f"{name} = {setting_text(value)}" for name, value in values.items())
 
 
 def _costs(costs: Costs) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from arenalab.core.bars import Costs
 from arenalab.core.errors import Note
-from arenalab.ir.rule import Rule
+from arenalab.ir.rule import Rule, Setting
 from arenalab.judge.models import Attempts, Ranking, ScoreGrid
 from arenalab.judge.robustness.models import Robustness
 from arenalab.report import heat_map, svg_layout
@@ -18,7 +18,7 @@ class Subject:
     """What was run on which datasets (`ids`, named together as `dataset`), and what its result says in words."""
 
     rule: Rule
-    values: Mapping[str, float]
+    values: Mapping[str, Setting]
     dataset: str
     ids: Sequence[str]
     costs: Costs

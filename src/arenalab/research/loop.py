@@ -17,6 +17,7 @@ from arenalab.ir.rule import Rule
 from arenalab.judge.research import NodeScorer
 from arenalab.languages.arena.parser import parse
 from arenalab.languages.arena.writer import frozen, script_of
+from arenalab.languages.pine import is_pine
 from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Node, Session
@@ -43,6 +44,9 @@ class _Beam:
 
     def refresh(self, ledger: Ledger, key: str) -> None:
         for node in tree.kept(ledger, key, self.seen):
+            if node.step is None and is_pine(node.script):  # the search can vary only ArenaScript
+                self.seen = node.id
+                continue
             ranked = sorted([*self.best, node], key=tree.rank, reverse=True)
             firsts = [each for k, each in enumerate(ranked) if all(each.root != above.root for above in ranked[:k])]
             self.best, self.seen = firsts[: len(_BRANCH_SHARES)], node.id

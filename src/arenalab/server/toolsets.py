@@ -33,7 +33,7 @@ class FullToolset:
 
     name = "arenalab"
     instructions = (
-        "Backtest trading rules written in ArenaScript, have them judged on sealed data, and export them to Pine. "
+        "Backtest trading rules in ArenaScript or Pine, have them judged on sealed data, and export them to Pine. "
         "Call start_here first. Each result's `next` holds calls that can be sent unchanged. If a long call "
         "answers with state running, send the same call again. Every variant that you run is counted, and only a "
         "proof's verdict says whether a rule has an edge. Never read the user's market data files or the Lab's bars "

@@ -21,13 +21,16 @@ from arenalab.core.errors import Note
 from arenalab.core.notices import counted, percent
 from arenalab.data.datasets import label
 from arenalab.data.related_notes import shortening_notes
-from arenalab.ir.grid import MAX_VARIANTS, Grid
+from arenalab.ir.grid import MAX_VARIANTS
+from arenalab.ir.rule import Rule
 from arenalab.judge.models import Attempts, MarketResult, Params, Period, Ranking
 from arenalab.judge.robustness.models import Robustness
 from arenalab.judge.sheet import Peak
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe
 from arenalab.languages.arena.parser import parse
+from arenalab.languages.choices import Choices
+from arenalab.languages.pine_rules.readback import NEVER_JUDGED
 from arenalab.ledger.documents import key_of
 from arenalab.passes import lint
 from arenalab.report.heat_map import peak_reading
@@ -65,7 +68,7 @@ class Explored(Result, frozen=True):
 
     On a list of markets, `markets` has each one's own run, `dataset` is a label for the list, and `costs` are those of
     the first market. `report_file` is an HTML page, which `Lab(reports=False)` does not write, and `image_file` the
-    picture that was asked for.
+    picture that was asked for. `properties` are the arguments of a Pine script's `strategy()` that were used.
     """
 
     dataset: str
@@ -79,6 +82,7 @@ class Explored(Result, frozen=True):
     notice: str
     report_file: str | None = None
     image_file: str | None = None
+    properties: Params | None = None
 
     def reductions(self) -> Iterator[dict[str, Any]]:
         yield {"markets": rounded_markets(self.markets)}
@@ -152,13 +156,14 @@ class _CommonFields(TypedDict):
     attempts: Attempts
     warnings: list[Note]
     notice: str
+    properties: Params | None
 
 
 def run_backtest(
     context: Context,
     script: str,
     request: DatasetRequest,
-    params: dict[str, float] | None,
+    choices: Choices,
     start: str | None,
     end: str | None,
     robustness: bool,
@@ -169,8 +174,9 @@ def run_backtest(
     from arenalab.judge.figures import full_metrics
     from arenalab.judge.robustness.checks import check
 
-    rule = context.rule(script)
-    selection, variant = context.select(request, rule), Grid.single(rule, params)
+    variant = context.variant(script, choices)
+    rule = variant.rule
+    selection = context.select(request, rule)
     universe, related = _universe(context, selection, start, end)
     run, attempts = backtest(context.ledger, universe, variant, context.progress)
     checked = None
@@ -181,9 +187,8 @@ def run_backtest(
     common["warnings"][:0] = related
     script_id, metrics, trades = common["script_id"], full_metrics(run), sum(len(leg.trades) for leg in run.legs)
 
-    calls = [
-        _suggested_proof(script_id, selection, request) if rule.variants <= MAX_VARIANTS else Call.to("start_here")
-    ]
+    kept = choices if rule.language == "pine" else Choices()  # ArenaScript is proved on its whole grid
+    calls = [_suggested_proof(common, rule, selection, request, kept)]
     if 1 < rule.variants <= MAX_VARIANTS:
         same_data = {**selection.arguments, "start": start, "end": end, **request.cost_arguments}
         calls.append(Call.to("run_sandbox_sweep", script=script_id, **same_data))
@@ -191,7 +196,7 @@ def run_backtest(
     result = Backtest(
         summary=f"On the training bars of {common['dataset']} the rule {made} (buy-and-hold: "
         f"{percent(run.buy_and_hold.net_return)}); only a proof gives a verdict.",
-        params=dict(run.values),
+        params=rule.named(run.values),
         metrics=metrics,
         score=run.score,
         events=run.events,
@@ -232,7 +237,7 @@ def _backtest_files(
 def _subject(result: Explored, run: BacktestResult, selection: Selection) -> Subject:
     return Subject(
         rule=run.rule,
-        values=run.values,
+        values=run.rule.chosen(run.values),
         dataset=result.dataset,
         ids=selection.ids,
         costs=result.costs,
@@ -247,6 +252,7 @@ def run_sweep(
     context: Context,
     script: str,
     request: DatasetRequest,
+    choices: Choices,
     start: str | None,
     end: str | None,
     top: int,
@@ -258,8 +264,9 @@ def run_sweep(
     from arenalab.judge.backtest import sweep
 
     started = time.perf_counter()
-    rule = context.rule(script)
-    selection, grid = context.select(request, rule), Grid.whole(rule)
+    grid = context.grid(script, choices)
+    rule = grid.rule
+    selection = context.select(request, rule)
     universe, related = _universe(context, selection, start, end)
     ranking = sweep(context.ledger, universe, grid, rank_by, top, device, context.progress)
     best, luck_score = ranking.best, best_of_luck(ranking.attempts.total)
@@ -270,6 +277,9 @@ def run_sweep(
     if peak and peak.shape == "lone_peak":
         common["warnings"].append(Note("sweep.lone_peak", peak_reading(peak, rank_by)))
     common["warnings"] = [*related, *common["warnings"], *ranking.warnings]
+    if rule.language == "pine" and not rule.params:
+        message = "A Pine script has no grid of its own. Give ranges for the inputs to vary."
+        common["warnings"].insert(0, Note("sweep.no_ranges", message))
     if 0 < best.score < luck_score:
         message = (
             f"The best variant has a training score of {best.score:.2f}, which may be luck: the best of "
@@ -279,7 +289,8 @@ def run_sweep(
 
     best_run = {
         **selection.arguments,
-        "params": dict(best.values),
+        "params": rule.chosen(best.values),
+        "properties": dict(choices.properties) or None,
         "start": start,
         "end": end,
         **request.cost_arguments,
@@ -291,7 +302,7 @@ def run_sweep(
         variants=grid.size,
         rank_by=rank_by,
         top=[
-            Ranked(params=each.params, metrics=each.metrics, score=each.score, events=each.events)
+            Ranked(params=rule.chosen(each.params), metrics=each.metrics, score=each.score, events=each.events)
             for each in ranking.leaders
         ],
         luck_score=luck_score,
@@ -299,7 +310,7 @@ def run_sweep(
         seconds=round(time.perf_counter() - started, 3),
         peak=peak,
         next=[
-            _suggested_proof(common["script_id"], selection, request),
+            _suggested_proof(common, rule, selection, request, choices),
             Call.to("run_sandbox_backtest", script=common["script_id"], **best_run),
         ],
         **common,
@@ -335,6 +346,7 @@ def _common_fields(
         MarketResult(id=name, metrics=leg.metrics, trades_file=str(file))
         for name, leg, file in zip(selection.ids, run.legs, trade_files, strict=True)
     )
+    fixed_prices = _fixed_price_notes(run.rule.text) if run.rule.language == "arena" else ()
     _, first_costs = selection.with_costs[0]
     return _CommonFields(
         dataset=label(selection.ids),
@@ -344,7 +356,8 @@ def _common_fields(
         costs=first_costs,
         buy_and_hold=run.buy_and_hold,
         attempts=attempts,
-        warnings=[*selection.notes, *run_warnings(run, selection.ids), *_fixed_price_notes(run.rule.text)],
+        warnings=[*selection.notes, *run_warnings(run, selection.ids), *fixed_prices],
+        properties=run.rule.properties or None,
         notice=_NOTICE,
     )
 
@@ -354,11 +367,16 @@ def _fixed_price_notes(script: str) -> tuple[Note, ...]:
     return tuple(note for note in lint.warnings(parse(script)) if note.code == "script.absolute_level")[:2]
 
 
-def _suggested_proof(script_id: str, selection: Selection, request: DatasetRequest) -> Call:
+def _suggested_proof(
+    common: _CommonFields, rule: Rule, selection: Selection, request: DatasetRequest, choices: Choices
+) -> Call:
     """A proof call with the costs of this run, where they are above the datasets' own: a proof may not lower them."""
+    if rule.variants > MAX_VARIANTS or any(note.code in NEVER_JUDGED for note in common["warnings"]):
+        return Call.to("start_here")
     raised_costs = {
         name: value
         for name, value in request.cost_arguments.items()
         if value is not None and value > max(getattr(dataset.version, name) for dataset, _ in selection.with_costs)
     }
-    return proof_call(script_id, selection.builtin, **selection.arguments, **raised_costs)
+    datasets, arguments = [dataset for dataset, _ in selection.with_costs], selection.arguments | choices.arguments
+    return proof_call(common["script_id"], rule, datasets, selection.builtin, **arguments, **raised_costs)

@@ -16,21 +16,22 @@ from pydantic import Field
 
 from arenalab.api.context import Context, optional_time
 from arenalab.api.results import Call, Result
-from arenalab.core.bars import MAX_BARS, plain
+from arenalab.core.bars import MAX_BARS
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.home import Home, replacing, write_text
 from arenalab.core.notices import counted, percent
 from arenalab.core.times import iso
 from arenalab.data.related_notes import shortening_notes
-from arenalab.ir.grid import Grid
 from arenalab.judge import references
 from arenalab.judge.charts.patterns import Pattern
 from arenalab.judge.models import Attempts, Params, Period
 from arenalab.judge.training_window import DateRange, TrainingWindow
+from arenalab.languages.choices import Choices
 from arenalab.ledger.documents import key_of
 from arenalab.report.candles import Candles
 from arenalab.report.chart_page import chart_page
 from arenalab.report.tear_sheet import outcome
+from arenalab.report.templating import params_text
 from arenalab.stats.metrics import FullMetrics
 
 if TYPE_CHECKING:
@@ -45,9 +46,7 @@ ConditionText = Annotated[str, Field(max_length=4000)]
 MarkedCondition = Annotated[
     ConditionText | None, Field(description="An ArenaScript condition. The bars on which it holds are marked.")
 ]
-DrawnScript = Annotated[
-    str | None, Field(description="ArenaScript text or a script_id. Its indicators and trades are drawn.")
-]
+DrawnScript = Annotated[str | None, Field(description="A script or a script_id. Its indicators and trades are drawn.")]
 ChartStart = Annotated[
     Annotated[str, Field(max_length=200)] | None,
     Field(description="The first bar to show, in ISO 8601 UTC. Default: show the last 150 bars."),
@@ -102,7 +101,7 @@ def show(
     start: str | None,
     end: str | None,
     script: str | None,
-    params: dict[str, float] | None,
+    choices: Choices,
     condition: str | None,
 ) -> Charted:
     """Draw a chart. With a `start` it shows every bar from there to `end`, and without one only the last bars."""
@@ -110,13 +109,14 @@ def show(
     from arenalab.judge.figures import full_metrics
     from arenalab.report.chart_picture import chart_picture
 
-    if params and script is None:
-        raise LabError(Code.INVALID_ARGUMENT, "params needs a script.", "Give script too, or leave params out.")
-    variant = None if script is None else Grid.single(context.rule(script), params)
+    if script is None and (given := next(iter(choices.arguments), None)):
+        raise LabError(Code.INVALID_ARGUMENT, f"{given} needs a script.", f"Give script too, or leave {given} out.")
+    variant = None if script is None else context.variant(script, choices)
     pattern = None if condition is None else Pattern.parse(condition)
     dataset = context.dataset(None, name)
     dates = DateRange(optional_time(start, "start"), optional_time(end, "end"))
-    training = TrainingWindow.of(context.ledger, dataset, dates, dataset.version.costs)
+    costs = variant.rule.costs_on(dataset.version.costs) if variant else dataset.version.costs
+    training = TrainingWindow.of(context.ledger, dataset, dates, costs)
     related = shortening_notes(context.ledger, [dataset], dates.end)
     training = references.for_window(context.ledger, training, *(each.rule for each in (variant, pattern) if each))
     whole_window = start is not None
@@ -142,7 +142,7 @@ def show(
 
     calls = []
     if run:
-        same_run = {"dataset": dataset.id, "params": params, "start": start, "end": end}
+        same_run = {"dataset": dataset.id, **choices.arguments, "start": start, "end": end}
         calls.append(Call.to("run_sandbox_backtest", script=context.script_id(run.rule), **same_run))
     if condition is not None and short_enough_to_repeat(condition):
         calls.append(Call.to("measure_pattern", condition=condition, dataset=dataset.id))
@@ -154,7 +154,7 @@ def show(
         shown=Period.of(training.bars.time[len(training.bars) - shown :], training.bars.per_year),
         bars_per_candle=in_picture.step,
         lines=[name for pane in chart_data.panes for name, _ in pane.lines],
-        params=dict(run.values) if run else None,
+        params=run.rule.named(run.values) if run else None,
         metrics=metrics,
         events=view.events,
         attempts=view.attempts,
@@ -168,7 +168,7 @@ def show(
 def _caption(view: ChartView, metrics: FullMetrics | None, period: Period) -> str:
     parts = []
     if (run := view.run) and metrics:
-        values = ", ".join(f"{name} = {plain(value)}" for name, value in run.values.items())
+        values = params_text(run.rule.chosen(run.values))
         parts.append(
             f"{outcome(metrics, run.rule.capital)} "
             f"(buy-and-hold {percent(run.buy_and_hold.net_return)}){f' with {values}' if values else ''}"

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from pydantic import BaseModel, Field
 
 from arenalab.api.arguments import Script, ShortText
-from arenalab.api.context import Context, DatasetRequest, optional_time
+from arenalab.api.context import Context, DatasetRequest, choices_of, optional_time
 from arenalab.api.results import Call, Result
 from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.home import write_text
@@ -19,11 +19,11 @@ from arenalab.core.times import YEAR, iso
 from arenalab.data.datasets import Dataset, label
 from arenalab.data.related_notes import shortening_notes
 from arenalab.ir.fingerprint import fingerprint
-from arenalab.ir.grid import Grid
 from arenalab.judge import store
 from arenalab.judge.models import (
     Attempts,
     FrozenRun,
+    Params,
     Period,
     Proof,
     ProofRecord,
@@ -31,6 +31,7 @@ from arenalab.judge.models import (
 )
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.ledger import documents
 from arenalab.passes.warmup import warmups
 from arenalab.tradingview.export import instructions
@@ -46,7 +47,7 @@ _MIN_WINDOW_BARS = 250  # a window shorter than this is not worth suggesting
 
 OptionalProofId = Annotated[ShortText | None, Field(description="A proof's id, to export the rule that it judged.")]
 OptionalScript = Annotated[
-    Script | None, Field(description="ArenaScript text or a script_id, to export a rule without a verdict.")
+    Script | None, Field(description="A script or a script_id, to export a rule without a verdict.")
 ]
 FirstBar = Annotated[
     ShortText | None,
@@ -93,7 +94,8 @@ class ExportRequest:
     proof_id: str | None = None
     script: str | None = None
     dataset: str | None = None
-    params: dict[str, float] | None = None
+    params: Params | None = None
+    properties: Params | None = None
     start: str | None = None
     end: str | None = None
     first_bar: str | None = None
@@ -144,7 +146,7 @@ def export(context: Context, request: ExportRequest) -> Export:
     )
     if request.proof_id is not None and request.script is None:
         hint = "A proof is exported with its own params, end and costs. To choose those, export a script instead."
-        _refuse_arguments(request, ("params", "end", "fee_bps", "slippage_ticks"), "proof_id", hint)
+        _refuse_arguments(request, ("params", "properties", "end", "fee_bps", "slippage_ticks"), "proof_id", hint)
         return _export_proof(context, request.proof_id, request, dates)
     if request.script is not None and request.proof_id is None:
         hint = "Only a proof has fingerprints to check. Leave it out, or export a proof instead."
@@ -205,14 +207,16 @@ def _export_proof(context: Context, proof_id: str, request: ExportRequest, dates
 def _export_script(context: Context, script: str, request: ExportRequest, dates: DateRange) -> Export:
     from arenalab.judge.backtest import backtest
 
-    rule = context.rule(script)
+    choices = choices_of(request.params, request.properties, fee_bps=request.fee_bps)
+    variant = context.variant(script, choices)
+    rule = variant.rule
     wanted = DatasetRequest(request.dataset, None, request.fee_bps, request.slippage_ticks)
-    with_costs, variant = context.select(wanted, rule).with_costs, Grid.single(rule, request.params)
+    with_costs = context.select(wanted, rule).with_costs
     universe = Universe.of(context.ledger, with_costs, dates)
     related = shortening_notes(context.ledger, universe.datasets, dates.end)
     result, attempts = backtest(context.ledger, universe, variant, context.progress)
     (dataset, _), run = with_costs[0], result.legs[0]
-    same_run = {"dataset": dataset.id, "params": request.params, "end": run.period.end, **wanted.cost_arguments}
+    same_run = {"dataset": dataset.id, **choices.arguments, "end": run.period.end, **wanted.cost_arguments}
     this_call = Call.to("export_sandbox_pine", script=context.script_id(rule), **same_run)
     written = _write_export(context, dataset, run, attempts, this_call)
     return written.model_copy(update={"warnings": [*related, *written.warnings]})
@@ -262,9 +266,10 @@ def _write_export(
     verdict = f"with the verdict {proof.verdict}" if proof else "marked as unjudged"
     if exported.markets > 1:
         verdict += f" for its {exported.markets} markets together"
+    version = run.rule.script.version if isinstance(run.rule, PineRule) else 6
     steps = instructions.steps(exported, exported.bars + position.bars_after_run)
     return Export(
-        summary=f"The Pine v6 script for {dataset.id} is ready, {verdict}.",
+        summary=f"The Pine v{version} script for {dataset.id} is ready, {verdict}.",
         export_id=export_id,
         judged=proof is not None,
         verdict=proof.verdict if proof else None,
@@ -300,7 +305,7 @@ def _free_plan_advice(
         notes.append(Note("export.stale_data", message))
     if len(run.bars) <= available:
         return _Advice(notes, [])
-    warmup = int(warmups(run.rule.expressions(), run.values, run.bars))
+    warmup = int(warmups(run.rule.reads(run.bars), run.values, run.bars))
     if available - warmup < _MIN_WINDOW_BARS:
         message = (
             f"TradingView's free plan loads only the last {instructions.FREE_PLAN_BARS:,} bars, and too few of those "

@@ -10,14 +10,20 @@ from arenalab.api.context import Context
 from arenalab.api.results import Call, Result
 from arenalab.core.errors import LabError, Note
 from arenalab.core.notices import DISCLAIMER, counted
-from arenalab.core.times import Timeframe
+from arenalab.core.times import Timeframe, iso
+from arenalab.data.datasets import Dataset
 from arenalab.data.related_notes import shortening_notes
 from arenalab.indicators import TABLE
 from arenalab.ir.fingerprint import fingerprint
 from arenalab.ir.grid import MAX_VARIANTS
+from arenalab.ir.rule import Language, Rule
 from arenalab.judge import references
 from arenalab.languages.arena import examples
 from arenalab.languages.arena.readback import read_back
+from arenalab.languages.choices import Choices
+from arenalab.languages.pine import Chart
+from arenalab.languages.pine_rules import readback as pine_readback
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.passes import lint
 from arenalab.passes.tier import Tier, tier, tier_reason
 from arenalab.passes.warmup import warmups
@@ -44,6 +50,9 @@ _STEPS = [
     "Pick a dataset id from list_sandbox_datasets. To add the user's own data, use import_sandbox_dataset for a file "
     "or fetch_sandbox_dataset for a download. The last 30% of each market is sealed, which means that you cannot see "
     "it. The bars before the seal are the training bars.",
+    "Choose the language. If the user has a Pine strategy (v2 to v6), send it unchanged: every tool takes Pine. Write "
+    "Pine yourself only for variables, loops or orders that ArenaScript lacks. Else write ArenaScript, which sweeps "
+    "far faster. For Pine, params sets inputs, ranges varies them, and a proof needs seen_until: ask the user.",
     "Send a script to validate_sandbox_strategy. It counts no attempt, lists every error, and returns a script_id that "
     "every tool accepts as script. Tools also accept a name from `examples`; start_here with example=NAME shows its "
     "text.",
@@ -55,7 +64,7 @@ _STEPS = [
     "market has 5, and each is stricter than the last. Send dry_run=true first, which spends none, and ask the user "
     "before you spend one on their data. A rule needs at least 20 independent trades in the sealed period: trades "
     "entered at least 5 bars apart.",
-    "Call export_sandbox_pine with the proof_id to get a Pine v6 script for TradingView. compare_tradingview_trades "
+    "Call export_sandbox_pine with the proof_id to get a Pine script for TradingView. compare_tradingview_trades "
     "then checks that TradingView made the same trades.",
     "One market rarely has enough history to prove a rule. Give datasets (a list of ids) in place of dataset to run "
     "and prove the rule on many markets together.",
@@ -129,11 +138,12 @@ class Validated(Result, frozen=True):
 
     `readback` is the rule in plain words. `fingerprint` and `warmup_bars`, the number of bars that its indicators need
     before they have values, are those of the default variant. `tier` names the simulator that runs it, `fast` or
-    `general`, and `tier_reason` says why.
+    `general`, and `tier_reason` says why. `language` is `arena` or `pine`.
     """
 
     cut_fields = ("readback", "warnings")
     script_id: str
+    language: Language
     readback: str
     fingerprint: str
     variants: int
@@ -156,7 +166,7 @@ def start_here(example: str | None) -> Guide:
     """The guide, with the script of the named example or else the sample script."""
     text = SAMPLE if example is None else examples.script_of(example)
     return Guide(
-        summary="Write a trading rule in ArenaScript, explore it on training bars, have it judged once, and export it.",
+        summary="Write a rule in ArenaScript or Pine, explore it on training bars, have it judged once, and export it.",
         path=_STEPS,
         syntax=_SYNTAX.format(functions=_indicator_list()),
         example=text,
@@ -168,14 +178,21 @@ def start_here(example: str | None) -> Guide:
     )
 
 
-def proof_call(script_id: str, builtin: bool, **arguments: object) -> Call:
-    """A proof to suggest in `next`. On the user's data it is a dry run, so that following `next` spends no opening."""
+def proof_call(script_id: str, rule: Rule, datasets: list[Dataset], builtin: bool, **arguments: object) -> Call:
+    """A proof to suggest in `next`. On the user's data it is a dry run, so that following `next` spends no opening.
+
+    So it is for Pine on any real market, whose every bar its author may have seen. Only the user can say otherwise.
+    """
+    if rule.language == "pine":
+        builtin = builtin and all(dataset.synthetic for dataset in datasets)
+        arguments["seen_until"] = "never" if builtin else iso(max(each.version.last for each in datasets))[:10]
     return Call.to("prove_sandbox_script", script=script_id, **arguments, dry_run=None if builtin else True)
 
 
-def validate(context: Context, script: str) -> Validated:
+def validate(context: Context, script: str, choices: Choices) -> Validated:
     """Parse and store a script, and describe it without running it."""
-    rule = context.rule(script)
+    variant = context.variant(script, choices)
+    rule, values = variant.rule, variant.variant(0)
     script_id, caveat = context.script_id(rule), ""
     unknown_asset: list[Note] = []
     try:
@@ -184,34 +201,45 @@ def validate(context: Context, script: str) -> Validated:
         caveat = ", but its asset does not match exactly one dataset, so give a dataset each time you run it"
         unknown_asset = [Note("script.unknown_asset", error.message)]
         dataset = context.dataset(rule, SAMPLE_DATASET)
+    timeframe = Timeframe.parse(dataset.version.timeframe)
     try:
-        others, missing = references.find(context.ledger, rule), []
+        others, missing = references.find(context.ledger, [timeframe], rule), []
     except LabError as error:
         others, missing = [], [Note("script.reference", f"{error.message} {error.hint}")]
     builtin = all(each.builtin for each in (dataset, *others))
     by_date = {other.id: None in (dataset.version.closes_at, other.version.closes_at) for other in others}
-    timeframe = Timeframe.parse(dataset.version.timeframe)
-    calls = [Call.to("run_sandbox_backtest", script=script_id, dataset=dataset.id)]
+    calls = [Call.to("run_sandbox_backtest", script=script_id, dataset=dataset.id, **choices.arguments)]
     if 1 < rule.variants <= MAX_VARIANTS:
         calls.append(Call.to("run_sandbox_sweep", script=script_id, dataset=dataset.id))
-    if rule.variants <= MAX_VARIANTS:
-        calls.insert(0 if builtin else len(calls), proof_call(script_id, builtin, dataset=dataset.id))
+    if rule.variants <= MAX_VARIANTS and rule.language == "arena":  # Pine names no market to be proved on
+        calls.insert(0 if builtin else len(calls), proof_call(script_id, rule, [dataset], builtin, dataset=dataset.id))
     if unknown_asset:  # the sample market is not the one that the author meant
         calls = [Call.to("list_sandbox_datasets"), *(call for call in calls if call.tool != "prove_sandbox_script")]
     if higher_timeframe := rule.not_longer_than(timeframe):
-        caveat = f", but it needs a dataset with bars shorter than {higher_timeframe}"
+        caveat = f", but it needs a dataset with bars {'no longer' if rule.language == 'pine' else 'shorter'} than "
+        caveat += str(higher_timeframe)
         calls = [Call.to("list_sandbox_datasets")]
     if missing:
         caveat, calls = ", but it reads a dataset that this home does not have", [Call.to("list_sandbox_datasets")]
+    if isinstance(rule, PineRule):
+        timeframe = higher_timeframe or timeframe
+        readback, doubts = pine_readback.read_back(rule), pine_readback.flattery(rule)
+        read = list(rule.program_on(Chart(timeframe, dataset.version.symbol)).inputs)
+    else:
+        readback = read_back(
+            rule, values if choices.params else None, by_date=by_date if rule.asset and not caveat else None
+        )
+        doubts, read = lint.warnings(rule), rule.expressions()
     return Validated(
         summary=f"The script is valid, with {counted(rule.variants, 'variant')}{caveat}.",
         script_id=script_id,
-        readback=read_back(rule, by_date=by_date if rule.asset and not caveat else None),
-        fingerprint=fingerprint(rule, rule.defaults),
+        language=rule.language,
+        readback=readback,
+        fingerprint=fingerprint(rule, values),
         variants=rule.variants,
-        warmup_bars=int(warmups(rule.expressions(), rule.defaults, Timeframe.parse(rule.timeframe or str(timeframe)))),
+        warmup_bars=int(warmups(read, values, Timeframe.parse(rule.timeframe or str(timeframe)))),
         tier=tier(rule),
         tier_reason=tier_reason(rule),
-        warnings=[*unknown_asset, *missing, *lint.warnings(rule), *shortening_notes(context.ledger, [dataset])],
+        warnings=[*unknown_asset, *missing, *doubts, *shortening_notes(context.ledger, [dataset])],
         next=calls,
     )

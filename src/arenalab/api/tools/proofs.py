@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -16,12 +17,13 @@ from arenalab.api.csv_files import write_trades
 from arenalab.api.report_files import save_picture
 from arenalab.api.results import Call, Result, brief, rounded_markets
 from arenalab.api.tools.guide import SAMPLE, SAMPLE_DATASET
-from arenalab.core.errors import Note
+from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.home import write_text
 from arenalab.core.notices import DISCLAIMER, counted
 from arenalab.core.times import DAY, iso, parse_time
-from arenalab.ir.grid import Grid
+from arenalab.ir.rule import Rule
 from arenalab.judge import store
+from arenalab.judge.frozen import variant_of
 from arenalab.judge.models import (
     Cause,
     Proof,
@@ -32,7 +34,8 @@ from arenalab.judge.models import (
 )
 from arenalab.judge.seen_rules import with_later_declaration
 from arenalab.judge.trade_table import TradeTable
-from arenalab.languages.arena.readback import read_back
+from arenalab.languages import scripts
+from arenalab.languages.choices import Choices
 from arenalab.ledger import tree
 from arenalab.ledger.documents import key_of
 from arenalab.report.figure_notes import unused_period, with_figure_notes
@@ -63,7 +66,7 @@ SeenUntil = Annotated[
     ShortText | None,
     Field(
         description="The last date of this market that the rule's author has seen or tuned on, or never (the "
-        "default). The sealed test starts after it."
+        "default; Pine must state it). The sealed test starts after it."
     ),
 ]
 OpenAnyway = Annotated[
@@ -152,6 +155,7 @@ def prove(
     context: Context,
     script: str,
     request: DatasetRequest,
+    choices: Choices,
     declared_attempts: int,
     dry_run: bool,
     seen_until: str | None,
@@ -160,13 +164,20 @@ def prove(
     """Judge a script's grid, or with `dry_run` check only its training gates."""
     from arenalab.judge import proof
 
-    rule = context.rule(script)
+    grid = context.grid(script, replace(choices, open_dates=True))
+    rule = grid.rule
     selection = context.select(request, rule)
     proof_request = proof.ProofRequest(
-        selection.with_costs, Grid.whole(rule), declared_attempts, None, _end_of(seen_until), open_anyway
+        selection.with_costs, grid, declared_attempts, None, end_of_seen(rule, seen_until), open_anyway
     )
     same_run = {"script": context.script_id(rule), **selection.arguments, **request.cost_arguments}
-    same_proof = {**same_run, "declared_attempts": declared_attempts or None, "seen_until": seen_until}
+    same_run |= {"properties": dict(choices.properties) or None}
+    same_proof = {
+        **same_run,
+        **choices.arguments,
+        "declared_attempts": declared_attempts or None,
+        "seen_until": seen_until,
+    }
     # On the user's data, following `next` must never spend an opening.
     forced = Call.to("prove_sandbox_script", **same_proof, open_anyway=True, dry_run=not selection.builtin or None)
     if dry_run:
@@ -183,8 +194,15 @@ def prove(
     )
 
 
-def _end_of(seen_until: str | None) -> int | None:
+def end_of_seen(rule: Rule, seen_until: str | None) -> int | None:
     """The first second that the rule's author has not seen. A date alone stands for its whole day."""
+    if seen_until is None and rule.language == "pine":
+        raise LabError(
+            Code.INVALID_ARGUMENT,
+            "A proof of Pine needs seen_until, because its author has usually watched it on the whole chart.",
+            "Give seen_until: the last date of this market that its author had seen, such as the day on which it was "
+            "published or last tuned. Say never only if it was written without a look at the sealed period.",
+        )
     if seen_until is None or seen_until.strip().lower() == "never":
         return None
     whole_day = re.fullmatch(r"\d{4}-?\d\d-?\d\d", seen_until.strip())
@@ -226,9 +244,10 @@ def proof_result(context: Context, record: ProofRecord, as_list: bool = False) -
     searched = _scripts_searched(context, proof.proof_id)
     markets = proof.markets if as_list or len(ids) > 1 else None
     report, trades = context.home.reports / f"{proof.proof_id}.html", None
-    if context.write_reports:
+    rule = variant_of(context.ledger, record.legs[0].frozen).rule if context.write_reports or searched else None
+    if rule and context.write_reports:
         report_data = store.report_data(context.ledger, proof.proof_id)
-        write_text(report, proof_page(proof, report_data, context.rule(proof.script_id), searched))
+        write_text(report, proof_page(proof, report_data, rule, searched))
         if report_data.trades:
             merged, files = write_trades(context.home, ids, _trade_tables(report_data))
             trades = str(merged) if proof.seal_opened else None
@@ -240,7 +259,7 @@ def proof_result(context: Context, record: ProofRecord, as_list: bool = False) -
         report_file=str(report),
         trades_file=trades,
         scripts_searched=searched,
-        readback=read_back(context.rule(proof.script_id), proof.params) if searched else None,
+        readback=scripts.in_words(rule, proof.params) if rule and searched else None,
         notice=DISCLAIMER,
         next=_next_calls(proof, ids),
     )

@@ -15,6 +15,7 @@ from arenalab.core.errors import Code, LabError
 from arenalab.core.home import write_text
 from arenalab.core.notices import counted
 from arenalab.judge import store
+from arenalab.judge.frozen import variant_of
 from arenalab.judge.models import Proof
 from arenalab.report.catalogue_page import GENERATOR, catalogue_page
 from arenalab.report.proof_page import proof_page
@@ -47,7 +48,7 @@ def write_site(context: Context, directory: str) -> Published:
         public = without_paths(proofs.proof_result(replace(context, write_reports=False), record).to_json())
         proof = Proof.model_validate({"markets": None} | public)
         published.append(proof)
-        rule = rule_without_paths(context.rule(proof.script_id))
+        rule = rule_without_paths(variant_of(context.ledger, record.legs[0].frozen).rule)
         page = proof_page(
             proof, store.report_data(context.ledger, proof.proof_id), rule, public.get("scripts_searched")
         )

@@ -3,8 +3,8 @@
 from arenalab.cli.terminal import Output
 from arenalab.cli.views import formats, tables
 from arenalab.cli.views.formats import Fields
-from arenalab.core.bars import plain
 from arenalab.core.units import Unit
+from arenalab.ir.rule import setting_text
 from arenalab.judge.sheet import Peak
 from arenalab.report.heat_map import peak_reading
 from arenalab.stats.events import Horizon
@@ -35,7 +35,7 @@ def sweep(output: Output, result: Fields) -> None:
     output.headline(result["summary"])
     ranks = [str(rank) for rank in range(1, len(result["top"]) + 1)]
     names = list(result["top"][0]["params"]) if ranks else []
-    values = [[plain(each["params"][name]) for name in names] for each in result["top"]]
+    values = [[setting_text(each["params"][name]) for name in names] for each in result["top"]]
     figures = [
         [formats.number(each["score"], Unit.RATIO), *tables.brief_cells(each["metrics"])] for each in result["top"]
     ]
@@ -60,6 +60,7 @@ def _run_facts(result: Fields) -> dict[str, str]:
     return {
         "Period": formats.period(result["window"]),
         "Costs": formats.costs(result["costs"]),
+        "Properties": formats.params({name: value for name, value in result.get("properties", {}).items() if value}),
         "Attempts": formats.attempts(result["attempts"]),
     }
 

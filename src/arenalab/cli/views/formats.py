@@ -5,6 +5,7 @@ from typing import Any
 
 from arenalab.core.bars import further_costs, plain
 from arenalab.core.units import in_unit
+from arenalab.ir.rule import setting_text
 
 Fields = Mapping[str, Any]
 """A result or a part of one, as its JSON object."""
@@ -33,7 +34,7 @@ def period(window: Fields) -> str:
 
 
 def params(values: Fields | None) -> str:
-    return ", ".join(f"{name}={plain(value)}" for name, value in (values or {}).items())
+    return ", ".join(f"{name}={setting_text(value)}" for name, value in (values or {}).items())
 
 
 def costs(settings: Fields) -> str:

@@ -6,7 +6,7 @@ from arenalab.cli.views.formats import Fields
 _STEPS = (
     "Pick a dataset from `arenalab data list`, or add your own with `arenalab data import`. The last 30% of each "
     "market is sealed, and the rest is for training.",
-    "Write a rule in a text file, and check it with `arenalab validate`.",
+    "Write a rule in a text file, or save a Pine strategy in one, and check it with `arenalab validate`.",
     "Try it on the training bars with `arenalab backtest`, `arenalab chart` and `arenalab sweep`. Every variant that "
     "you run is counted, and the judge asks more of a rule the more you have tried.",
     "Have it judged with `arenalab prove`, first with --dry-run. A proof can spend one of the market's 5 openings. "

@@ -35,7 +35,7 @@ class SweepTask:
         progress: Progress | None = None,
         program: Program | None = None,
     ) -> None:
-        if bars.tick != costs.tick and column(TICK) in walk(rule.expressions()):
+        if bars.tick != costs.tick and (rule.language == "pine" or column(TICK) in walk(rule.expressions())):
             bars = replace(bars, tick=costs.tick)
         self.rule, self.bars, self.first, self.costs = rule, bars, first, costs
         self.progress = progress or Progress()

@@ -84,7 +84,7 @@ def view(
         window.admit(single.rule)
         load_engine(progress)
         run = run_market(single.rule, single.variant(0), window.bars, window.first, window.costs, progress)
-        rules.append((run.rule, run.values))
+        rules += [(run.rule, run.values)] * (run.rule.language == "arena")  # of Pine, only the trades are drawn
     if pattern:
         held = _occurrences(window, pattern, _first_defined(window, pattern), progress)
         rules.append((pattern.rule, {}))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from statistics import fmean
 
 from arenalab.core.bars import decimals
@@ -18,6 +19,8 @@ from arenalab.judge.robustness.models import DrawdownRange, Neighbour, Rerun, Ro
 from arenalab.judge.runs import costs
 from arenalab.judge.runs.pooling import combined
 from arenalab.judge.universe import Universe
+from arenalab.languages.pine_rules.reading import neighbours
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.ledger.attempts import Pool
 from arenalab.ledger.database import Ledger
 from arenalab.passes.delay import delayed
@@ -59,8 +62,8 @@ def check(
         break_even_bps=costs.break_even_bps(run, count_at_its_costs),
         delayed=one_bar_late(),
         neighbours=[
-            Neighbour(**dict(rerun(single)), param=name, value=single.variant(0)[name])
-            for name, single in list(_neighbours(run))[:MOST_NEIGHBOURS]
+            Neighbour(**dict(rerun(single)), param=name, value=float(single.rule.named(single.variant(0))[name]))
+            for name, single in islice(_neighbours(run), MOST_NEIGHBOURS)
         ],
         drawdown_range=DrawdownRange(low=percentiles[0], median=percentiles[1], high=percentiles[2])
         if percentiles
@@ -73,6 +76,8 @@ def check(
 
 def _neighbours(run: BacktestResult) -> Iterator[tuple[str, Grid]]:
     """Each param's name with the variants one step below and above, if the script allows them."""
+    if isinstance(run.rule, PineRule):
+        yield from ((name, Grid.single(rule)) for name, rule in neighbours(run.rule))
     for param in run.rule.params:
         value = run.values[param.name]
         for step in (-param.step, param.step):

@@ -9,6 +9,7 @@ from arenalab.core.progress import Progress
 from arenalab.ir.expr import Kind
 from arenalab.ir.fingerprint import bind
 from arenalab.ir.grid import Grid
+from arenalab.ir.program import Term
 from arenalab.ir.rule import Measure
 from arenalab.judge.calendars import longest_memory
 from arenalab.judge.limits import Limits
@@ -17,6 +18,7 @@ from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.sweep import GridSweep
 from arenalab.judge.thresholds import MOST_OVERFITTING, WANTED_EVENTS
 from arenalab.judge.universe import Universe
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.ledger import attempts, tree
 from arenalab.ledger.database import Ledger
 from arenalab.passes.warmup import warmups
@@ -77,7 +79,7 @@ def best_variant(
     sweep = GridSweep.run(universe, grid, "score", progress)
     slow = np.zeros(grid.size, np.bool_)  # a long warm-up can act as a calendar
     for window in universe.windows:
-        warmup = warmups(grid.rule.expressions(), grid.values, window.bars)
+        warmup = warmups(grid.rule.reads(window.bars), grid.values, window.bars)
         slow |= np.broadcast_to(warmup > len(window.bars) / 2, grid.shape).ravel()
     events = np.where(slow, 0, sweep.estimates.events)
     wanted = WANTED_EVENTS * sweep.bars / sealed_bars if sealed_bars else 1
@@ -152,12 +154,24 @@ def _overfitting(best: BestVariant, pool: attempts.Pool) -> Overfitting | None:
 
 def _capital_needed(run: BacktestResult) -> float | None:
     """The least capital with which the sealed run, which starts afresh, could trade. None if the rule has as much."""
-    shares = []
-    for side in run.rule.sides.values():
-        if side.size.measure is Measure.UNITS or side.size.value.kind is not Kind.CONSTANT:
-            return None
-        by_percent = side.size.measure is Measure.PERCENT
-        shares.append(bind(side.size.value, run.values).value / 100 if by_percent else getattr(run.rule, "leverage", 1))
+    if not (shares := _shares_of_equity(run)):
+        return None
     one_step = min(leg.bars.close[-1] * leg.replay.costs.qty_step * leg.replay.costs.point_value for leg in run.legs)
     needed = float(one_step) * len(run.legs) / max(*shares, 1e-9)
     return needed if needed > run.rule.capital else None
+
+
+def _shares_of_equity(run: BacktestResult) -> list[float]:
+    """The most of its equity that each kind of entry spends. It is empty if any size is not a fixed share."""
+    if isinstance(run.rule, PineRule):
+        properties, entries = run.rule.properties, run.rule.entries(run.legs[0].bars)
+        by_default = all(each.qty == Term.UNDEFINED for each in entries)
+        by_percent = properties["default_qty_type"] == "percent_of_equity"
+        return [float(properties["default_qty_value"]) / 100] * (by_default and by_percent)
+    shares = []
+    for side in run.rule.sides.values():
+        if side.size.measure is Measure.UNITS or side.size.value.kind is not Kind.CONSTANT:
+            return []
+        by_percent = side.size.measure is Measure.PERCENT
+        shares.append(bind(side.size.value, run.values).value / 100 if by_percent else run.rule.leverage)
+    return shares

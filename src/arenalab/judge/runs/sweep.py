@@ -21,6 +21,7 @@ from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.judge.runs import estimates
 from arenalab.judge.runs.estimates import Estimates
 from arenalab.judge.runs.pooling import Calendar, combined, with_share_of_capital
+from arenalab.judge.runs.time_limit import refuse_slow
 from arenalab.judge.startup import load_engine
 from arenalab.judge.universe import Universe
 from arenalab.stats.metrics import Metrics
@@ -70,6 +71,7 @@ class GridSweep:
         load_engine(progress)
         share, hashes = with_share_of_capital(grid.rule, len(universe.windows)), variant_hashes(grid)
         engines = [Engine(share, *window, progress) for window in universe.inputs]
+        refuse_slow(engines, grid, device)
 
         def report(market: int, done: int) -> None:
             where = f" on market {market + 1} of {len(engines)}" * (len(engines) > 1)

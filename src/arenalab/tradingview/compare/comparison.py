@@ -59,7 +59,9 @@ def compare(
     elif not listed.trades:
         sentences = ["The list is empty, so it confirms nothing.", _why_empty(spec, trades)]
     elif not differences:
-        sentences = ["Neither the Lab nor TradingView has a trade in the exported period, so nothing is confirmed."]
+        sentences = [
+            f"Neither the Lab nor TradingView has a trade in the {spec.noun}ed period, so nothing is confirmed."
+        ]
     else:
         cause = None
         if utc_offset is not None and (better := converter.inferred()) != interpretation:
@@ -71,8 +73,8 @@ def compare(
     if later := alignment.trades_after_end:
         begin, are = ("begins", "is") if later == 1 else ("begin", "are")
         sentences.append(
-            f"{counted(later, 'listed trade')} {begin} after the export's last bar, {iso(spec.last)}, and {are} not"
-            " compared."
+            f"{counted(later, 'listed trade')} {begin} after the {spec.noun}'s last bar, {iso(spec.last)}, and {are}"
+            " not compared."
         )
     zone_confirmed = utc_offset is not None or any(pair.lab and pair.tradingview for pair in alignment.pairs)
     return Comparison(
@@ -93,9 +95,9 @@ def _describe_match(spec: ExportSpec, trades: Sequence[Trade], alignment: Alignm
     if count < len(trades):
         yield "Rows that have the same entry and the same exit count as one trade."
     if still_open == 1:
-        yield "The last trade is still open on the export's last bar, so only its entry is compared."
+        yield f"The last trade is still open on the {spec.noun}'s last bar, so only its entry is compared."
     elif still_open:
-        yield f"{still_open} trades are still open on the export's last bar, so only their entries are compared."
+        yield f"{still_open} trades are still open on the {spec.noun}'s last bar, so only their entries are compared."
     if alignment.rounded:
         yield "Some quantities are shown rounded, and agree at that precision. A downloaded list has them in full."
     if point_value := other_point_value(spec, alignment):
@@ -106,7 +108,7 @@ def _describe_match(spec: ExportSpec, trades: Sequence[Trade], alignment: Alignm
 
 def _why_empty(spec: ExportSpec, trades: Sequence[Trade]) -> str:
     if not trades:
-        return "The Lab has no trade in the exported period either."
+        return f"The Lab has no trade in the {spec.noun}ed period either."
     return f"Likely cause: no rows were copied, or the chart has too little history to reach {iso(spec.first)}."
 
 

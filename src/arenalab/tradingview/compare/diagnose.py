@@ -14,11 +14,18 @@ from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars, plain
 from arenalab.core.notices import counted
 from arenalab.core.times import DAY, iso
+from arenalab.ir.program import Term
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.tradingview.compare.align import Alignment, TradePair
 from arenalab.tradingview.compare.profits import other_fee, other_point_value
 from arenalab.tradingview.export.spec import ExportSpec
 
 _MIN_TRADES = 3  # fewer trades than this show no pattern
+_HEIKIN_ASHI_BARS = 40  # such an open is a mean of earlier bars, each with half the weight of the next
+_OWN_SETTINGS = (
+    "If the strategy's Inputs or Properties were changed on the chart, give the same values as `params` and "
+    "`properties`."
+)
 _FEED_TOLERANCE = 0.005  # two feeds of one market are taken to differ by less than this share
 
 
@@ -59,6 +66,7 @@ def likely_cause(failed: FailedComparison) -> str:
     checks = (
         _built_in_market,
         _margin_call,
+        _heikin_ashi,
         _shorter_timeframe,
         _other_prices,
         _point_value,
@@ -68,10 +76,11 @@ def likely_cause(failed: FailedComparison) -> str:
         _prices_between_ticks,
         _other_quantities,
     )
-    return next(filter(None, (check(failed) for check in checks)), None) or (
+    cause = next(filter(None, (check(failed) for check in checks)), None) or (
         "Likely cause: some bars differ between TradingView's feed and your data, or the Pine script or the list was"
         " edited."
     )
+    return cause if failed.spec.exported else f"{cause} {_OWN_SETTINGS}"
 
 
 def _built_in_market(failed: FailedComparison) -> str | None:
@@ -84,11 +93,28 @@ def _built_in_market(failed: FailedComparison) -> str | None:
 
 
 def _margin_call(failed: FailedComparison) -> str | None:
-    if not any(each.trade.margin_call for each in failed.alignment.listed):
+    has_margin = any(failed.spec.rule.properties.get(name) for name in ("margin_long", "margin_short"))
+    if has_margin or not any(each.trade.margin_call for each in failed.alignment.listed):
         return None
     return (
         "Likely cause: changed margin settings. The list has a margin call. In the strategy's Properties, set both"
         " margins back to 0."
+    )
+
+
+def _heikin_ashi(failed: FailedComparison) -> str | None:
+    """TradingView's entries are at the opens of Heikin Ashi bars, and not at the real ones."""
+    bars, entries, costs = failed.bars, failed.entries, failed.spec.costs
+    back = np.arange(1, _HEIKIN_ASHI_BARS + 1)
+    earlier = np.maximum(entries.bar_indices[:, None] - back, 0)
+    opens = ((bars.open + bars.high + bars.low + bars.close) / 4)[earlier] @ 0.5**back
+    prices = entries.prices - entries.signs * costs.slippage_ticks * costs.tick
+    fits = (np.abs(prices - opens) <= costs.tick) & (np.abs(prices - bars.open[entries.bar_indices]) > costs.tick)
+    if len(fits) < _MIN_TRADES or np.mean(fits) < 0.5:
+        return None
+    return (
+        "Likely cause: a Heikin Ashi chart. TradingView's entries are at Heikin Ashi opens, which are averages that "
+        "nobody could trade at, so its figures flatter the strategy. Switch the chart to plain candles."
     )
 
 
@@ -122,7 +148,11 @@ def _prices_before_slippage(failed: FailedComparison) -> Floats:
     ours = {pair.lab.entry_time: pair.lab.entry_price for pair in failed.alignment.pairs if pair.lab}
     filled = np.array([ours.get(int(time), np.nan) for time in entries.times])
     prices = failed.bars.open[entries.bar_indices]
-    for name, side in failed.spec.rule.sides.items():
+    if isinstance(rule := failed.spec.rule, PineRule):
+        if any(each.limit != Term.UNDEFINED or each.stop != Term.UNDEFINED for each in rule.entries(failed.bars)):
+            return np.asarray(filled - entries.signs * costs.slippage_ticks * costs.tick)
+        return failed.bars.close[entries.bar_indices] if rule.properties["process_orders_on_close"] else prices
+    for name, side in rule.sides.items():
         own = entries.signs == (1 if name == "long" else -1)
         if side.priced:
             prices[own] = (filled - entries.signs * costs.slippage_ticks * costs.tick)[own]
@@ -145,7 +175,7 @@ def _other_prices(failed: FailedComparison) -> str | None:
     if usual >= 0 and np.mean(slipped == usual) > 0.9:
         return (
             f"Likely cause: changed costs. TradingView's fills slip by {counted(round(usual), 'tick')},"
-            f" but the export sets {counted(spec.costs.slippage_ticks, 'tick')}. Reset the strategy's Properties."
+            f" but the {spec.noun} sets {counted(spec.costs.slippage_ticks, 'tick')}. Reset the strategy's Properties."
         )
     if gap > 0.001 and np.median(np.abs(np.diff(ratios))) < min(gap / 10, _FEED_TOLERANCE / 5 * abs(np.median(ratios))):
         return (
@@ -203,6 +233,11 @@ def _short_history(failed: FailedComparison) -> str | None:
             return None
         if len(unlike) < unlike[-1] / 4:
             return None
+    if not failed.spec.exported:
+        return (
+            f"Likely cause: the chart's history does not begin with your data, on {iso(failed.spec.first)}. If it "
+            "begins later, give its first bar as `first_bar`. If earlier, import the bars before."
+        )
     return (
         "Likely cause: too little history for the indicators to warm up. The chart must reach back to"
         f" {iso(failed.spec.first)}. If your plan holds too few bars, export a run with a later start."

@@ -10,8 +10,10 @@ from arenalab.core.times import DAY, WEEK, Timeframe, iso
 from arenalab.indicators import TABLE, Role
 from arenalab.ir.arithmetic import constant
 from arenalab.ir.expr import CALENDAR, Op, walk
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.passes.expand import columns_read, expand
 from arenalab.tradingview.export.costs import in_words
+from arenalab.tradingview.export.own_pine import own_limits
 from arenalab.tradingview.export.source import LIVE_INPUT, pine_source
 from arenalab.tradingview.export.spec import ExportSpec
 
@@ -31,13 +33,15 @@ def steps(spec: ExportSpec, bars_back: int) -> list[str]:
     costs = spec.costs
     symbol = "the symbol you want to watch" if spec.builtin else f"{spec.symbol}, from the same source as your data"
     session = "trading hours and price adjustment" if spec.timeframe.intraday else "price adjustment"
+    own_text = spec.rule.language == "pine"  # it names its symbols and its margin, and does not check its trades
     chart_steps = [
         f"In TradingView, open a chart of {symbol}. Pick plain candles and the {_timeframe_label(spec.timeframe)}"
         f" timeframe ({spec.timeframe}). Use the same {session} (for splits and dividends) as your data has.",
         _history_step(spec, bars_back),
         "Open the Pine Editor, replace its text with the export, and press 'Add to chart'.",
-        f"Leave the strategy's Properties as the script sets them: a capital of {plain(spec.rule.capital)}, a margin"
-        " of 0 (shown as infinite leverage), the default currency, no bar magnifier (or 'Bar detalization'),"
+        f"Leave the strategy's Properties as the script sets them: a capital of {plain(spec.rule.capital)},"
+        f"{' a margin of 0 (shown as infinite leverage),' * (not own_text)} the default currency,"
+        " no bar magnifier (or 'Bar detalization'),"
         f" {in_words(costs)}. The symbol's tick should be {plain(costs.tick)}, its quantity step"
         f" {plain(costs.qty_step)} and its point value {plain(costs.point_value)}. If they are not, correct the dataset"
         " with `arenalab data set` and export again.",
@@ -45,10 +49,13 @@ def steps(spec: ExportSpec, bars_back: int) -> list[str]:
             f"In the strategy's Inputs, choose TradingView's symbol for {name}, from the same source as your data."
             " If that dataset has a closing time, it must be the end of the symbol's session."
             for name in spec.references
+            if not own_text
         ),
-        "A note in the chart's top right corner says whether the trades match the Lab's. If they do, you are done.",
-        "If not, open the strategy report (or 'Strategy Tester'), and download its 'List of trades' as CSV or xlsx. If"
-        " your plan has no download, copy the rows one screen at a time into one text; they may overlap.",
+        *["A note in the chart's top right corner says whether the trades match the Lab's. If they do, you are done."]
+        * (not own_text),
+        f"{'Open' if own_text else 'If not, open'} the strategy report (or 'Strategy Tester'), and download its"
+        " 'List of trades' as CSV or xlsx. If your plan has no download, copy the rows one screen at a time into one"
+        " text; they may overlap.",
         "Call compare_tradingview_trades with this export_id, and with the file as `path` or the copied text as"
         " `trades`. The chart's time zone is worked out from the trades, unless you give it as `utc_offset`.",
         f"To follow the rule live, tick '{LIVE_INPUT}' in the strategy's Inputs. Trades after the export's last bar"
@@ -89,6 +96,8 @@ def _history_step(spec: ExportSpec, bars_back: int) -> str:
 
 def limits(spec: ExportSpec) -> list[Note]:
     """Warnings that TradingView may refuse this rule, or give other trades on the same bars."""
+    if isinstance(spec.rule, PineRule):
+        return list(own_limits(spec, spec.rule))
     return [*_size_limits(pine_source(spec)), *_lookback_limits(spec), *_data_limits(spec), *_order_limits(spec)]
 
 

@@ -7,6 +7,7 @@ from arenalab.ir.expr import Expr, Op, joined, walk
 from arenalab.ir.position import reading_position
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.layout import ROOT
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.passes.tier import tier
 from arenalab.tradingview.export.alerts import alert_lines
 from arenalab.tradingview.export.checks import check_lines
@@ -18,6 +19,7 @@ from arenalab.tradingview.export.general.orders import GeneralOrderWriter
 from arenalab.tradingview.export.general.refusals import enters_at_close, refusal
 from arenalab.tradingview.export.literals import comment, literal, string
 from arenalab.tradingview.export.orders import OrderWriter
+from arenalab.tradingview.export.own_pine import own_source
 from arenalab.tradingview.export.spec import ExportSpec
 
 LIVE_INPUT = "Trade on past the window"
@@ -30,6 +32,8 @@ _GENERAL_HEADING = (
 
 def pine_source(spec: ExportSpec) -> str:
     """The text to paste into TradingView's Pine Editor."""
+    if isinstance(spec.rule, PineRule):
+        return own_source(spec, spec.rule, _header(spec), LIVE_INPUT)
     if error := refusal(spec.rule):
         raise error
     general = tier(spec.rule) == "general"

@@ -37,3 +37,9 @@ class ExportSpec:
     compares_sizes: bool = True  # false where their quantities would reveal sealed prices that the proof does not
     closes_at: int | None = None  # when its daily bar closes, in seconds after midnight on the market's clock
     references: Mapping[str, Reference] = field(default_factory=dict)  # what the rule reads with ON, by dataset id
+    exported: bool = True  # false for a script that is compared as its user has it
+
+    @property
+    def noun(self) -> str:
+        """What a comparison calls it."""
+        return "export" if self.exported else "backtest"

@@ -43,6 +43,7 @@ MaxDrawdown = Annotated[
 Side = Annotated[TradedSide | None, Field(description="The side that rules may trade. Default both.")]
 MinTrades = Annotated[Annotated[Number, Field(gt=0)] | None, Field(description="The fewest trades a year.")]
 MaxTrades = Annotated[Annotated[Number, Field(gt=0)] | None, Field(description="The most trades a year.")]
+SeenUntil = Annotated[ShortText | None, Field(description="As for a proof. A best rule in Pine needs it.")]
 KeepOpen = Annotated[bool, Field(description="Leave the session open instead of proving its best rule.")]
 
 

@@ -1,6 +1,5 @@
 """The research operations that run rules in this process: submitting a script, searching, and finishing a session."""
 
-import json
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -11,17 +10,16 @@ from filelock import Timeout
 from arenalab.api.context import Context
 from arenalab.api.results import Call
 from arenalab.api.tools import exports
-from arenalab.api.tools.proofs import Proved, proof_result
+from arenalab.api.tools.proofs import Proved, end_of_seen, proof_result
 from arenalab.api.tools.research import sessions
 from arenalab.api.tools.research.models import Submitted
 from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.home import write_text
 from arenalab.core.notices import counted
-from arenalab.ir.grid import Grid
 from arenalab.judge import store
 from arenalab.judge.models import ProofRecord
 from arenalab.judge.thresholds import WANTED_EVENTS
-from arenalab.languages.arena.parser import parse
+from arenalab.languages.choices import Choices
 from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Node, Session
@@ -32,13 +30,15 @@ from arenalab.research import background
 from arenalab.stats.deflated import best_of_luck
 
 
-def submit(context: Context, key: str, script: str, parent_id: str | None, note: str | None) -> Submitted:
+def submit(
+    context: Context, key: str, script: str, choices: Choices, parent_id: str | None, note: str | None
+) -> Submitted:
     """Sweep a script's grid in a session, and record its best variant as a new node under `parent_id`."""
     from arenalab.judge.research import PENALTY, NodeScorer
     from arenalab.judge.run_warnings import run_warnings
 
     session = tree.live_session(context.ledger, key)
-    grid = Grid.whole(context.rule(script))
+    grid = context.grid(script, replace(choices, open_dates=True))
     parent = None if parent_id is None else _find_node(context, session, parent_id)
     scorer = NodeScorer(context.ledger, session, context.progress)
     scored = scorer.grow(grid, parent, note or "")
@@ -54,7 +54,7 @@ def submit(context: Context, key: str, script: str, parent_id: str | None, note:
         kept=node.kept,
         duplicate=not scored.attempts.new,
         reason=reason,
-        params=dict(scored.best.run.values),
+        params=grid.rule.named(scored.best.run.values),
         penalty=PENALTY * node.parts,
         validation_score=node.validation,
         expected_events=node.expected_events,
@@ -63,7 +63,7 @@ def submit(context: Context, key: str, script: str, parent_id: str | None, note:
         luck_score=best_of_luck(scored.attempts.total),
         warnings=[
             *run_warnings(scored.best.run, [each.id for each in scorer.universe.datasets]),
-            *lint.warnings(grid.rule),
+            *(lint.warnings(grid.rule) if grid.rule.language == "arena" else []),
         ],
         next=[Call.to("get_autoresearch", session_id=session.key)],
     )
@@ -123,7 +123,7 @@ def search_here(context: Context, key: str, minutes: float | None, max_attempts:
         raise error
 
 
-def finish(context: Context, key: str) -> Proved:
+def finish(context: Context, key: str, seen_until: str | None = None) -> Proved:
     """Close a session and prove its best rule, or its highest-scoring one if it kept none.
 
     Closing comes first, because it stops any search and so fixes which rule is best. After a crash, the same call
@@ -155,9 +155,9 @@ def finish(context: Context, key: str) -> Proved:
                 hint = "Search on with run_autoresearch, or close it with abandon_autoresearch and loosen the limits."
                 raise LabError(Code.INVALID_ARGUMENT, message, hint, session_id=session.key)
             session = ledger.append(replace(session, state="finished"))
-    best = _best_node(ledger, session)
-    variant = Grid.single(parse(best.script), json.loads(best.params))
-    request = proof.ProofRequest(listed_in(ledger, session), variant, session=session.key)
+        variant = sessions.variant_of(_best_node(ledger, session))
+        seen = end_of_seen(variant.rule, seen_until)  # its refusal leaves the session open
+    request = proof.ProofRequest(listed_in(ledger, session, variant.rule), variant, 0, session.key, seen)
     return proof_with_report(context, proof.prove(ledger, request, context.progress).proof.proof_id)
 
 
@@ -201,5 +201,9 @@ def _session_page(context: Context, session: Session, record: ProofRecord) -> st
     others = [dict(rule) for rule in sessions.runners_up(context, session.key)]
     summary = SessionSummary(session, best, last, improvements, tree.highest(ledger, session.key, MOST_NODES), others)
     return research_page(
-        with_figure_notes(record.proof), store.report_data(ledger, proof_id), parse(best.script), summary, pine
+        with_figure_notes(record.proof),
+        store.report_data(ledger, proof_id),
+        sessions.variant_of(best).rule,
+        summary,
+        pine,
     )

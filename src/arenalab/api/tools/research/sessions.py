@@ -14,13 +14,13 @@ from arenalab.data import builtin
 from arenalab.data.datasets import label
 from arenalab.data.markets import Market, most_attempts
 from arenalab.data.related_notes import shortening_notes
+from arenalab.ir.grid import Grid
 from arenalab.judge import store
 from arenalab.judge.limits import Limits
 from arenalab.judge.sealed_window import SealedWindow
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe, refuse_unfair
-from arenalab.languages.arena.parser import parse
-from arenalab.languages.arena.writer import frozen_script
+from arenalab.languages import scripts
 from arenalab.ledger import documents, tree
 from arenalab.ledger.records import Node, Session
 from arenalab.research import background
@@ -153,9 +153,13 @@ def node_id(node: Node) -> str:
     return f"node_{node.number}"
 
 
+def variant_of(node: Node) -> Grid:
+    """A node's best variant."""
+    return scripts.variant(node.script, scripts.stored_choices(node.params))
+
+
 def _rule_of(node: Node) -> Best:
-    params = json.loads(node.params)
-    script = frozen_script(parse(node.script), params)
+    params, script = dict(scripts.stored_choices(node.params).params), scripts.text_of(variant_of(node))
     return Best(
         node_id=node_id(node),
         score=node.score,

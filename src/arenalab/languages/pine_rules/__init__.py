@@ -1,0 +1,1 @@
+"""A Pine strategy as a rule that the judge can run: its choices, its read-back, and its rewritten text."""
