@@ -10,7 +10,7 @@ from tests.support.markets import FOLLOW, listed, owner
     ("method", "positional", "named", "cause"),
     [
         ("list_sandbox_datasets", ["x"], {}, "takes 0 arguments at most, and was given 1"),
-        ("validate_sandbox_strategy", [FOLLOW, "NOISE"], {}, "takes 1 argument at most, and was given 2"),
+        ("validate_sandbox_strategy", [FOLLOW, {}, {}, "NOISE"], {}, "takes 3 arguments at most, and was given 4"),
         ("audit", [None], {}, "takes 0 arguments"),
         ("run_sandbox_backtest", [FOLLOW, "PLANTED"], {"dataset": "NOISE"}, "given dataset twice"),
         ("run_sandbox_backtest", [FOLLOW, None], {"dataset": "NOISE"}, "given dataset twice"),

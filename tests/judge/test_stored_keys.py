@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 import pytest
 
 from arenalab.core.bars import Costs
-from arenalab.judge import holdout
+from arenalab.languages import scripts
 from arenalab.ledger import proofs
 from tests.support.markets import FOLLOW, bring, follow, listed, market, prove, refused
 
@@ -29,8 +29,8 @@ def test_every_cost_enters_the_keys(name):
 def test_a_stored_script_that_parses_differently_is_not_replayed(lab, monkeypatch):
     bring(lab, market())
     proof_id = prove(lab, follow(12))["proof_id"]
-    parse = holdout.parse
-    monkeypatch.setattr(holdout, "parse", lambda text: parse(text.replace("EMA", "SMA")))
+    parse = scripts.parse
+    monkeypatch.setattr(scripts, "parse", lambda text: parse(text.replace("EMA", "SMA")))
     with refused("export.fingerprint_mismatch"):
         lab.export_sandbox_pine(proof_id)
 

@@ -5,11 +5,10 @@ default, because some clients drop those from the schema. The whole tool list mu
 """
 
 import json
-import math
 import re
-from numbers import Integral, Real
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
 MAX_MARKETS = 100
@@ -33,8 +32,8 @@ def _parse_json_object(value: Any) -> Any:
 def _check_setting(value: Any) -> Any:
     if isinstance(value, bool) or (isinstance(value, str) and len(value) <= _LONGEST_SETTING):
         return value
-    if isinstance(value, Real) and value < _LARGEST_SETTING and -value < _LARGEST_SETTING:
-        return int(value) if isinstance(value, Integral) else float(value)
+    if isinstance(value, int | float | np.integer | np.floating) and abs(value) < _LARGEST_SETTING:
+        return float(value)
     raise ValueError(f"each value should be a number, true, false or a text of up to {_LONGEST_SETTING} characters")
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from arenalab.languages.pine.source import Source
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.layout import ROOT
+from arenalab.languages.pine.source import Source
 from arenalab.languages.pine_rules.rule import PineRule
 
 PUBLIC_TOOLS = ("list_proofs", "get_proof")

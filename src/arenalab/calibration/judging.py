@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from arenalab.api.admin import Admin
-from arenalab.calibration import adversary, rules
+from arenalab.calibration import adversary, pine, rules
 from arenalab.calibration.artifacts import ARTIFACTS
 from arenalab.calibration.attacks import ATTACKS
 from arenalab.calibration.markets import EDGES, KNOWN_SHARPES, NULLS, moving_together
@@ -73,6 +73,9 @@ def _play(scratch: Scratch, scenario: Scenario, names: list[str], number: int) -
         return scratch.lab.get_autoresearch().improvements
     if scenario.kind == "adversary":
         adversary.play(lambda script: scratch.prove(script, names))
+        return 0
+    if scenario.kind == "pine":
+        pine.play(scratch, names, number)
         return 0
     if scenario.kind == "orders":
         for script in scripts_for(scenario.family, number):

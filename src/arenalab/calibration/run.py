@@ -82,7 +82,17 @@ class Calibrator:
         seed: Annotated[int, Field(ge=0, lt=2**63, description="The same seed gives the same counts. Default 0.")] = 0,
         kind: Annotated[
             Literal[
-                "judge", "null", "artifact", "orders", "edge", "power", "adversary", "research", "pooled", "forward"
+                "judge",
+                "null",
+                "artifact",
+                "orders",
+                "pine",
+                "edge",
+                "power",
+                "adversary",
+                "research",
+                "pooled",
+                "forward",
             ],
             Field(description="Which rows. Default judge: all but research, pooled and forward."),
         ] = "judge",
@@ -152,6 +162,7 @@ def _scenarios(kind: str, family: str | None) -> list[Scenario]:
     scenarios += [Scenario("adversary", name, bars) for name, (bars, _) in ATTACKS.items()]
     scenarios += [Scenario("artifact", name, NULL_BARS) for name in ARTIFACTS]
     scenarios += [Scenario("orders", name, NULL_BARS) for name in ORDER_NULLS]
+    scenarios += [Scenario("pine", name, NULL_BARS) for name in ORDER_NULLS]
     scenarios += [Scenario("power", name, POWER_BARS) for name in KNOWN_SHARPES]
     scenarios += [Scenario("edge", name, bars) for name in EDGES for bars in EDGE_BARS]
     scenarios = [scenario for scenario in scenarios if kind in ("judge", scenario.kind)]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["null", "edge", "power", "artifact", "orders", "adversary", "research", "pooled"]
+Kind = Literal["null", "edge", "power", "artifact", "orders", "pine", "adversary", "research", "pooled"]
 TRADABLE_GATES = frozenset(("real_fills", "cost_margin"))
 
 

@@ -30,7 +30,7 @@ class Scratch:
         """A tool's whole result."""
         return whole_result(self.lab.call(tool, arguments))
 
-    def prove(self, script: str, symbols: list[str]) -> dict[str, Any]:
+    def prove(self, script: str, symbols: list[str], **more: Any) -> dict[str, Any]:
         """Prove a script on a list of markets."""
-        self.proofs.append(self.call("prove_sandbox_script", script=script, datasets=symbols))
+        self.proofs.append(self.call("prove_sandbox_script", script=script, datasets=symbols, **more))
         return self.proofs[-1]

@@ -23,6 +23,7 @@ class Code(StrEnum):
     UNBOUND_PARAM = "script.unbound_param"
     UNSUPPORTED_SECTION = "script.unsupported_section"
     WRONG_LANGUAGE = "script.wrong_language"
+    UNSUPPORTED = "script.unsupported"
     SCRIPT_TOO_LARGE = "script.too_large"
     OVER_BUDGET = "script.over_budget"
     RUN_FAILED = "script.run_failed"

@@ -22,11 +22,9 @@ from arenalab.ir.expr import MIRRORED, UNORDERED, Expr, Kind, Op, fold, joined, 
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Amount, Rule, Side
 
-RULE_LABELS = (
-    *("name", "params", "lets", "asset", "timeframe", "text", "lines", "constraints", "notes"),
-    *("script", "failure", "programs"),  # of a Pine rule, whose `identity` stands for them
-)
+RULE_LABELS = ("name", "params", "lets", "asset", "timeframe", "text", "lines", "constraints", "notes")
 """The fields of `Rule` that no hash includes. A param counts through its value, wherever a side reads it."""
+_PINE_LABELS = ("script", "failure", "programs")  # a Pine rule's `identity` stands for these
 
 _POSITIONAL_IN_RULE = ("capital", "long", "short")
 _POSITIONAL_IN_AMOUNT = ("value", "measure")
@@ -87,7 +85,7 @@ def _canonical_comparison(node: Expr) -> Expr:
 
 
 def _canonical_tree(rule: Rule) -> Expr:
-    named = _named_fields(rule, (*_POSITIONAL_IN_RULE, *RULE_LABELS))
+    named = _named_fields(rule, (*_POSITIONAL_IN_RULE, *RULE_LABELS, *_PINE_LABELS))
     return _cached_tree(rule.capital, rule.long, rule.short, named)
 
 

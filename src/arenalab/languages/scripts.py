@@ -1,7 +1,6 @@
 """Reads a script in either language, with what a call chooses for it, as a rule or as a grid of variants."""
 
 import json
-import sys
 from collections.abc import Mapping
 from dataclasses import replace
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arenalab.ir.rule import Setting
 from arenalab.core.bars import plain
 from arenalab.core.notices import counted
 from arenalab.core.units import FieldUnit, Unit, in_unit
+from arenalab.ir.rule import Setting
 from arenalab.judge.models import Ranking, ScoreGrid
 from arenalab.judge.sheet import Peak
 

@@ -1,6 +1,5 @@
 """The report of a research session: its proof, its best score over time, and the tree of scripts that it tried."""
 
-import json
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -9,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from arenalab.core.bars import plain
-from arenalab.judge.limits import Limits
 from arenalab.ir.rule import Rule, setting_text
+from arenalab.judge.limits import Limits
 from arenalab.judge.models import Proof, ReportData
 from arenalab.languages.pine import is_pine
 from arenalab.languages.scripts import stored_choices

@@ -178,7 +178,7 @@ def start_here(example: str | None) -> Guide:
     )
 
 
-def proof_call(script_id: str, rule: Rule, datasets: list[Dataset], builtin: bool, **arguments: object) -> Call:
+def proof_call(script_id: str, rule: Rule, datasets: list[Dataset], builtin: bool, /, **arguments: object) -> Call:
     """A proof to suggest in `next`. On the user's data it is a dry run, so that following `next` spends no opening.
 
     So it is for Pine on any real market, whose every bar its author may have seen. Only the user can say otherwise.

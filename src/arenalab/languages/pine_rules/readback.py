@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import groupby, islice
 
-from arenalab.languages.pine.source import Source
 from arenalab.core.bars import plain
 from arenalab.core.errors import Note, quoted
 from arenalab.core.notices import counted
 from arenalab.ir.rule import Setting, setting_text
-from arenalab.languages.pine import Concern, Input, PineScript
+from arenalab.languages.pine import Concern, Input
+from arenalab.languages.pine.source import Source
 from arenalab.languages.pine_rules.rule import PineRule
 
 FUTURE = (Concern.LOOKAHEAD, Concern.PRESENT_TIME, Concern.LAST_BAR)

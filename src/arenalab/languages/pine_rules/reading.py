@@ -9,7 +9,7 @@ from functools import lru_cache
 from arenalab.core.bars import decimals, plain
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.ir.expr import Expr, Op, number, record
-from arenalab.ir.rule import Param, Setting
+from arenalab.ir.rule import Param, Setting, setting_text
 from arenalab.languages.choices import Choices, from_text
 from arenalab.languages.pine import Input, InputType, PineScript, read_pine
 from arenalab.languages.pine_rules.rule import PineRule
@@ -78,8 +78,8 @@ def _inputs(text: str, given: Mapping[str, Setting], properties: Mapping[str, Se
     for name, value in given.items():
         found = _input(script, name)
         typed = from_text(value) if found.type in _NOT_TEXT else value
-        if found.type in (InputType.STRING, InputType.TIMEFRAME) and type(value) is int:
-            typed = str(value)
+        if found.type in (InputType.STRING, InputType.TIMEFRAME) and not isinstance(value, bool):
+            typed = setting_text(value)
         if typed != found.default or isinstance(typed, bool) != isinstance(found.default, bool):
             inputs[found.name] = typed
     return inputs

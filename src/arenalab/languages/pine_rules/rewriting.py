@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from arenalab.languages.pine.source import Source
 from arenalab.core.bars import plain
 from arenalab.ir.rule import Setting, setting_text
 from arenalab.languages.pine import Input, InputType, PineScript, Span
+from arenalab.languages.pine.source import Source
 
 _NAMESPACES = {"default_qty_type": "strategy.", "commission_type": "strategy.commission.", "currency": "currency."}
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t", "\r": "", "\u2028": "", "\u2029": ""})
