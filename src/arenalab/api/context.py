@@ -88,6 +88,10 @@ class Context:
             return examples.script_of(script)
         return documents.fetch(self.ledger, "script", script) if _SCRIPT_ID.fullmatch(script) else script
 
+    def rule(self, script: str) -> Rule:
+        """The rule of a `script` argument, with nothing chosen."""
+        return scripts.read(self.text(script))
+
     def variant(self, script: str, choices: Choices) -> Grid:
         """The one variant that a `script` argument and the call's choices name."""
         return scripts.variant(self.text(script), choices)

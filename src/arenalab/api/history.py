@@ -18,6 +18,7 @@ from arenalab.api.tools.patterns import Measured
 from arenalab.api.tools.proofs import DryRun
 from arenalab.core.home import Home
 from arenalab.core.progress import Progress
+from arenalab.ledger import documents
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.documents import key_of
 from arenalab.ledger.records import StoredRun
@@ -55,7 +56,7 @@ def record(home: Home, arguments: Mapping[str, Any], result: Result) -> None:
     with Ledger.open(home) as ledger:
         if "script_id" not in fields and arguments.get("script"):
             context = Context(ledger, Progress())
-            fields["script_id"] = context.script_id(context.rule(arguments["script"]))
+            fields["script_id"] = documents.keep(ledger, "script", context.text(arguments["script"]))
         datasets = [market.id for market in markets] if markets else [vars(result)["dataset"]]
         run = Run(datasets=datasets, summary=result.summary, arguments=kept, **fields)
         key = key_of("run", run.model_dump(exclude={"report"}))  # a report also shows the market's count of attempts
