@@ -32,7 +32,7 @@ def _parse_json_object(value: Any) -> Any:
 def _check_setting(value: Any) -> Any:
     if isinstance(value, bool) or (isinstance(value, str) and len(value) <= _LONGEST_SETTING):
         return value
-    if isinstance(value, int | float | np.integer | np.floating) and abs(value) < _LARGEST_SETTING:
+    if isinstance(value, int | float | np.number) and -_LARGEST_SETTING < value < _LARGEST_SETTING:
         return float(value)
     raise ValueError(f"each value should be a number, true, false or a text of up to {_LONGEST_SETTING} characters")
 

@@ -189,8 +189,9 @@ def proof_call(script_id: str, rule: Rule, datasets: list[Dataset], builtin: boo
     return Call.to("prove_sandbox_script", script=script_id, **arguments, dry_run=None if builtin else True)
 
 
-def validate(context: Context, script: str, choices: Choices) -> Validated:
+def validate(context: Context, script: str, choices: Choices | None = None) -> Validated:
     """Parse and store a script, and describe it without running it."""
+    choices = choices or Choices()
     variant = context.variant(script, choices)
     rule, values = variant.rule, variant.variant(0)
     script_id, caveat = context.script_id(rule), ""
