@@ -105,7 +105,7 @@ def test_sleeping_and_later_bars_change_no_trade_and_the_sums_are_those_of_the_c
         )
         assert replay.pnl_with_income.sum() == pytest.approx(curves.equity[-1] - rule.capital, abs=1e-5), seed
         reasons |= replay.exit_reasons
-    assert reasons == {reason.name.lower() for reason in Reason} - {"margin_call"}
+    assert reasons == {reason.name.lower() for reason in Reason} - {"margin_call", "risk_limit"}
 
 
 def test_a_sweep_gives_each_variant_the_sums_of_its_own_run(monkeypatch):

@@ -31,7 +31,7 @@ def test_a_table_has_every_key(table, keys):
 def test_every_operation_that_can_be_constant_has_its_arithmetic():
     constant = {op for op in Op if Expr(op, (number(1),)).kind is Kind.CONSTANT}
     leaves = {Op.NUMBER, Op.PARAM, Op.INVALID}
-    only_on_series = {Op.HISTORY, Op.HTF, Op.ON, Op.LONGER, Op.CLOSED, Op.CHOOSE}
+    only_on_series = {Op.HISTORY, Op.HTF, Op.ON, Op.LONGER, Op.CLOSED, Op.CHOOSE, Op.APPLIED}
     assert set(MATHS) <= set(OPERATIONS) == constant - leaves - only_on_series
 
 

@@ -27,13 +27,13 @@ def last_closed(own: Bars, other: Bars) -> Ints:
     """For each of the market's own bars, the index of the other market's last closed bar, or -1 if there is none."""
     ends = other.timeframe.ends(other.time)
     if other.timeframe.intraday:
-        closed = _intraday_closes(other)
+        closed = intraday_closes(other)
     else:
-        closed = _in_utc(ends - DAY + close_of_day(other.day_starts, other.closes_at), other.timezone)
+        closed = in_utc(ends - DAY + close_of_day(other.day_starts, other.closes_at), other.timezone)
     if own.timeframe.intraday:
-        closes = _intraday_closes(own)
+        closes = intraday_closes(own)
     else:  # a week or a month may end early, so only its first date is sure
-        closes = _in_utc(
+        closes = in_utc(
             own.time + (0 if own.closes_at is None else close_of_day(own.day_starts, own.closes_at)), own.timezone
         )
     counts = np.searchsorted(closed, closes, "right")
@@ -43,7 +43,7 @@ def last_closed(own: Bars, other: Bars) -> Ints:
     return counts - 1
 
 
-def _intraday_closes(bars: Bars) -> Ints:
+def intraday_closes(bars: Bars) -> Ints:
     """When each bar closes: after its length, or sooner if the market closes or the next bar opens."""
     lengths = np.minimum(np.diff(bars.time, append=bars.until), bars.timeframe.seconds)
     if bars.closes_at is not None:
@@ -51,7 +51,7 @@ def _intraday_closes(bars: Bars) -> Ints:
     return np.asarray(bars.time + lengths)
 
 
-def _in_utc(clock: Ints, zone: str) -> Ints:
+def in_utc(clock: Ints, zone: str) -> Ints:
     """Times on a zone's clock as seconds since 1970 UTC."""
     guess = 2 * clock - wall_clock(clock, zone)
     return guess + clock - wall_clock(guess, zone)

@@ -45,7 +45,6 @@ def outlined(function: Function) -> Function:
 
 
 def _part(function: Function, forceinline: bool) -> Function:
-    import numba
+    from arenalab.core.linked_parts import Part
 
-    options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(forceinline=forceinline, **options)(function))
+    return cast(Function, Part(function, forceinline))

@@ -13,7 +13,7 @@ from arenalab.engine.signals import bitwise
 from arenalab.indicators import TABLE, Indicator, Role
 
 Kernel = Callable[..., None]
-_TYPES = {Role.SERIES: "f8[::1]", Role.LENGTH: "i8", Role.NUMBER: "f8"}
+ROLE_TYPES = {Role.SERIES: "f8[::1]", Role.LENGTH: "i8", Role.NUMBER: "f8"}
 _building = Lock()
 
 
@@ -60,4 +60,4 @@ def _build() -> Kernels:
 
 
 def _signature(entry: Indicator) -> str:
-    return f"void(f8[::1], {', '.join(_TYPES[argument.role] for argument in entry.arguments)})"
+    return f"void(f8[::1], {', '.join(ROLE_TYPES[argument.role] for argument in entry.arguments)})"

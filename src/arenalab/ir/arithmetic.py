@@ -42,6 +42,19 @@ OPERATIONS: dict[Op, Callable[..., Any]] = {
 }
 """The NumPy function for each arithmetic operation. Each takes an optional `out` array."""
 
+MACHINE_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "DIVIDE": lambda x, y: np.divide(x, np.where(y == 0, np.nan, y)),
+    "REMAINDER": np.fmod,
+    "SQRT": np.sqrt,
+    "CEIL": np.ceil,
+    "TRUNCATE": np.trunc,
+    "ROUND": lambda x: np.copysign(np.floor(np.abs(x) + 0.5), x),
+    "OR_ELSE": lambda x, y: np.where(np.isnan(x), y, x),
+    "EXCEEDS": lambda x, y: np.greater(x, y) * 1.0,
+    "IS_UNDEFINED": lambda x: np.isnan(x) * 1.0,
+}
+"""The same for an APPLIED node, by its name in `program.Do`. Each gives what the machine does, to the last bit."""
+
 
 def constant_step(node: Expr, args: list[Floats], values: Values) -> Floats:
     """The value of one constant node, given its arguments' values."""
@@ -50,7 +63,7 @@ def constant_step(node: Expr, args: list[Floats], values: Values) -> Floats:
     if node.op is Op.PARAM:
         return np.asarray(values[node.name], np.float64)
     with np.errstate(all="ignore"):
-        return np.asarray(OPERATIONS[node.op](*args))
+        return np.asarray((MACHINE_OPERATIONS[node.name] if node.op is Op.APPLIED else OPERATIONS[node.op])(*args))
 
 
 def constants(roots: Iterable[Expr], values: Values) -> dict[Expr, Floats]:

@@ -51,9 +51,10 @@ class Op(StrEnum):
     CLOSED = "closed"  # in an expanded HTF: such a series, mapped back to the dataset's own bars
     ON = "ON"  # its argument on the bars of the dataset `name`, as of the last one that has closed
     OTHER = "other"  # an expanded ON: the series `inner` on those bars. Its arguments are the params that this reads
-    REQUEST = "request"  # Pine only, like the next two: `inner` on other bars. `program_series` makes all three
+    REQUEST = "request"  # Pine only, like the next three: `inner` on other bars. `program_series` makes them
     STEPPED = "stepped"  # the output of `program` on each bar. Its arguments are what that reads
     TIME = "time"  # a value that depends only on when the bars are
+    APPLIED = "applied"  # `name` is an operation of the general tier's machine, or one of its loops for Pine
     NEGATE = "negate"
     ADD = "+"
     SUBTRACT = "-"
@@ -125,7 +126,7 @@ RESULT_KINDS: dict[Op, Kind | Callable[[Sequence["Expr"]], Kind]] = {
     **dict.fromkeys((Op.HISTORY, Op.HTF, Op.ON), _like_first),
     **dict.fromkeys((Op.NEGATE, Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE), _constant_if_all_are),
     **dict.fromkeys((Op.ABS, Op.MIN, Op.MAX, Op.SQRT, Op.LOG, Op.FLOOR), _constant_if_all_are),
-    **dict.fromkeys((Op.CHOOSE, Op.LONGER, Op.CLOSED), _constant_if_all_are),
+    **dict.fromkeys((Op.CHOOSE, Op.LONGER, Op.CLOSED, Op.APPLIED), _constant_if_all_are),
 }
 """For every operation, the kind of its result, or how that follows from its arguments."""
 
@@ -157,7 +158,7 @@ class Expr:
         object.__setattr__(self, "kind", kind if isinstance(kind, Kind) else kind(self.args))
         object.__setattr__(self, "depth", max((arg.depth + 1 for arg in self.args), default=0))
         can_be_undefined = self.op in (Op.DIVIDE, Op.SQRT, Op.LOG, Op.IF) and self.kind is Kind.SERIES
-        can_be_undefined |= self.op in (Op.REQUEST, Op.STEPPED, Op.TIME)
+        can_be_undefined |= self.op in (Op.REQUEST, Op.STEPPED, Op.TIME, Op.APPLIED) and self.kind is Kind.SERIES
         object.__setattr__(self, "has_holes", can_be_undefined or any(part.has_holes for part in parts))
         object.__setattr__(self, "reads_longer", self.op is Op.HTF or any(arg.reads_longer for arg in self.args))
         reads_other = self.op in (Op.ON, Op.REQUEST) or any(arg.reads_other for arg in self.args)

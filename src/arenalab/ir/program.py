@@ -16,8 +16,7 @@ from arenalab.ir.expr import Expr, Kind
 MAX_INSTRUCTIONS = 200_000
 MAX_HISTORY_VALUES = 1 << 23  # of all histories together: 64 MB
 MAX_ARRAY_SIZE = 100_000  # elements, as on TradingView
-MAX_HEAP_VALUES = 1 << 22  # of all arrays that can still be reached, with the room they have to grow: 32 MB
-MAX_ARRAYS = 1 << 19  # that can still be reached
+MAX_HEAP_VALUES = 1 << 21  # in all arrays that can still be reached; each array counts as 8 more
 STEPS_PER_BAR = 10_000_000
 """The most instructions that loops may run on one bar."""
 STEPS_PER_RUN, MORE_STEPS_PER_BAR = 1_000_000_000, 1000
@@ -101,7 +100,8 @@ class Do(Numbered):
     MONTH_START = auto()  # set register `a` to the clock time at which month y of the year x begins
 
     # A value may be the handle of an array, which lives while a register, a history or a living array holds that.
-    # An index outside the array, or a handle that is undefined, ends the run with an error.
+    # An index outside the array, or a handle that is undefined, ends the run with an error. An undefined index does
+    # not: GET and REMOVE then give an undefined value, SET does nothing, and INSERT adds at the end.
     NEW_ARRAY = auto()  # set register `a` to a new array of x elements, each y
     SIZE = auto()  # set register `a` to the size of the array x
     GET = auto()  # to its element y
@@ -117,7 +117,7 @@ class Do(Numbered):
     OUTPUT = auto()  # make x this bar's value of a STEPPED series
 
     LIMIT_RISK = auto()  # set the `Risk` rule `a` to x, which is a percentage of equity if y is true
-    CONVERT = auto()  # from now on, one of the quote currency is worth x of the account's
+    CONVERT = auto()  # from now on, one of the quote currency is worth x of the account's. The capital is in the first
     ORDER = auto()  # send `orders[a]` to the broker
     QUANTITY = auto()  # set register `a` to the quantity, in whole steps' worth of units, that `sizes[b]` buys now
     FILL_AT_CLOSE = auto()  # fill the orders for this close at once, and update the terms
@@ -237,6 +237,7 @@ class Reason(Numbered):
     SCALE_OUT = auto()
     FLAT_AT = auto()
     MARGIN_CALL = auto()
+    RISK_LIMIT = auto()
 
 
 class Dropped(Numbered):
@@ -391,6 +392,14 @@ class Program:
             and all(length > 0 for length in self.histories)
         ):
             raise ValueError("the program does not end with END, or one of its tables is wrong")
+
+    def registers_read(self) -> set[int]:
+        """The registers that an instruction, an order or a size reads."""
+        read = {each for arguments in (*self.orders, *self.sizes) for each in arguments[1:]}
+        for do, a, b, c in self.code:
+            roles = _OPERANDS.get(do, ("result",))
+            read.update((c, a if roles[0] == "value" else c, b if len(roles) == 1 else c))
+        return read
 
 
 _OPERANDS: dict[Do, tuple[str, ...]] = {  # the roles of a, b and c; those left out are registers that are read

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from arenalab.core.errors import Code, LabError, quoted
 from arenalab.core.times import Timeframe, parse_zone
+from arenalab.ir.arithmetic import MACHINE_OPERATIONS
 from arenalab.ir.expr import Expr, Kind, Op, number, walk
 from arenalab.ir.program import BrokerSettings, Calendar, Do, Program
 from arenalab.ir.program_builder import Builder, Value
@@ -61,6 +62,7 @@ class Session(NamedTuple):
         return cls([(60 * start, 60 * end) for start, end in minutes], [int(day) for day in days or "1234567"])
 
 
+_SAME_AS = {do: Op[do.name] for do in (Do.ADD, Do.SUBTRACT, Do.MULTIPLY, Do.MIN, Do.MAX, Do.NEGATE, Do.ABS, Do.FLOOR)}
 BAR_INDEX = TimeSeries("index").node
 LAST_BAR_INDEX = TimeSeries("last index").node
 LAST_BAR_TIME = TimeSeries("last open").node
@@ -83,10 +85,22 @@ def calendar(part: Calendar, zone: str = "") -> Expr:
     return TimeSeries(part.name.lower(), zone=_checked(zone)).node
 
 
+def as_number(expr: Expr) -> Expr:
+    """A condition as a series of 1 and 0. Any other expression is returned as it is."""
+    return Expr(Op.IF, (expr, number(1), number(0))) if expr.kind is Kind.CONDITION else expr
+
+
+def applied(do: Do, x: Expr, y: Expr | None = None) -> Expr | None:
+    """What an instruction gives on every bar, to the last bit, or None if it has no such form. A test gives 1 or 0."""
+    args = tuple(as_number(each) for each in (x, y) if each is not None)
+    if do in _SAME_AS:
+        return Expr(_SAME_AS[do], args)
+    return Expr(Op.APPLIED, args, do.name) if do.name in MACHINE_OPERATIONS else None
+
+
 def requested(series: Expr, request: Request) -> Expr:
     """A series computed on other bars, as the chart's bars see it. A condition comes back as 1 or 0."""
-    if series.kind is Kind.CONDITION:
-        series = Expr(Op.IF, (series, number(1), number(0)))
+    series = as_number(series)
     name = json.dumps(request._replace(timeframe=_spelled(request.timeframe)))
     return Expr(Op.REQUEST, params_in(series), name, inner=series)
 

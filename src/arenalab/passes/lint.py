@@ -191,7 +191,7 @@ def _range(node: Expr) -> _Range:
             return _Range()
         case Op.PARAM | Op.FLOOR | Op.CHOOSE | Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD | Op.INVALID:
             return _Range()  # not in a script whose params have their values
-        case Op.REQUEST | Op.STEPPED | Op.TIME:
+        case Op.REQUEST | Op.STEPPED | Op.TIME | Op.APPLIED:
             return _Range()
         case Op.BELOW | Op.AT_MOST | Op.ABOVE | Op.AT_LEAST | Op.EQUALS | Op.DIFFERS:
             return _Range()  # a condition is never one side of a comparison

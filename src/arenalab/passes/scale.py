@@ -196,7 +196,16 @@ def _operation(node: Expr, args: list[_Scale]) -> _Scale:
         case Op.NUMBER | Op.PARAM | Op.INVALID | Op.AND | Op.OR | Op.NOT | Op.REGIME | Op.CLOCK_TEST:
             raise ValueError(f"{node.op} is neither a series nor a comparison")
         case (
-            Op.FLOOR | Op.CHOOSE | Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD | Op.REQUEST | Op.STEPPED | Op.TIME
+            Op.FLOOR
+            | Op.CHOOSE
+            | Op.LONGER
+            | Op.CLOSED
+            | Op.OTHER
+            | Op.RECORD
+            | Op.REQUEST
+            | Op.STEPPED
+            | Op.TIME
+            | Op.APPLIED
         ):  # no script has these; assume the worst
             return _absolute(*args)
         case _:

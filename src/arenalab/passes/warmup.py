@@ -53,7 +53,7 @@ def warmups(expressions: Iterable[Expr], values: Values, on: Bars | Timeframe | 
                 return _after(args)
             case Op.BELOW | Op.AT_MOST | Op.ABOVE | Op.AT_LEAST | Op.EQUALS | Op.DIFFERS:
                 return _after(args)
-            case Op.AND | Op.OR | Op.NOT | Op.LONGER | Op.RECORD:
+            case Op.AND | Op.OR | Op.NOT | Op.LONGER | Op.RECORD | Op.APPLIED:
                 return _after(args)
             case Op.HTF | Op.ON | Op.REGIME | Op.CLOCK_TEST | Op.INVALID:
                 raise ValueError(f"{node.op} has no place in an expanded expression")

@@ -188,7 +188,7 @@ def _cost(node: Expr) -> float:
     if node.kind is Kind.CONSTANT:
         return 0.0
     match node.op:
-        case Op.CALL | Op.OTHER | Op.REQUEST | Op.TIME:
+        case Op.CALL | Op.OTHER | Op.REQUEST | Op.TIME | Op.APPLIED:
             return _INDICATOR
         case Op.STEPPED:
             return _INDICATOR * (len(node.program.code) if node.program else 1)

@@ -14,6 +14,7 @@ from arenalab.engine.general.records import (
     TOO_MANY_LOTS,
     WAITING,
     Broker,
+    ClosedTrade,
     Lot,
     Order,
 )
@@ -32,6 +33,13 @@ def reset(broker: Broker) -> None:
     broker.events = broker.no_size = broker.no_distance = broker.unfunded = broker.sized_orders = 0
     broker.order_count = broker.entry_count = broker.lot_count = broker.fill_count = broker.trade_count = 0
     broker.last_event_bar = -EVENT_GAP
+    broker.converts, broker.rate, broker.exchange_gain, broker.closed_profit = False, 1.0, 0.0, 0.0
+    broker.account_capital = broker.best_closed = broker.worst_closed = broker.capital
+    broker.max_drawdown = broker.max_runup = broker.max_drawdown_percent = broker.max_runup_percent = 0.0
+    broker.most_long = broker.most_short = 0.0
+    broker.day_equity, broker.day_fills, broker.losing_days, broker.halted, broker.halts = math.nan, 0, 0, 0, False
+    for rule in range(len(broker.risk_limits)):
+        broker.risk_limits[rule] = math.nan
 
 
 @inlined
@@ -44,6 +52,12 @@ def money_per_point(broker: Broker, steps: float) -> float:
 def equity_at(broker: Broker, price: float) -> float:
     """Equity with the position valued at a price in the quote currency."""
     return broker.cash + money_per_point(broker, broker.position) * price
+
+
+@inlined
+def funds_at(broker: Broker, price: float) -> float:
+    """The equity that sizes and margins go by, in the quote currency: that of the account, converted."""
+    return equity_at(broker, price) + broker.exchange_gain
 
 
 @inlined
@@ -148,8 +162,8 @@ def steps_under(broker: Broker, entry_id: int) -> float:
 
 
 @inlined
-def open_lot(broker: Broker, entry_id: int, direction: float, steps: float, price: float, order_fee: float) -> float:
-    """Open a trade at a price in ticks. It returns the fees."""
+def open_lot(broker: Broker, order: Order, steps: float, price: float, order_fee: float) -> float:
+    """Open a trade for an order, at a price in ticks. It returns the fees."""
     if max(broker.lot_count, broker.entry_count) == MAX_LOTS:
         broker.status = TOO_MANY_LOTS
         return 0.0
@@ -157,31 +171,43 @@ def open_lot(broker: Broker, entry_id: int, direction: float, steps: float, pric
         broker.opened_bar = broker.bar
         if broker.bar - broker.last_event_bar >= EVENT_GAP:  # an entry that adds is never an independent trade
             broker.events, broker.last_event_bar = broker.events + 1, broker.bar
-    fees = pay(broker, steps, price * broker.tick, direction, order_fee)
-    broker.position += direction * steps
+    fees = pay(broker, steps, price * broker.tick, order.direction, order_fee)
+    broker.position += order.direction * steps
     broker.entry_fills, broker.last_entry_bar = broker.entry_fills + 1, broker.bar
     entry, lot = broker.entries[broker.entry_count], broker.lots[broker.lot_count]
     broker.entry_count, broker.lot_count = broker.entry_count + 1, broker.lot_count + 1
     entry.serial = lot.serial = broker.entry_fills
-    entry.id = lot.id = entry_id
+    entry.id = lot.id = order.id
     entry.steps = entry.first_steps = lot.steps = steps
-    entry.price = lot.price = price
-    lot.bar, lot.fee_per_step = broker.bar, fees / steps
+    entry.price = lot.price = lot.highest = lot.lowest = price
+    lot.bar, lot.fee_per_step, lot.comment = broker.bar, fees / steps, order.comment
     return fees
+
+
+@inlined
+def excursions(broker: Broker, lot: Lot, steps: float) -> tuple[float, float]:
+    """The most that some steps of a lot have been in profit and in loss, after their entry's fee."""
+    rise, fall = lot.highest - lot.price, lot.price - lot.lowest
+    best, worst = (rise, fall) if broker.position > 0 else (fall, rise)
+    per_tick, fee = money_per_point(broker, steps) * broker.tick, lot.fee_per_step * steps
+    return max(best * per_tick - fee, 0.0), worst * per_tick + fee
 
 
 @inlined
 def record_trade(
     broker: Broker, lot: Lot, steps: float, price: float, exit_fees: float, exit_id: int, reason: int, ambiguous: bool
-) -> float:
-    """Add some steps of a lot to the list of trades, at a price in the quote currency. It returns their profit."""
+) -> ClosedTrade:
+    """Add some steps of a lot to the list of trades, at a price in the quote currency. It returns the new row."""
     trade, side = broker.trades[broker.trade_count & (KEPT_TRADES - 1)], 1.0 if broker.position > 0 else -1.0
     broker.trade_count += 1
     trade.entry_bar, trade.exit_bar, trade.entry_id, trade.exit_id = lot.bar, broker.bar, lot.id, exit_id
     trade.qty, trade.entry_price, trade.exit_price = side * steps * broker.qty_step, lot.price * broker.tick, price
     trade.fees, trade.reason, trade.ambiguous = lot.fee_per_step * steps + exit_fees, reason, ambiguous
     trade.profit = trade.qty * broker.point_value * (price - trade.entry_price) - trade.fees
-    return trade.profit
+    trade.entry_comment, trade.rate = lot.comment, broker.rate
+    if broker.watched:
+        trade.runup, trade.drawdown = excursions(broker, lot, steps)
+    return trade
 
 
 @inlined
@@ -204,7 +230,9 @@ def close_lots(
         if everything or (left > 0 and (not broker.closes_any or covers(order, lot.serial, lot.id))):
             part = lot.steps if everything else min(left, lot.steps)
             share = fees * (part / steps)
-            profit = record_trade(broker, lot, part, price * broker.tick, share, order.id, reason, ambiguous)
+            trade = record_trade(broker, lot, part, price * broker.tick, share, order.id, reason, ambiguous)
+            trade.exit_comment, profit = order.comment, trade.profit * broker.rate
+            broker.closed_profit += trade.profit
             if profit > 0:
                 broker.winning_trades, broker.gross_profit = broker.winning_trades + 1, broker.gross_profit + profit
             elif profit < 0:

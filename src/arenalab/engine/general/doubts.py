@@ -45,6 +45,8 @@ def worst_case(broker: Broker, bar: Bar, order: Order, price: float, at_limit: b
     if broker.part == OPEN or broker.part == CLOSE:
         return price, False
     at_close = direction * max(direction * price, direction * bar.close)
+    if reason == Reason.RISK_LIMIT:  # it fills at the end of a leg, which may be the bar's best price
+        return at_close, at_close != price
     if is_exit(order):
         trailed = reason == Reason.TRAILING_STOP and order.command == Command.EXIT
         trailed = trailed and order.trail_stop != order.trail_stop_at_open  # this bar set its best price

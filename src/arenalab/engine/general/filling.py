@@ -10,18 +10,19 @@ from arenalab.core.compiler import inlined, outlined
 from arenalab.engine.general.account import (
     can_fund,
     close_lots,
-    equity_at,
+    funds_at,
     margin_on,
     money_per_point,
     open_lot,
     remove,
     steps_for_money,
+    steps_of,
     steps_under,
     tidy,
     whole_steps,
 )
 from arenalab.engine.general.doubts import is_exit, reached_stop, worst_case
-from arenalab.engine.general.placing import bind, blank, new_row
+from arenalab.engine.general.placing import bind, blank, cancel, new_row
 from arenalab.engine.general.records import (
     CLOSE,
     FINE,
@@ -39,7 +40,8 @@ from arenalab.engine.general.records import (
     Broker,
     Order,
 )
-from arenalab.ir.program import Command, Oca, Reason
+from arenalab.engine.general.risk import check_drawdown, observe
+from arenalab.ir.program import Command, Oca, Reason, Risk
 
 STOPS, EXITS, ENTRIES = range(3)  # the turns in which orders fill at one price
 
@@ -64,7 +66,13 @@ def _amounts(broker: Broker, order: Order, price: float) -> tuple[float, float]:
         closing, opening = opposite, 0.0 if held > 0 and broker.entry_count >= broker.pyramiding else steps
     else:  # a net order
         closing, opening = min(steps, opposite), max(steps - opposite, 0.0)
-    equity = equity_at(broker, price * broker.tick)
+    if broker.watched and command == Command.ENTRY:
+        most = broker.risk_limits[Risk.MAX_POSITION_SIZE.value]
+        if order.direction * broker.risk_limits[Risk.ALLOW_ENTRY_IN.value] < 0:
+            opening = 0.0
+        elif most >= 0:
+            opening = min(opening, max(steps_of(broker, most) - max(held, 0.0), 0.0))
+    equity = funds_at(broker, price * broker.tick)
     if opening > 0 and not can_fund(broker, order.direction, max(held, 0.0) + opening, price, equity):
         return closing, 0.0
     return closing, opening
@@ -113,7 +121,7 @@ def fill(broker: Broker, bar: Bar, order: Order, at: float, at_limit: bool, reas
     """Fill an order where the price stands `at`. Slippage moves any fill but a limit's against it."""
     direction = order.direction
     price = at if at_limit else at + direction * broker.slippage
-    closing, opening = _amounts(broker, order, price)
+    closing, opening = (0.0, 0.0) if broker.halts else _amounts(broker, order, price)
     worst, ambiguous = worst_case(broker, bar, order, price, at_limit, reason)
     if order.command == Command.EXIT:
         order.state = SPENT
@@ -124,6 +132,8 @@ def fill(broker: Broker, bar: Bar, order: Order, at: float, at_limit: bool, reas
         broker.status = TOO_MANY_ORDERS
     if steps == 0 or broker.status != FINE:
         return
+    if broker.watched:
+        observe(broker, at)
     if order.group != NO_ID and order.oca != Oca.NONE:
         _apply_oca(broker, order, steps)
     fee_per_step = broker.fee_per_order / steps if broker.fee_per_order else 0.0  # a reversal pays it once
@@ -132,9 +142,12 @@ def fill(broker: Broker, bar: Bar, order: Order, at: float, at_limit: bool, reas
         fees += close_lots(broker, order, closing, price, fee_per_step * closing, reason, ambiguous)
     opens = opening > 0 and broker.position == 0
     if opening > 0:
-        fees += open_lot(broker, order.id, direction, opening, price, fee_per_step * opening)
+        fees += open_lot(broker, order, opening, price, fee_per_step * opening)
         broker.entry_part = broker.part
         _arm_exits(broker, order.id, direction)
+    if broker.watched:
+        broker.day_fills += 1
+        observe(broker, at)
 
     # Once a fill on this bar is in doubt, so is each later one, since it may follow from that fill.
     doubtful = not order.is_market or (broker.part == CLOSE and not order.foreseen)
@@ -264,6 +277,8 @@ def _or(level: float, otherwise: float) -> float:
 @inlined
 def quiet_range(broker: Broker) -> tuple[float, float]:
     """Two prices such that a bar which stays strictly between them changes nothing in the broker."""
+    if broker.watched:
+        return -math.inf, math.inf
     up, down = nearest_levels(broker)
     for at in range(broker.order_count):
         order = broker.orders[at]
@@ -273,27 +288,49 @@ def quiet_range(broker: Broker) -> tuple[float, float]:
     margin = margin_on(broker, broker.position)
     if margin > 0 and broker.position != 0:
         per_tick = money_per_point(broker, broker.position - margin * abs(broker.position)) * broker.tick
+        cash = broker.cash + broker.exchange_gain
         if per_tick > 0:  # of the funds that are free
-            down = max(down, 1 - broker.cash / per_tick)
+            down = max(down, 1 - cash / per_tick)
         elif per_tick < 0:
-            up = min(up, -1 - broker.cash / per_tick)
-        elif broker.cash < 0:
+            up = min(up, -1 - cash / per_tick)
+        elif cash < 0:
             up = -math.inf
     return up, down
 
 
+@inlined
+def _force_close(broker: Broker, bar: Bar, steps: float, price: float, reason: int) -> None:
+    order = broker.orders[MAX_ORDERS]
+    blank(order, Command.CLOSE.value, NO_ID, -1.0 if broker.position > 0 else 1.0)
+    order.steps, order.is_market = steps, False
+    fill(broker, bar, order, price, False, reason)
+
+
+@inlined
+def _halt_if_due(broker: Broker, bar: Bar, price: float) -> None:
+    """If a risk rule has just been broken, cancel every order and close the position."""
+    if broker.halts:
+        broker.halts = False
+        cancel(broker, NO_ID)
+        _force_close(broker, bar, math.inf, price, Reason.RISK_LIMIT.value)
+        broker.halts = False  # closing may break a second rule, which has nothing left to do
+
+
 @outlined
-def _check_margin(broker: Broker, bar: Bar, price: float) -> None:
-    """If equity does not cover the margin, sell four times the quantity that would make it, or else one unit."""
+def _check_account(broker: Broker, bar: Bar, price: float) -> None:
+    """Apply the risk rules, and then the margin.
+
+    If equity does not cover that, sell four times the quantity that would make it, or else one unit.
+    """
+    if broker.watched:
+        observe(broker, price)
+        _halt_if_due(broker, bar, price)
     margin, worth = margin_on(broker, broker.position), money_per_point(broker, 1.0) * price * broker.tick
     needed = margin * worth * abs(broker.position)
-    short_of = needed - equity_at(broker, price * broker.tick)
+    short_of = needed - funds_at(broker, price * broker.tick)
     if needed > 0 and short_of > 1e-12 * needed:
-        call = broker.orders[MAX_ORDERS]
-        blank(call, Command.CLOSE.value, NO_ID, -1.0 if broker.position > 0 else 1.0)
-        call.steps = 4 * whole_steps(short_of / margin / worth) or max(whole_steps(1 / broker.qty_step), 1.0)
-        call.is_market = False
-        fill(broker, bar, call, price, False, Reason.MARGIN_CALL.value)
+        steps = 4 * whole_steps(short_of / margin / worth) or max(whole_steps(1 / broker.qty_step), 1.0)
+        _force_close(broker, bar, steps, price, Reason.MARGIN_CALL.value)
 
 
 @inlined
@@ -308,33 +345,33 @@ def _fill_market_orders(broker: Broker, bar: Bar, price: float) -> None:
 def trade_bar(broker: Broker, bar: Bar) -> None:
     """Fill the book's orders from a bar's open to its close."""
     broker.part, broker.entry_part, price = OPEN, OPEN, bar.open
-    margined = broker.margin_long > 0 or broker.margin_short > 0
+    checked, trades = broker.margin_long > 0 or broker.margin_short > 0 or broker.watched, broker.trade_count
     _fill_market_orders(broker, bar, price)
     up, down = quiet_range(broker)
     if bar.high >= up or bar.low <= down:
         _fill_reached(broker, bar, price)
-        if margined:
-            _check_margin(broker, bar, price)
+        if checked:
+            _check_account(broker, bar, price)
         for at in range(broker.order_count):
             broker.orders[at].trail_stop_at_open = broker.orders[at].trail_stop
         up, down = nearest_levels(broker)
         for part in range(FIRST_LEG, LAST_LEG + 1):
             broker.part = part
-            end = (
-                bar.close if part == LAST_LEG else bar.high if (part == FIRST_LEG) == (bar.high_first > 0) else bar.low
-            )
+            end = bar.close if part == LAST_LEG else bar.high if (part == FIRST_LEG) == bar.high_first else bar.low
             while broker.status == FINE and (price < up <= end or end <= down < price):
                 price = up if end > price else down
                 _fill_reached(broker, bar, price)
                 up, down = nearest_levels(broker)
-            price, moved = end, margined
+            price, moved = end, checked
             for at in range(broker.order_count):
                 order = broker.orders[at]
                 if order.state == LIVE and not math.isnan(order.trail_level):
                     _follow(order, price)
                     moved = True
-            if margined:
-                _check_margin(broker, bar, price)
+            if broker.watched and part == LAST_LEG and broker.trade_count > trades:
+                check_drawdown(broker, bar.close_price)
+            if checked:
+                _check_account(broker, bar, price)
             if moved:
                 up, down = nearest_levels(broker)
         if broker.entry_part > OPEN and broker.position != 0 and broker.fill_count:
@@ -352,6 +389,8 @@ def trade_close(broker: Broker, bar: Bar) -> None:
     broker.part, broker.closing = CLOSE, False
     _fill_market_orders(broker, bar, bar.close)
     _fill_reached(broker, bar, bar.close)
+    if broker.halts:
+        _check_account(broker, bar, bar.close)
     for at in range(broker.order_count):
         broker.orders[at].at_close = False
     if broker.untidy:

@@ -11,19 +11,22 @@ import numba
 
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.compiler import compiled
+from arenalab.core.progress import Progress
 from arenalab.engine.fast import simulate as fast
 from arenalab.engine.general.machine import Machine
-from arenalab.engine.general.records import FINE, Bar, Broker, ClosedTrade, Fill, dtype_of
+from arenalab.engine.general.records import FINE, Bar, Broker, ClosedTrade, Fill, Heap, dtype_of
 from arenalab.engine.general.simulate import Logs, Market, run_variant
 from arenalab.ir import program
 
 Kernel = Callable[..., int]
-_COMPILED = ("records", "account", "placing", "doubts", "filling", "machine", "simulate")
+_NOT_COMPILED = ("__init__", "failures", "kernel", "results", "runner")
 _building = Lock()
 
 
-def kernel() -> Kernel:
-    """The function that runs some variants. The first call in a home takes some seconds."""
+def kernel(progress: Progress) -> Kernel:
+    """The function that runs some variants. The first call in a home takes some seconds, and says so."""
+    if not _build.cache_info().currsize:
+        progress.step(0, 1, "Starting the general tier (its first run in a home compiles it, in about 20 seconds)")
     with _building:
         return _build()
 
@@ -31,7 +34,8 @@ def kernel() -> Kernel:
 @cache
 def _build() -> Kernel:
     # numba's cache notices edits to the compiled function's own file only, but its key includes the closure.
-    sources = [*(Path(__file__).with_stem(name) for name in _COMPILED), Path(fast.__file__), Path(program.__file__)]
+    own = sorted(path for path in Path(__file__).parent.glob("*.py") if path.stem not in _NOT_COMPILED)
+    sources = [*own, Path(fast.__file__), Path(program.__file__)]
     version = zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
     def run_variants(
@@ -62,10 +66,12 @@ def _build() -> Kernel:
                 break
         return fills
 
-    bars, brokers, fills, trades = (numba.from_dtype(dtype_of(each))[::1] for each in (Bar, Broker, Fill, ClosedTrade))
+    records = (Bar, Broker, Fill, ClosedTrade, Heap)
+    bars, brokers, fills, trades, heaps = (numba.from_dtype(dtype_of(each))[::1] for each in records)
     floats, float_table, ints, int_table = numba.f8[::1], numba.f8[:, ::1], numba.i8[::1], numba.i8[:, ::1]
     market = numba.types.Tuple((bars, float_table, ints))
-    machine = numba.types.Tuple((*[int_table] * 4, floats, floats, ints, ints, float_table, numba.u8[:, ::1]))
+    inputs = (ints, ints, float_table, numba.u8[:, ::1])
+    machine = numba.types.Tuple((*[int_table] * 4, floats, floats, *inputs, float_table, heaps, floats))
     logs = numba.types.Tuple((fills, trades))
     signature = numba.i8(market, machine, brokers, logs, floats, ints, float_table, int_table, float_table)
     return compiled(run_variants, signature)

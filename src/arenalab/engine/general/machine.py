@@ -13,14 +13,25 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from arenalab.core.arrays import Floats, Ints, Words
 from arenalab.core.compiler import inlined, outlined
 from arenalab.engine.fast.simulate import EQUAL, TICK_TOLERANCE, is_set, uint
-from arenalab.engine.general.account import equity_at, money_per_point, sized
+from arenalab.engine.general.account import sized
+from arenalab.engine.general.clock import tell_time
 from arenalab.engine.general.filling import trade_close
+from arenalab.engine.general.heap import NONE, collect, new_array, operate, plain_slot
 from arenalab.engine.general.placing import is_true, place
-from arenalab.engine.general.records import BAD_OFFSET, FAILED, FINE, KEPT_TRADES, TOO_MANY_STEPS, Bar, Broker
-from arenalab.ir.program import STEPS_PER_BAR, Do, Dropped, Term, TradeField
-
-START, LENGTH, COUNT = range(3)
-"""The columns of `Machine.histories`: a history's place in `remembered`, and how many values it has been given."""
+from arenalab.engine.general.records import (
+    BAD_OFFSET,
+    COUNT,
+    FAILED,
+    FINE,
+    LENGTH,
+    START,
+    TOO_MANY_STEPS,
+    Bar,
+    Broker,
+    Heap,
+)
+from arenalab.engine.general.terms import closed_trade, convert, open_trade, publish_account, publish_close
+from arenalab.ir.program import STEPS_PER_BAR, Do, Dropped, Term
 
 
 class Machine(NamedTuple):
@@ -36,53 +47,9 @@ class Machine(NamedTuple):
     next_set: Ints  # for each input that is a condition, a later bar on which it next holds; stale once that has passed
     series: Floats  # (rows, bars or more)
     bits: Words  # (rows, words)
-
-
-@inlined
-def publish_account(broker: Broker, registers: Floats) -> None:
-    """Set the terms that change only with a fill."""
-    steps = cost = fees = 0.0
-    for at in range(broker.lot_count):
-        lot = broker.lots[at]
-        steps, cost, fees = steps + lot.steps, cost + lot.steps * lot.price, fees + lot.steps * lot.fee_per_step
-    mean = broker.lots[0].price if broker.lot_count == 1 else cost / steps if steps else math.nan
-    registers[Term.POSITION.value] = broker.position * broker.qty_step
-    registers[Term.LONG.value], registers[Term.SHORT.value] = broker.position > 0, broker.position < 0
-    registers[Term.ENTRY_PRICE.value] = mean * broker.tick
-    registers[Term.OPENED_BAR.value] = broker.opened_bar
-    registers[Term.ENTRIES.value] = broker.entry_count
-    registers[Term.ENTRY_FILLS.value] = broker.entry_fills
-    registers[Term.LAST_ENTRY_BAR.value] = broker.last_entry_bar
-    registers[Term.CLOSED_BAR.value] = broker.closed_bar
-    registers[Term.CLOSED_DIRECTION.value] = broker.closed_direction
-    registers[Term.OPEN_TRADES.value] = broker.lot_count
-    registers[Term.CLOSED_TRADES.value] = broker.trade_count
-    registers[Term.WINNING_TRADES.value] = broker.winning_trades
-    registers[Term.LOSING_TRADES.value] = broker.losing_trades
-    registers[Term.GROSS_PROFIT.value] = broker.gross_profit
-    registers[Term.GROSS_LOSS.value] = broker.gross_loss
-    registers[Term.NET_PROFIT.value] = broker.gross_profit - broker.gross_loss - fees
-
-
-@outlined
-def _open_trade(broker: Broker, bar: Bar, field: int, index: float) -> float:
-    if not 0 <= index < broker.lot_count or field >= TradeField.EXIT_ID:
-        return math.nan
-    lot = broker.lots[int(index)]
-    steps, fees = lot.steps if broker.position > 0 else -lot.steps, lot.steps * lot.fee_per_step
-    profit = money_per_point(broker, steps) * (bar.close_price - lot.price * broker.tick) - fees
-    return (float(lot.id), float(lot.bar), lot.price * broker.tick, steps * broker.qty_step, profit, fees)[field]
-
-
-@outlined
-def _closed_trade(broker: Broker, field: int, index: float) -> float:
-    if not 0 <= index < broker.trade_count:
-        return math.nan
-    if index < broker.trade_count - KEPT_TRADES:
-        broker.status = BAD_OFFSET
-    trade = broker.trades[int(index) & (KEPT_TRADES - 1)]
-    entry = (float(trade.entry_id), float(trade.entry_bar), trade.entry_price, trade.qty, trade.profit, trade.fees)
-    return (*entry, math.nan, math.nan, math.nan, float(trade.exit_id), float(trade.exit_bar), trade.exit_price)[field]
+    zones: Floats  # a `clock.zone_table`
+    heaps: list[Heap]  # one, or none if the program has no instruction on arrays
+    output: Floats  # (bars or 0,): the values of a STEPPED series
 
 
 @outlined
@@ -115,11 +82,43 @@ def _next_set(bits: Words, row: int, start: int, end: int) -> int:
 
 
 @inlined
+def _use_heap(machine: Machine, broker: Broker, do: int, a: np.uint64, x: float, y: float) -> bool:
+    """Carry out an instruction on an array. It says whether that may have failed or taken long."""
+    heap, registers = machine.heaps[0], machine.registers
+    if do == Do.GET or do == Do.SET:
+        slot = plain_slot(heap, x, y) if do == Do.GET else plain_slot(heap, registers[a], x)
+        if slot != NONE:
+            if do == Do.GET:
+                registers[a] = heap.values[uint(slot)]
+            else:
+                heap.values[uint(slot)] = y
+            return False
+    if heap.top > heap.collect_at:  # every handle is in a register now, so this is safe
+        collect(heap, broker, registers, machine.histories, machine.remembered)
+    if do == Do.NEW_ARRAY:
+        registers[a] = new_array(heap, broker, x, y)
+    elif do >= Do.SET:
+        operate(heap, broker, do, registers[a], x, y)
+    else:
+        registers[a] = operate(heap, broker, do, x, y, y)
+    return True
+
+
+@inlined
+def _must_end(broker: Broker, work_before: int) -> bool:
+    """Whether the run has failed, or this bar has used up its steps."""
+    if broker.work - work_before > STEPS_PER_BAR and broker.status == FINE:
+        broker.status = TOO_MANY_STEPS
+    return broker.status != FINE
+
+
+@inlined
 def run_code(machine: Machine, broker: Broker, bar: Bar, bar_count: int) -> None:
     """Run the code at the close of `broker.bar`. It ends early if `broker.status` is no longer FINE."""
     code, registers, rows, histories = machine.code, machine.registers, machine.rows, machine.histories
     now, at, work_before = broker.bar, 0, broker.work
-    registers[Term.BAR.value], registers[Term.EQUITY.value] = now, equity_at(broker, bar.close_price)
+    registers[Term.BAR.value] = now
+    publish_close(broker, bar, registers)
     broker.wake_bar, broker.wake_above, broker.wake_below = now + 1, math.inf, -math.inf
     while True:
         do, a, b = code[uint(at), 0], uint(code[uint(at), 1]), uint(code[uint(at), 2])
@@ -220,26 +219,35 @@ def run_code(machine: Machine, broker: Broker, bar: Bar, bar_count: int) -> None
                 slot = histories[b, START] + ((count - 1 - int(y if y < count else 0)) & (length - 1))
                 registers[a] = machine.remembered[uint(slot)] if y < count else math.nan
             elif do == Do.OPEN_TRADE:
-                registers[a] = _open_trade(broker, bar, int(np.int64(b)), y)
+                registers[a] = open_trade(broker, bar, int(np.int64(b)), y)
             elif do == Do.CLOSED_TRADE:
-                registers[a] = _closed_trade(broker, int(np.int64(b)), y)
+                registers[a] = closed_trade(broker, int(np.int64(b)), y)
                 if broker.status != FINE:
                     break
+            elif do == Do.OUTPUT:
+                if len(machine.output):
+                    machine.output[now] = x
+            elif do == Do.LIMIT_RISK:
+                broker.risk_limits[a], broker.risk_in_percent[a] = x, is_true(y)
+            elif do == Do.CONVERT:
+                convert(broker, x)
+                registers[Term.CAPITAL.value] = broker.account_capital
+                publish_close(broker, bar, registers)
             elif do == Do.ORDER:
-                if now >= broker.first_bar:
+                if now >= broker.first_bar and not broker.halted:
                     place(broker, bar, registers, machine.orders[a])
-                    if broker.status != FINE:
+                    if _must_end(broker, work_before):
                         break
             elif do == Do.QUANTITY:
                 size = machine.sizes[b]
                 amount, price = registers[uint(size[1])], registers[uint(size[2])]
                 risk, cap, equity = registers[uint(size[3])], registers[uint(size[4])], registers[Term.EQUITY.value]
-                registers[a] = sized(broker, size[0], amount, price, risk, cap, equity) * broker.qty_step
+                registers[a] = sized(broker, size[0], amount, price, risk, cap, equity / broker.rate) * broker.qty_step
             elif do == Do.FILL_AT_CLOSE:
                 if broker.closing:
                     trade_close(broker, bar)
                     publish_account(broker, registers)
-                    registers[Term.EQUITY.value] = equity_at(broker, bar.close_price)
+                    publish_close(broker, bar, registers)
             elif do == Do.COUNT_DROPPED:
                 if broker.first_bar <= now < bar_count - 1:  # an order from the last bar would not have filled
                     broker.no_size += int(np.int64(a) == Dropped.NO_SIZE)
@@ -264,14 +272,18 @@ def run_code(machine: Machine, broker: Broker, bar: Bar, bar_count: int) -> None
                 break
             elif do == Do.END:
                 break
+            elif Do.NEW_ARRAY <= do <= Do.SORT:
+                if _use_heap(machine, broker, do, a, x, y) and _must_end(broker, work_before):
+                    break
+            elif Do.TO_CLOCK <= do <= Do.MONTH_START:
+                registers[a] = tell_time(machine.zones, do, x, y)
             else:
                 registers[a] = _seldom(do, x, y)
             continue
         target = int(np.int64(a))
         if target < at:
             broker.work += at - target
-            if broker.work - work_before > STEPS_PER_BAR:
-                broker.status = TOO_MANY_STEPS
+            if _must_end(broker, work_before):
                 break
         at = target
     broker.instruction = at - 1

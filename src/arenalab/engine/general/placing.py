@@ -12,7 +12,7 @@ from arenalab.core.compiler import inlined, outlined
 from arenalab.engine.fast.simulate import TICK_TOLERANCE
 from arenalab.engine.general.account import (
     can_fund,
-    equity_at,
+    funds_at,
     remove,
     steps_for_money,
     steps_of,
@@ -63,7 +63,7 @@ def is_true(value: float) -> bool:
 @inlined
 def reason_of(value: float, otherwise: int) -> int:
     """A value as a `Reason`."""
-    return int(value) if 0 <= value <= Reason.MARGIN_CALL.value else otherwise
+    return int(value) if 0 <= value <= Reason.RISK_LIMIT.value else otherwise
 
 
 @inlined
@@ -76,7 +76,7 @@ def rounded(ticks: float, way: float) -> float:
 def blank(order: Order, command: int, order_id: int, direction: float) -> None:
     """Make a row a live market order of no size."""
     order.command, order.state, order.id, order.direction = command, LIVE, order_id, direction
-    order.steps = order.budget = 0.0
+    order.steps, order.budget, order.comment = 0.0, 0.0, order_id
     order.limit = order.stop = order.trail_level = order.trail_stop = order.trail_stop_at_open = math.nan
     order.is_market = True
     order.at_close = order.foreseen = order.adds = False
@@ -96,6 +96,8 @@ def new_row(broker: Broker) -> int:
 
 @inlined
 def _set_timing(broker: Broker, order: Order, registers: Floats, arguments: Ints) -> None:
+    """Set what every command of Pine takes: whether the order fills at this close, and its comment."""
+    order.comment = whole(given(registers, arguments, COMMENT), order.id)
     order.at_close = broker.orders_on_close or (order.is_market and is_true(given(registers, arguments, AT_CLOSE)))
     order.foreseen = order.is_market and is_true(given(registers, arguments, FORESEEN))
     broker.closing |= order.at_close
@@ -121,11 +123,11 @@ def _place_entry(broker: Broker, bar: Bar, registers: Floats, arguments: Ints) -
     stop = rounded(given(registers, arguments, STOP) / broker.tick, direction)
     is_market, held = math.isnan(limit) and math.isnan(stop), direction * broker.position
     steps = budget = 0.0
-    equity, expected = equity_at(broker, bar.close_price), bar.close + direction * broker.slippage * is_market
+    equity, expected = funds_at(broker, bar.close_price), bar.close + direction * broker.slippage * is_market
     if not math.isnan(qty) or broker.sizing == Sizing.UNITS:
         steps = steps_of(broker, broker.size if math.isnan(qty) else qty)
     else:
-        budget = broker.size * (equity / 100 if broker.sizing == Sizing.PERCENT else 1.0)
+        budget = broker.size * (equity / 100 if broker.sizing == Sizing.PERCENT else 1 / broker.rate)
         if is_market:
             steps, budget = steps_for_money(broker, broker.sizing, budget, expected * broker.tick), 0.0
     if not (steps > 0 or budget > 0):

@@ -8,10 +8,14 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from arenalab.ir.program import MAX_HEAP_VALUES, Risk
+
 MAX_ORDERS = 1000  # waiting at once; an exit counts once for each entry that it covers
 MAX_LOTS = 2000  # open trades
 KEPT_TRADES = 8192  # the latest closed trades, which a program can read; more than one bar can close
 MAX_FILLS = 4 * MAX_ORDERS  # on one bar
+ARRAY_COST = 8  # the values that each array counts as, besides its elements
+HEAP_HALF = 2 * MAX_HEAP_VALUES  # room for those that live, those made before the next collection, and one more array
 
 NO_ID = -1
 WAITING, LIVE, SPENT, GONE = range(4)
@@ -22,6 +26,13 @@ OPEN, FIRST_LEG, SECOND_LEG, LAST_LEG, CLOSE = range(5)
 
 FINE, TOO_MANY_STEPS, TOO_LONG, TOO_MANY_ORDERS, TOO_MANY_LOTS, BAD_OFFSET, FAILED, LOG_FULL = range(8)
 """How a run ended."""
+NO_ARRAY, BAD_INDEX, ARRAY_TOO_LONG, HEAP_FULL = range(8, 12)
+
+FOR_THE_DAY, FOR_GOOD = 1, 2
+"""How long a risk rule has stopped trading for."""
+
+START, LENGTH, COUNT = range(3)
+"""The columns of `Machine.histories`: a history's place in `remembered`, and how many values it has been given."""
 
 
 class Bar:
@@ -34,7 +45,8 @@ class Bar:
     market_return: float  # from the previous close, with dividends
     open: float
     close: float
-    high_first: float  # 1 if the price is taken to reach the high before the low
+    high_first: bool  # the price is taken to reach the high before the low
+    new_day: bool  # it begins a trading day. This is set only for a program that is watched
 
 
 class Order:
@@ -43,6 +55,7 @@ class Order:
     command: int
     state: int
     id: int
+    comment: int
     direction: float  # 1 if it buys, and -1 if it sells
     steps: float  # infinite for all that is held
     limit: float
@@ -95,6 +108,9 @@ class Lot:
     steps: float
     price: float
     fee_per_step: float  # in the quote currency
+    comment: int
+    highest: float  # the prices that it has seen, if the program is watched
+    lowest: float
 
 
 class ClosedTrade:
@@ -109,6 +125,11 @@ class ClosedTrade:
     exit_price: float
     fees: float
     profit: float  # after fees
+    runup: float
+    drawdown: float
+    rate: float  # of exchange when it closed
+    entry_comment: int
+    exit_comment: int
     reason: int
     ambiguous: bool
 
@@ -154,6 +175,7 @@ class Broker:
     stops_at_ruin: bool
     warms_up: bool
     counts_from_end: bool
+    watched: bool  # the program has a risk rule, or reads how far equity or a trade has moved inside bars
     step_budget: int
 
     # Where the run is.
@@ -180,8 +202,32 @@ class Broker:
     entry_fills: int
     winning_trades: int
     losing_trades: int
+    closed_profit: float
+
+    # The same in the account's currency, which is the quote currency unless the program `converts`.
+    converts: bool
+    rate: float  # what one of the quote currency is worth in the account's
+    exchange_gain: float  # what moves of the rate have added to equity, in the quote currency
+    account_capital: float
     gross_profit: float
     gross_loss: float
+
+    # What `risk.py` keeps. Money is in the account's currency.
+    best_closed: float  # the highest equity that closed trades have given
+    worst_closed: float
+    max_drawdown: float
+    max_runup: float
+    max_drawdown_percent: float
+    max_runup_percent: float
+    most_long: float
+    most_short: float
+    day_equity: float  # as the trading day began
+    day_fills: int
+    losing_days: int  # in a row
+    halted: int  # 0, FOR_THE_DAY or FOR_GOOD
+    halts: bool  # a rule has just been broken, and the position is still to be closed
+    risk_limits: Annotated[list[float], len(Risk)]
+    risk_in_percent: Annotated[list[int], len(Risk)]
 
     # What a run reports.
     events: int
@@ -204,13 +250,39 @@ class Broker:
     trades: Annotated[list[ClosedTrade], KEPT_TRADES]  # trade number n is in row n % KEPT_TRADES
 
 
+class Array:
+    """An array of a program. Its elements are `Heap.values[start:start + size]`, with room from `begin` to `end`."""
+
+    start: int  # for a view, an index in its parent
+    size: int
+    parent: int  # the row of the array that a view shares, or -1
+    begin: int
+    end: int
+    next: int  # the next row on a list of free rows, or of rows to copy
+    reached: bool
+
+
+class Heap:
+    """The arrays of one run. Half of `values` is in use at a time, and memory that is never touched costs nothing."""
+
+    base: int  # where that half begins
+    top: int  # where its free part begins
+    collect_at: int  # the `top` beyond which the next instruction on an array collects first
+    count: int  # the rows of `arrays` that have been used
+    free: int  # the first free row below `count`, or -1
+    arrays: Annotated[list[Array], HEAP_HALF // ARRAY_COST]
+    values: Annotated[list[float], 2 * HEAP_HALF]
+
+
 def dtype_of(record: type) -> np.dtype[Any]:
     """The NumPy record type for one of these classes."""
+    if record in (int, float, bool):
+        return np.dtype({int: np.int64, float: np.float64, bool: np.bool_}[record])
     fields: list[tuple[Any, ...]] = []
     for name, hint in get_type_hints(record, include_extras=True).items():
         if get_origin(hint) is Annotated:
             table, rows = get_args(hint)
             fields.append((name, dtype_of(get_args(table)[0]), (rows,)))
         else:
-            fields.append((name, {int: np.int64, float: np.float64, bool: np.bool_}[hint]))
+            fields.append((name, dtype_of(hint)))
     return np.dtype(fields, align=True)

@@ -1,4 +1,4 @@
-"""Runs a program's variants on the compiled machine, and turns a failed run into a named error."""
+"""Runs a program's variants on the compiled machine."""
 
 from functools import cached_property
 
@@ -8,22 +8,24 @@ from numpy.typing import NDArray
 from arenalab.core import income
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import Bars, Costs
-from arenalab.core.errors import Code, LabError
+from arenalab.core.periods import trading_days
 from arenalab.engine.fast import simulate as fast
 from arenalab.engine.fast.results import Sums
 from arenalab.engine.general import records
+from arenalab.engine.general.clock import zone_table
+from arenalab.engine.general.failures import failure, over_budget
 from arenalab.engine.general.kernel import kernel
 from arenalab.engine.general.machine import Machine
-from arenalab.engine.general.records import Bar, Broker, ClosedTrade, Fill, dtype_of
+from arenalab.engine.general.records import Bar, Broker, ClosedTrade, Fill, Heap, dtype_of
 from arenalab.engine.general.results import GeneralReplay
 from arenalab.engine.signals.compute import NodeResults, Signals
 from arenalab.engine.signals.plan import oriented
 from arenalab.ir.expr import Expr, Op
-from arenalab.ir.program import MORE_STEPS_PER_BAR, STEPS_PER_BAR, STEPS_PER_RUN, Do, Order, Program, Size, Term
+from arenalab.ir.program import MORE_STEPS_PER_BAR, STEPS_PER_RUN, Do, Order, Program, Size, Term, TradeField
 from arenalab.passes.expand import expand
 
 MAX_LOG_ROWS = 4_000_000  # fills or trades of one replay, beyond four for each bar
-_BAR, _BROKER, _FILL, _TRADE = map(dtype_of, (Bar, Broker, Fill, ClosedTrade))
+_BAR, _BROKER, _FILL, _TRADE, _HEAP = map(dtype_of, (Bar, Broker, Fill, ClosedTrade, Heap))
 _STEPS_PER_CALL = 20_000_000  # about a twentieth of a second, since a sweep can be cancelled only between calls
 _STEP_SECONDS = 2e-9
 _SLEEPING_STEPS = 8  # the modelled steps a bar of a program that sleeps
@@ -45,6 +47,7 @@ class Runner:
         self._varying = {register: expr for register, expr in program.constants if expr.op is not Op.NUMBER}
         self.roots: list[Expr] = [*self._inputs, *self._varying.values()]
         self._steps = _SLEEPING_STEPS if any(do is Do.SLEEP for do, *_ in program.code) else len(program.code)
+        self._watched = _is_watched(program)
         self.variant_seconds = self._steps * _STEP_SECONDS  # modelled, for one bar
 
     def sweep(self, signals: Signals, results: NodeResults, shape: tuple[int, ...]) -> Sums:
@@ -55,7 +58,7 @@ class Runner:
         while done < len(rows):
             signals.progress.check()
             part = slice(done, done + count)
-            self._run(machine, brokers, logs, constants[part], rows[part], sums[part])
+            self._run(signals, machine, brokers, logs, constants[part], rows[part], sums[part])
             done, count = part.stop, max(1, _STEPS_PER_CALL // (int(brokers["work"][0]) + len(self.bars)))
         return Sums(sums)
 
@@ -65,13 +68,11 @@ class Runner:
         while True:
             signals.progress.check()
             sums, logs = np.zeros((1, fast.SUM_COLUMNS)), (np.empty(room, _FILL), np.empty(room, _TRADE))
-            fills = self._run(machine, brokers, logs, constants[None], rows[None], sums)
+            fills = self._run(signals, machine, brokers, logs, constants[None], rows[None], sums)
             if brokers["status"][0] == records.FINE:
                 break
             if room > MAX_LOG_ROWS + 4 * len(self.bars):
-                raise _over_budget(
-                    f"The run makes more than {room:,} fills or trades.", "Trade less, or on fewer bars."
-                )
+                raise over_budget(f"The run makes more than {room:,} fills or trades.", "Trade less, or on fewer bars.")
             room *= 4
         broker = brokers[0]
         return GeneralReplay(
@@ -82,6 +83,18 @@ class Runner:
             unfunded_entries=int(broker["unfunded"]),
             mean_unspent=float(broker["unspent"] / max(broker["sized_orders"], 1)),
         )
+
+    def fill_series(self, signals: Signals, constants: Floats, rows: Ints, out: Floats) -> None:
+        """Run one variant of a STEPPED series' program, which writes its value on each bar to `out`."""
+        out[:] = np.nan
+        machine, logs = self._machine(signals)._replace(output=out), (np.empty(0, _FILL), np.empty(0, _TRADE))
+        self._run(signals, machine, self._brokers(), logs, constants[None], rows[None], np.zeros((1, fast.SUM_COLUMNS)))
+
+    def with_program(self, program: Program) -> "Runner":
+        """A runner of another program, which shares this one's table of bars. Neither may have a risk rule."""
+        other = Runner(program, self.bars, self.first, self.costs, self.capital)
+        other._market = self._market
+        return other
 
     def tables(self, results: NodeResults, shape: tuple[int, ...]) -> tuple[Floats, Ints]:
         """For each variant of a tile, the values of its constants that depend on params, and the rows of its inputs."""
@@ -95,6 +108,7 @@ class Runner:
 
     def _run(
         self,
+        signals: Signals,
         machine: Machine,
         brokers: Records,
         logs: tuple[Records, Records],
@@ -104,11 +118,11 @@ class Runner:
     ) -> int:
         """Run some variants. It returns the last one's number of fills, and raises any failure but a full log."""
         varying = np.array(list(self._varying), np.int64)
-        fills = kernel()(
+        fills = kernel(signals.progress)(
             self._market, tuple(machine), brokers, logs, self._first_values, varying, constants, rows, sums
         )
         if (status := int(brokers["status"][0])) not in (records.FINE, records.LOG_FULL):
-            raise self._failure(status, int(brokers["instruction"][0]))
+            raise failure(self.program, status, int(brokers["instruction"][0]), int(brokers["step_budget"][0]))
         return fills
 
     @cached_property
@@ -120,6 +134,7 @@ class Runner:
         table["open_price"], table["close_price"] = bars.open, bars.close
         table["market_return"] = np.append(0.0, income.growth(bars) - 1)
         table["high_first"] = bars.high - bars.open < bars.open - bars.low  # as on the fast tier
+        table["new_day"] = self._watched and np.diff(trading_days(bars), prepend=-np.inf) != 0
         paid = np.zeros((2, len(bars) if income.has_income(bars, self.costs) else 0))
         if paid.size:
             paid[:, 1:] = income.carry_rates(bars, self.costs) * [[-1], [1]] * bars.close[:-1]
@@ -132,9 +147,7 @@ class Runner:
         """The registers before a run, without the constants that depend on params."""
         program, costs = self.program, self.costs
         # An instruction reads the registers `b` and `c` whatever they stand for, so every table's rows must be some.
-        values = np.full(
-            max(program.registers, len(program.inputs), len(program.histories), len(program.sizes)), np.nan
-        )
+        values = np.full(max(program.registers, *map(len, (program.inputs, program.histories, program.sizes))), np.nan)
         terms = [Term.FIRST_BAR, Term.TICK, Term.QTY_STEP, Term.POINT_VALUE, Term.CAPITAL]
         values[terms] = self.first, costs.tick, costs.qty_step, costs.point_value, self.capital
         for register, expr in program.constants:
@@ -152,6 +165,7 @@ class Runner:
 
     def _machine(self, signals: Signals) -> Machine:
         lengths = np.array([1 << (length - 1).bit_length() for length in self.program.histories], np.int64)
+        uses = self._code_tables[0][:, 0]
         return Machine(
             *self._code_tables,
             histories=np.column_stack([np.cumsum(lengths) - lengths, lengths, np.zeros_like(lengths)]),
@@ -161,6 +175,9 @@ class Runner:
             next_set=np.empty(len(self._inputs), np.int64),
             series=signals.series,
             bits=signals.bits,
+            zones=zone_table([zone or self.bars.timezone for zone in self.program.zones]),
+            heaps=np.empty(int(((uses >= Do.NEW_ARRAY) & (uses <= Do.SORT)).any()), _HEAP),  # type: ignore[arg-type]
+            output=np.empty(0),
         )
 
     def _brokers(self) -> Records:
@@ -175,42 +192,19 @@ class Runner:
             "unit_fee": costs.unit_fee_in_points,
             "slippage": costs.slippage_ticks,
             "first_bar": self.first,
-            "step_budget": self._step_budget,
+            "step_budget": STEPS_PER_RUN + MORE_STEPS_PER_BAR * len(self.bars),
+            "watched": self._watched,
             **self.program.settings._asdict(),
         }
         for name, value in settings.items():
             brokers[name] = value
         return brokers
 
-    @property
-    def _step_budget(self) -> int:
-        return STEPS_PER_RUN + MORE_STEPS_PER_BAR * len(self.bars)
 
-    def _failure(self, status: int, instruction: int) -> LabError:
-        """The error for a run that ended early. It names no bar, which could be a sealed one."""
-        line = self.program.lines[instruction] if self.program.lines else 0
-        where = f"Line {line}: " if line else ""
-        match status:
-            case records.TOO_MANY_STEPS:
-                message = f"{where}Loops took more than {STEPS_PER_BAR:,} steps on one bar."
-                return _over_budget(message, "Check that each loop ends.")
-            case records.TOO_LONG:
-                message = f"The run of one variant took more than {self._step_budget:,} steps."
-                return _over_budget(message, "Use shorter loops, fewer waiting orders or fewer bars.")
-            case records.TOO_MANY_ORDERS:
-                message = f"More than {records.MAX_ORDERS:,} orders were waiting at once."
-                return _over_budget(message, "Cancel the orders that are no longer wanted.")
-            case records.TOO_MANY_LOTS:
-                return _over_budget(
-                    f"More than {records.MAX_LOTS:,} trades were open at once.", "Add to a position less often."
-                )
-            case records.BAD_OFFSET:
-                message = f"{where}An offset was negative, or reached further back than is kept."
-                return LabError(Code.RUN_FAILED, message, "Use an offset from 0 up, and a smaller one.")
-        return LabError(
-            Code.RUN_FAILED, where + self.program.messages[self.program.code[instruction][1]], "Change the script."
-        )
-
-
-def _over_budget(message: str, hint: str) -> LabError:
-    return LabError(Code.OVER_BUDGET, message, hint)
+def _is_watched(program: Program) -> bool:
+    """Whether the program has a risk rule, or reads a term or a field that `risk.observe` keeps up."""
+    terms = range(Term.MAX_DRAWDOWN, Term.MOST_SHORT + 1)
+    fields = (TradeField.MAX_RUNUP, TradeField.MAX_DRAWDOWN)
+    return any(register in terms for register in program.registers_read()) or any(
+        do is Do.LIMIT_RISK or (do in (Do.OPEN_TRADE, Do.CLOSED_TRADE) and b in fields) for do, _, b, _ in program.code
+    )

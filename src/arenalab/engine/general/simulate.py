@@ -13,9 +13,11 @@ from arenalab.engine.fast import simulate as fast
 from arenalab.engine.fast.simulate import uint
 from arenalab.engine.general.account import equity_at, money_per_point, record_trade, reset
 from arenalab.engine.general.filling import quiet_range, stop_trading, trade_bar, trade_close
-from arenalab.engine.general.machine import COUNT, Machine, publish_account, run_code
+from arenalab.engine.general.heap import clear
+from arenalab.engine.general.machine import Machine, run_code
 from arenalab.engine.general.records import (
     CLOSE,
+    COUNT,
     FINE,
     KEPT_TRADES,
     LOG_FULL,
@@ -27,6 +29,8 @@ from arenalab.engine.general.records import (
     ClosedTrade,
     Fill,
 )
+from arenalab.engine.general.risk import begin_day
+from arenalab.engine.general.terms import publish_account
 from arenalab.ir.program import Reason
 
 
@@ -160,12 +164,16 @@ def run_variant(market: Market, machine: Machine, broker: Broker, sums: Floats, 
         machine.next_set[at] = -1
     for at in range(len(machine.histories)):
         machine.histories[at, COUNT] = 0
+    if len(machine.heaps):
+        clear(machine.heaps[0])
     last, fills, reached = Returns(broker.capital, 0.0, 0, 0.0, 0.0), 0, False
     bar = 0 if broker.warms_up else broker.first_bar
     while bar < count and broker.status == FINE:
         now, trades = bars[uint(bar)], broker.trade_count
         cash, held = broker.cash, money_per_point(broker, broker.position)
         broker.bar, broker.fill_count = bar, 0
+        if now.new_day:
+            begin_day(broker, bars[uint(max(bar - 1, 0))].close_price)
         if reached:
             trade_bar(broker, now)
         published = broker.fill_count
@@ -192,7 +200,8 @@ def run_variant(market: Market, machine: Machine, broker: Broker, sums: Floats, 
         fills, bar = fills + broker.fill_count, bar + 1
         if last.moved == 0 and last.shortfall == 0 and bar < broker.wake_bar:
             bar, last = _pass_quiet_bars(market, broker, sums, bar, last)
-        reached = broker.order_count > 0 or (broker.position != 0 and broker.margin_long + broker.margin_short > 0)
+        margined = broker.position != 0 and broker.margin_long + broker.margin_short > 0
+        reached = broker.order_count > 0 or margined or broker.watched
 
     trades, broker.bar, broker.fill_count = broker.trade_count, count - 1, 0
     for at in range(broker.lot_count):  # an open trade is valued at the last close, with no exit fee

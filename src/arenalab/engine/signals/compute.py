@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, assert_never
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,9 @@ from arenalab.engine.signals.plan import Plan, RowCounts, Step, oriented
 from arenalab.indicators import TABLE, Role
 from arenalab.ir.arithmetic import OPERATIONS, Values, constant_step
 from arenalab.ir.expr import Expr, Kind, Op
+
+if TYPE_CHECKING:
+    from arenalab.engine.signals.for_pine import PineSeries
 
 _COMPARISONS = {
     Op.ABOVE: bitwise.ABOVE,
@@ -208,6 +212,9 @@ class Signals:
         with np.errstate(all="ignore"):
             for operands, row in distinct.items():
                 self.progress.check()
+                if node.op is Op.STEPPED:
+                    self._for_pine.run_program(node, self.values[row], operands)
+                    continue
                 self._fill_row(node, row, [get(each) for get, each in zip(fetchers, operands, strict=True)])
         return np.array([distinct[each] for each in given])
 
@@ -228,6 +235,8 @@ class Signals:
             case Op.OTHER if node.inner:
                 params = {param.name: value for param, value in zip(node.args, operands, strict=True)}
                 out[:] = self._on_other_market(node.name, oriented(node.inner), params)
+            case Op.APPLIED | Op.TIME | Op.REQUEST:
+                self._for_pine.fill(node, out, operands)
             case Op.HISTORY:
                 back = min(round(operands[1]), len(out))
                 out[:back], out[back:] = np.nan, operands[0][: len(out) - back]
@@ -240,12 +249,16 @@ class Signals:
 
     def _on_other_market(self, name: str, series: Expr, values: Values) -> Floats:
         """A series computed on the bars of the reference `name`, as each of the market's own bars may read it."""
-        other, plan = self.bars.references[name].bars, Plan([series])
+        other = self.bars.references[name].bars
         if name not in self._last_closed:
             self._last_closed[name] = last_closed(self.bars, other)
-        signals = Signals(other, plan, plan.peak_rows(dict.fromkeys(values, 1)), self.progress)
-        theirs = signals.values[signals.compute(values)[series].item()]
-        return np.append(theirs, np.nan)[self._last_closed[name]]
+        return np.append(computed(series, other, values, self.progress), np.nan)[self._last_closed[name]]
+
+    @cached_property
+    def _for_pine(self) -> "PineSeries":
+        from arenalab.engine.signals.for_pine import PineSeries  # so that a rule of the fast tier never loads it
+
+        return PineSeries(self)
 
     def _longer(self, timeframe: str) -> _LongerBars:
         if timeframe not in self._longer_bars:
@@ -273,6 +286,13 @@ class Signals:
         if first_value < len(out):
             self.kernels.indicators[name](out[first:], *[source[first:] for source in sources], *numbers)
         out[:first_value] = np.nan
+
+
+def computed(series: Expr, bars: Bars, values: Values, progress: Progress) -> Floats:
+    """One variant's values of a series that `expand` and `oriented` have prepared."""
+    plan = Plan([series])
+    signals = Signals(bars, plan, plan.peak_rows(dict.fromkeys(values, 1)), progress)
+    return np.asarray(signals.values[signals.compute(values)[series].item()])
 
 
 def _first_defined(source: Floats) -> int:

@@ -94,7 +94,7 @@ def _text(node: Expr, args: list[_Text], words: bool) -> _Text:
             return _call(TABLE[node.name].written_as or node.name, args[1:] if default_source else args)
         case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.CHOOSE | Op.IF:
             return _call(node.op, args)
-        case Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD | Op.INVALID | Op.REQUEST | Op.STEPPED | Op.TIME:
+        case Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD | Op.INVALID | Op.REQUEST | Op.STEPPED | Op.TIME | Op.APPLIED:
             return _call(node.name or node.op, args)  # no ArenaScript can spell these
         case _:
             assert_never(node.op)

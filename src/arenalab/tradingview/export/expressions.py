@@ -166,8 +166,10 @@ class ExpressionWriter:
                 return PineTerm(f"math.{node.op}({', '.join(arg.text for arg in args)})")
             case Op.NUMBER | Op.PARAM | Op.COLUMN | Op.CALL | Op.HTF | Op.REGIME | Op.IF | Op.CLOCK_TEST | Op.ON:
                 raise ValueError(f"A {node.op.name} node is no operator; `_write` translates it.")
-            case Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD | Op.INVALID | Op.REQUEST | Op.STEPPED | Op.TIME:
+            case Op.LONGER | Op.CLOSED | Op.OTHER | Op.RECORD | Op.INVALID:
                 raise ValueError(f"A {node.op.name} node is in no parsed rule, so it has no Pine form.")
+            case Op.REQUEST | Op.STEPPED | Op.TIME | Op.APPLIED:
+                raise ValueError(f"A {node.op.name} node comes from Pine, whose export is its own text.")
             case _:
                 assert_never(node.op)
 
@@ -363,7 +365,7 @@ def _can_be_true_without_bars(node: Expr) -> bool:
             return False
         case Op.ABS | Op.MIN | Op.MAX | Op.SQRT | Op.LOG | Op.FLOOR | Op.ON | Op.OTHER:
             return False
-        case Op.REQUEST | Op.STEPPED | Op.TIME:
+        case Op.REQUEST | Op.STEPPED | Op.TIME | Op.APPLIED:
             return False
         case _:
             assert_never(node.op)
