@@ -23,7 +23,7 @@ _PASSES = 3  # what a variable holds may be set below where it is read
 def absolute_uses(analysis: Analysis, date_tests: Collection[tuple[int, int]]) -> set[tuple[int, Concern]]:
     """The position in the text and the concern of each such use, apart from the tests of a date range."""
     if not any(leaf.name in _COUNTS for leaf in analysis.leaves("bar")) and not any(
-        isinstance(each, Op) and each.name == "period_time" or getattr(each, "name", "").endswith("_BAR")
+        (isinstance(each, Op) and each.name == "period_time") or getattr(each, "name", "").endswith("_BAR")
         for each in (*analysis.values, *analysis.statements)
     ):
         return set()
@@ -34,7 +34,7 @@ def absolute_uses(analysis: Analysis, date_tests: Collection[tuple[int, int]]) -
 
 
 class _Tracer:
-    """Follows which values are a point in time or a bar's number. Each such value has the concern that it would raise."""
+    """Follows which values are a point in time or a bar's number. Each has the concern that it would raise."""
 
     def __init__(self, analysis: Analysis, date_tests: Collection[tuple[int, int]]) -> None:
         self._analysis, self._date_tests = analysis, date_tests
@@ -63,7 +63,9 @@ class _Tracer:
         if call.name.startswith("ta.cross"):
             return self._compared(call.at, call.args, found)
         if any(found):
-            self._held |= {each.type.region.root: next(filter(None, found)) for each in call.outputs if each.type.region}
+            self._held |= {
+                each.type.region.root: next(filter(None, found)) for each in call.outputs if each.type.region
+            }
         return next(filter(None, (*found, *(self._in(region.root) for region in call.reads))), None)
 
     def _in(self, cell: Var | Region) -> Concern | None:

@@ -1,14 +1,13 @@
 """A flattened script with the part that reaches its orders, and the problems in that part."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 
 from arenalab.core.errors import Code
 from arenalab.languages.pine import flat, syntax
 from arenalab.languages.pine.builtin_variables import Unknown
 from arenalab.languages.pine.context import Assumptions
-from arenalab.languages.pine.flat import UNDEFINED, Const, Leaf, Missing, Op, Value, Var, constant, parts
+from arenalab.languages.pine.flat import Const, Leaf, Missing, Op, Value, Var, constant, parts
 from arenalab.languages.pine.flattening import flatten
 from arenalab.languages.pine.limits import MAX_REQUESTS
 from arenalab.languages.pine.operations import FIXED_ARGUMENTS, operation
@@ -16,7 +15,12 @@ from arenalab.languages.pine.slicing import Dependencies
 from arenalab.languages.pine.source import Fault, Source, unsupported
 from arenalab.languages.pine.times import SAMPLE_CHART, chart_facts
 
-_WRITTEN = {"period_time": "time()", "formatted": "str.tostring with a format", "date": "timestamp", "calendar": "A date"}
+_WRITTEN = {
+    "period_time": "time()",
+    "formatted": "str.tostring with a format",
+    "date": "timestamp",
+    "calendar": "A date",
+}
 
 
 class Analysis:

@@ -29,12 +29,21 @@ _FIXED_TERMS = {
     "strategy.initial_capital": "CAPITAL",
 }
 _TERMS = {
-    **{"position_size": "POSITION", "position_avg_price": "ENTRY_PRICE", "equity": "EQUITY"},
-    **{"opentrades": "OPEN_TRADES", "closedtrades": "CLOSED_TRADES", "eventrades": "EVEN_TRADES"},
-    **{"wintrades": "WINNING_TRADES", "losstrades": "LOSING_TRADES", "openprofit": "OPEN_PROFIT"},
-    **{"netprofit": "NET_PROFIT", "grossprofit": "GROSS_PROFIT", "grossloss": "GROSS_LOSS"},
+    "position_size": "POSITION",
+    "position_avg_price": "ENTRY_PRICE",
+    "equity": "EQUITY",
+    "opentrades": "OPEN_TRADES",
+    "closedtrades": "CLOSED_TRADES",
+    "eventrades": "EVEN_TRADES",
+    "wintrades": "WINNING_TRADES",
+    "losstrades": "LOSING_TRADES",
+    "openprofit": "OPEN_PROFIT",
+    "netprofit": "NET_PROFIT",
+    "grossprofit": "GROSS_PROFIT",
+    "grossloss": "GROSS_LOSS",
     **{name: name.upper() for name in ("max_drawdown", "max_runup", "max_drawdown_percent", "max_runup_percent")},
-    **{"max_contracts_held_long": "MOST_LONG", "max_contracts_held_short": "MOST_SHORT"},
+    "max_contracts_held_long": "MOST_LONG",
+    "max_contracts_held_short": "MOST_SHORT",
 }
 _RATIOS = {  # each is a factor times one variable over another
     **{f"{name}_percent": (100, name, "initial_capital") for name in ("netprofit", "grossprofit", "grossloss")},
@@ -56,16 +65,62 @@ _CONSTANTS: dict[str, Const] = {
     **{name: constant(False) for name in (*_FALSE.split(), *(f"chart.is_{kind}" for kind in _OTHER_CHARTS))},
     **{f"dayofweek.{day}": constant(place) for place, day in enumerate(DAYS, 1)},
     **{f"color.{name}": Const(COLOR, float(rgb * TRANSPARENCIES)) for name, rgb in COLORS.items()},
-    **{"math.pi": constant(math.pi), "math.e": constant(math.e)},
-    **{"math.phi": constant((1 + math.sqrt(5)) / 2), "math.rphi": constant((math.sqrt(5) - 1) / 2)},
-    **{"order.ascending": constant(1), "order.descending": constant(-1)},
+    "math.pi": constant(math.pi),
+    "math.e": constant(math.e),
+    "math.phi": constant((1 + math.sqrt(5)) / 2),
+    "math.rphi": constant((math.sqrt(5) - 1) / 2),
+    "order.ascending": constant(1),
+    "order.descending": constant(-1),
     "strategy.closedtrades.first_index": constant(0),
 }
 _CHART_TYPES = {name: constant(value).type for name, value in chart_facts(SAMPLE_CHART, 6).items()}
 NAMESPACES = frozenset(
-    """strategy ta math str array matrix map request ticker syminfo timeframe session barstate chart color label line box
-    table linefill polyline plot hline shape location size position display extend xloc yloc text font format scale alert
-    input log dividends earnings splits backadjustment settlement_as_close runtime""".split()
+    [
+        "strategy",
+        "ta",
+        "math",
+        "str",
+        "array",
+        "matrix",
+        "map",
+        "request",
+        "ticker",
+        "syminfo",
+        "timeframe",
+        "session",
+        "barstate",
+        "chart",
+        "color",
+        "label",
+        "line",
+        "box",
+        "table",
+        "linefill",
+        "polyline",
+        "plot",
+        "hline",
+        "shape",
+        "location",
+        "size",
+        "position",
+        "display",
+        "extend",
+        "xloc",
+        "yloc",
+        "text",
+        "font",
+        "format",
+        "scale",
+        "alert",
+        "input",
+        "log",
+        "dividends",
+        "earnings",
+        "splits",
+        "backadjustment",
+        "settlement_as_close",
+        "runtime",
+    ]
 )
 
 
@@ -134,7 +189,9 @@ def _first_of_day(cx: Context) -> Value:
 
 
 def _most_held(cx: Context) -> Value:
-    return cx.op("max", FLOAT, *(builtin_variable(cx, f"strategy.max_contracts_held_{side}") for side in ("long", "short")))
+    return cx.op(
+        "max", FLOAT, *(builtin_variable(cx, f"strategy.max_contracts_held_{side}") for side in ("long", "short"))
+    )
 
 
 _DERIVED: dict[str, Callable[[Context], Value]] = {

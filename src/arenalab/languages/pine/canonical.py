@@ -17,7 +17,10 @@ from arenalab.languages.pine.script import Property
 def canonical(analysis: Analysis, parameters: Sequence[str], properties: Mapping[str, Property]) -> str:
     """The SHA-256, in hexadecimal."""
     writer = _Writer(analysis, parameters)
-    writer.lines += [f"pine {analysis.source.version}", *(f"{name} {properties[name].value!r}" for name in sorted(properties))]
+    writer.lines += [
+        f"pine {analysis.source.version}",
+        *(f"{name} {properties[name].value!r}" for name in sorted(properties)),
+    ]
     writer.block(analysis.script.block, top=True)
     return _digest("\n".join(writer.lines))
 
@@ -33,7 +36,9 @@ class _Writer:
         self._formulas: dict[Var, str] = {}
         self._numbers: dict[object, int] = {}
         ids = [value for order in analysis.orders for name, value in order.args.items() if name in NAMES]
-        reads_ids = any(isinstance(each, flat.Call) and each.name.endswith(("_ID", "_COMMENT")) for each in analysis.live)
+        reads_ids = any(
+            isinstance(each, flat.Call) and each.name.endswith(("_ID", "_COMMENT")) for each in analysis.live
+        )
         self._numbers_ids = not reads_ids and all(isinstance(value, Const) for value in ids)
 
     def block(self, block: flat.Block, top: bool = False) -> None:

@@ -124,7 +124,7 @@ def _read(text: str, inputs: _Settings, overrides: _Settings, open_dates: bool) 
 
 
 def _inputs_to_fix(analysis: Analysis) -> frozenset[str]:
-    """The numeric inputs that cannot be swept: those of a timeframe or the like, and offsets that prevent look-ahead."""
+    """The numeric inputs that cannot be swept: those in a timeframe or the like, or in a look-ahead's offset."""
     values = [value for value, _ in analysis.unfixed()]
     for request in filter(looks_ahead, analysis.requests):
         exported = (each.value for each in request.block if isinstance(each, flat.Export) and each in analysis.live)
@@ -152,7 +152,9 @@ def _described_inputs(analysis: Analysis) -> tuple[Input, ...]:
             open_ = analysis.again(replace(analysis.assumed, fixes_others=False))
             others &= {leaf.name for leaf in open_.leaves("param")}
     reaching |= others
-    return tuple(replace(each, sweepable=each.name in sweepable, reaches_order=each.name in reaching) for each in inputs)
+    return tuple(
+        replace(each, sweepable=each.name in sweepable, reaches_order=each.name in reaching) for each in inputs
+    )
 
 
 def _request(analysis: Analysis, request: flat.Request, faults: list[Fault]) -> Request:

@@ -15,11 +15,16 @@ def date_tests(analysis: Analysis) -> Results:
 
     That is the result that lets entries through. A test that no entry depends on follows one that has the same date.
     """
-    tests = {value: found for value in analysis.values if isinstance(value, Op) and (found := _date_test(analysis, value))}
+    tests = {
+        value: found for value in analysis.values if isinstance(value, Op) and (found := _date_test(analysis, value))
+    }
     if not tests:
         return {}
     entries = [each for each in analysis.orders if each.function in ("strategy.entry", "strategy.order")]
-    wanted, closing = _wanted(analysis, entries), _wanted(analysis, [each for each in analysis.orders if each not in entries])
+    wanted, closing = (
+        _wanted(analysis, entries),
+        _wanted(analysis, [each for each in analysis.orders if each not in entries]),
+    )
     starts = {date: is_after == (True in wanted[test]) for test, (date, is_after) in tests.items() if test in wanted}
     results: dict[tuple[int, int], set[bool]] = {}
     for test, (date, is_after) in tests.items():

@@ -181,7 +181,7 @@ class Expressions(Context, ABC):
         return self._earlier[name]
 
     def _choice(self, node: syntax.Choice) -> Value:
-        subject = node.subject and self.held(self.single(node.subject))
+        subject = self.held(self.single(node.subject)) if node.subject else None
         return self._arms(node, 0, subject)
 
     def _arms(self, node: syntax.Choice, first: int, subject: Value | None) -> Value:
@@ -213,8 +213,8 @@ class Expressions(Context, ABC):
     def _merged(self, branch: flat.If, one: Value, other: Value) -> Value:
         """Write a branch, and give the value that is `one` if it is taken and else `other`."""
         ones, others = (value.items if isinstance(value, Several) else [value] for value in (one, other))
-        if len(ones) != len(others):
-            ones, others = (each if len(each) > 1 else [UNDEFINED] * max(len(ones), len(others)) for each in (ones, others))
+        blank: list[Value] = [UNDEFINED] * max(len(ones), len(others))
+        ones, others = (each if len(each) == len(blank) else blank for each in (ones, others))
         is_plain, results = not branch.then and not branch.otherwise and len(ones) == 1, list[Value]()
         for first, second in zip(ones, others, strict=False):
             if not fits(first.type, second.type):

@@ -16,14 +16,14 @@ _TIGHT_TICKS = 10
 _MESSAGES = {
     Concern.LOOKAHEAD: "This request has lookahead on and no offset, so it shows a longer bar before that has closed. "
     "Request the expression with [1], or turn lookahead off.",
-    Concern.REPAINTING: "In live trading this request follows a longer bar that is still open, so live trades will differ "
-    "from these. To avoid that, request the expression with [1] and lookahead on.",
+    Concern.REPAINTING: "In live trading this request follows a longer bar that is still open, so live trades will "
+    "differ from these. To avoid that, request the expression with [1] and lookahead on.",
     Concern.HEIKIN_ASHI: "The script reads Heikin Ashi bars. Orders fill at real prices here; on a Heikin Ashi chart, "
     "TradingView fills them at prices that never traded.",
-    Concern.TIGHT_TRAIL: f"This trailing stop follows by {_TIGHT_TICKS} ticks or less, or is given a price where ticks are "
-    "expected. It fills near each bar's best price only because the path inside the bar is assumed.",
+    Concern.TIGHT_TRAIL: f"This trailing stop follows by {_TIGHT_TICKS} ticks or less, or is given a price where ticks "
+    "are expected. It fills near each bar's best price only because the path inside the bar is assumed.",
     Concern.EVERY_TICK: "With calc_on_every_tick, live trading acts inside bars, and a backtest only at their close.",
-    Concern.PRESENT_TIME: "timenow reaches an order. It is taken as the time of the last bar, which no earlier bar knew.",
+    Concern.PRESENT_TIME: "timenow reaches an order. It is taken as the last bar's time, which no earlier bar knew.",
     Concern.LAST_BAR: "An order depends on which bar is the last, which no earlier bar knew.",
     Concern.ABSOLUTE_TIME: "An order depends on a particular date, so the script can single out bars that it has seen.",
     Concern.BAR_INDEX: "An order depends on a bar's number, so the trades change with the first bar of the data.",
@@ -31,7 +31,27 @@ _MESSAGES = {
 }
 _KNOWN_AT_OPEN = ("open", "time", "time_close", "time_tradingday", "bar_index", *CALENDAR)
 _OF_ARGUMENTS_ONLY = frozenset(
-    f"ta.{name}" for name in "sma ema rma wma hma swma alma rsi stdev change mom roc linreg macd bb cci cmo stoch".split()
+    f"ta.{name}"
+    for name in [
+        "sma",
+        "ema",
+        "rma",
+        "wma",
+        "hma",
+        "swma",
+        "alma",
+        "rsi",
+        "stdev",
+        "change",
+        "mom",
+        "roc",
+        "linreg",
+        "macd",
+        "bb",
+        "cci",
+        "cmo",
+        "stoch",
+    ]
 )
 
 
@@ -99,7 +119,7 @@ def _tight_trails(analysis: Analysis) -> Iterator[tuple[int, Concern]]:
         if "trail_price" not in order.args and "trail_points" not in order.args:
             continue
         offset = order.args.get("trail_offset")
-        if fixed := offset and analysis.in_force(offset):
+        if offset and (fixed := analysis.in_force(offset)):
             is_tight = float(fixed.value) <= _TIGHT_TICKS
         elif offset:
             names = {value.name for value in analysis.sources(offset) if isinstance(value, Leaf)}

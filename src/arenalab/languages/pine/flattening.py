@@ -21,8 +21,28 @@ from arenalab.languages.pine.statements import Statements
 from arenalab.languages.pine.value_types import BOOL, CONTAINERS, DRAWINGS, FLOAT, INT, NA, STRING, UNKNOWN, Type, fits
 
 _DRAWN = frozenset(
-    """plot plotshape plotchar plotarrow plotbar plotcandle hline fill bgcolor barcolor alert alertcondition line label box
-    table linefill polyline chart log""".split()
+    [
+        "plot",
+        "plotshape",
+        "plotchar",
+        "plotarrow",
+        "plotbar",
+        "plotcandle",
+        "hline",
+        "fill",
+        "bgcolor",
+        "barcolor",
+        "alert",
+        "alertcondition",
+        "line",
+        "label",
+        "box",
+        "table",
+        "linefill",
+        "polyline",
+        "chart",
+        "log",
+    ]
 )
 _REQUEST = "symbol timeframe expression gaps? lookahead? ignore_invalid_symbol? currency? calc_bars_count?"
 
@@ -162,7 +182,9 @@ class Flattener(Statements):
         except Fault as fault:
             return library_calls.refuse_container_call(self, site, fault) if namespace in CONTAINERS else missing(fault)
         if namespace in self._imports:
-            raise unsupported(f"{name[:60]}, from the library {self._imports[namespace][:60]},", site.at, "Copy its code in.")
+            raise unsupported(
+                f"{name[:60]}, from the library {self._imports[namespace][:60]},", site.at, "Copy its code in."
+            )
         if namespace in CONTAINERS:
             return library_calls.refuse_container_call(self, site, unsupported(name[:60], site.at))
         if "." in name and namespace in NAMESPACES and (namespace != "strategy" or "trades." in name or "_to_" in name):
@@ -201,13 +223,17 @@ class Flattener(Statements):
 
     def _visible(self, name: str) -> list[syntax.Function]:
         """The user's functions of a name. A function sees only those that are defined before it."""
-        return [each for each in self._functions.get(name, ()) if not self._running or each.start < self._running[-1].start]
+        return [
+            each for each in self._functions.get(name, ()) if not self._running or each.start < self._running[-1].start
+        ]
 
     def _method(self, owner: Value, name: str, node: syntax.Call) -> Value:
         type_ = owner.type
         site = self._site(f"{type_.name}.{name}", node, owner)
         has_own = type_ is UNKNOWN or bool(type_.region) or (name == "copy" and type_.fields is not None)
-        candidates = [each for each in self._visible(name) if each.parameters and self._takes(each.parameters[0], owner)]
+        candidates = [
+            each for each in self._visible(name) if each.parameters and self._takes(each.parameters[0], owner)
+        ]
         if candidates and (value := self._user_function(candidates, site, has_own)) is not None:
             return value
         if type_ is UNKNOWN:
@@ -299,5 +325,7 @@ def _closeness(written: syntax.TypeName | None, given: Type) -> int:
     """How well an argument suits a parameter that can take it, for choosing among overloads."""
     if not written or given is NA:
         return 1
-    same = written.name == given.name and all(a.name == b.name for a, b in zip(written.arguments, given.arguments, strict=False))
+    same = written.name == given.name and all(
+        a.name == b.name for a, b in zip(written.arguments, given.arguments, strict=False)
+    )
     return 3 if same else 2 if (written.name, given) == ("float", INT) else 0

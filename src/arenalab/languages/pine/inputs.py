@@ -18,15 +18,15 @@ from arenalab.languages.pine.value_types import BOOL, COLOR, FLOAT, INT, STRING
 
 NUMERIC = (InputType.INT, InputType.FLOAT)
 _TYPES = {each.value: each for each in InputType} | {
-    **{"integer": InputType.INT, "price": InputType.FLOAT},
-    **{"resolution": InputType.TIMEFRAME, "text_area": InputType.STRING},
+    "integer": InputType.INT,
+    "price": InputType.FLOAT,
+    "resolution": InputType.TIMEFRAME,
+    "text_area": InputType.STRING,
 }
 _OF_VALUE = {INT: InputType.INT, FLOAT: InputType.FLOAT, BOOL: InputType.BOOL, COLOR: InputType.COLOR}
 
 
-def read_input(
-    cx: Context, call: syntax.Call, name: str, line: int, evaluate: Callable[[syntax.Node], Value]
-) -> Value:
+def read_input(cx: Context, call: syntax.Call, name: str, line: int, evaluate: Callable[[syntax.Node], Value]) -> Value:
     """The value of an input that is assigned to the variable `name`, if to any. It adds the input to `cx.inputs`."""
     given = _arguments(call, cx.version)
     if "defval" not in given:
@@ -54,10 +54,18 @@ def read_input(
         implied = SOURCES if is_source else tuple(default.type.titles or ())
         title = fixed(given.get("title"))
         title = title if isinstance(title, str) else ""
+        made_up = re.sub(r"\W+", "_", title).strip("_").lower()[:40] or f"input_{line}"
         found = Input(
-            *(_unique(cx, name or re.sub(r"\W+", "_", title).strip("_").lower()[:40] or f"input_{line}"), title),
-            *(type_, setting, setting, line, Span(given["defval"].start, given["defval"].end)),
-            *(bound("minval"), bound("maxval"), bound("step")),
+            name=_unique(cx, name or made_up),
+            title=title,
+            type=type_,
+            default=setting,
+            value=setting,
+            line=line,
+            span=Span(given["defval"].start, given["defval"].end),
+            minimum=bound("minval"),
+            maximum=bound("maxval"),
+            step=bound("step"),
             options=tuple(option for option in options if option is not None) or implied,
         )
         cx.inputs[call, setting] = replace(found, value=_chosen(found, cx.assumed.values))

@@ -1,7 +1,7 @@
 """Calls of the built-ins that `library/` defines in Pine: which definition a call means, and the types it gives."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 
 from arenalab.languages.pine import flat, syntax
@@ -24,21 +24,44 @@ from arenalab.languages.pine.value_types import (
 )
 
 _CHANGING = frozenset(
-    """set push pop shift unshift insert remove clear fill sort reverse concat put put_all add_row add_col remove_row
-    remove_col swap_rows swap_columns reshape""".split()
+    [
+        "set",
+        "push",
+        "pop",
+        "shift",
+        "unshift",
+        "insert",
+        "remove",
+        "clear",
+        "fill",
+        "sort",
+        "reverse",
+        "concat",
+        "put",
+        "put_all",
+        "add_row",
+        "add_col",
+        "remove_row",
+        "remove_col",
+        "swap_rows",
+        "swap_columns",
+        "reshape",
+    ]
 )
-_BOOLS = frozenset("cross crossover crossunder rising falling includes every some contains".split())
-_WHOLE = frozenset("size rows columns indexof lastindexof barssince highestbars lowestbars elements_count".split())
-_ELEMENTS = frozenset("get pop shift first last remove put".split())
-_ARRAYS = frozenset("values row col remove_row remove_col".split())
-_NUMBER_ARRAYS = frozenset("abs standardize sort_indices eigenvalues pivot_point_levels".split())
-_MATRICES = frozenset("transpose inv pinv submatrix kron pow sum diff mult eigenvectors".split())
+_BOOLS = frozenset(["cross", "crossover", "crossunder", "rising", "falling", "includes", "every", "some", "contains"])
+_WHOLE = frozenset(
+    ["size", "rows", "columns", "indexof", "lastindexof", "barssince", "highestbars", "lowestbars", "elements_count"]
+)
+_ELEMENTS = frozenset(["get", "pop", "shift", "first", "last", "remove", "put"])
+_ARRAYS = frozenset(["values", "row", "col", "remove_row", "remove_col"])
+_NUMBER_ARRAYS = frozenset(["abs", "standardize", "sort_indices", "eigenvalues", "pivot_point_levels"])
+_MATRICES = frozenset(["transpose", "inv", "pinv", "submatrix", "kron", "pow", "sum", "diff", "mult", "eigenvectors"])
 
 
 @cache
-def definitions(namespace: str) -> dict[str, list[syntax.Function]]:
-    """The functions of one file of the library, such as `ta`. Each name's are in order of their number of parameters."""
-    file = resources.files("arenalab.languages.pine") / "library" / f"{namespace}.pine"
+def definitions(name: str) -> dict[str, list[syntax.Function]]:
+    """The functions of one file of the library, with each name's overloads in order of their length."""
+    file = resources.files("arenalab.languages.pine") / "library" / f"{name}.pine"
     found: dict[str, list[syntax.Function]] = {}
     for node in parse(Source("//@version=6\n" + file.read_text("utf-8"))).body:
         if isinstance(node, syntax.Function):
@@ -52,9 +75,10 @@ def _files() -> tuple[str, ...]:
     return tuple(sorted(each.name.removesuffix(".pine") for each in folder.iterdir() if each.name.endswith(".pine")))
 
 
+@lru_cache(maxsize=1024)
 def overloads(name: str) -> list[syntax.Function]:
     """The library's definitions of a name. The file of its namespace is read first, so that others need not be."""
-    files = sorted(_files(), key=lambda file: not name.startswith(file + "."))
+    files = sorted(_files(), key=lambda file: not name.startswith(file.partition("_")[0] + "."))
     return next((definitions(file)[name] for file in files if name in definitions(file)), [])
 
 
@@ -105,7 +129,7 @@ def call_library(cx: Context, site: Site, args: list[Value]) -> Value:
 
 
 def refuse_container_call(cx: Context, site: Site, fault: Fault) -> Value:
-    """A call on an array, a map or a matrix that cannot be run. It may change that, so all its readers share the fault."""
+    """A call on a collection that cannot be run. It may change that, so all its readers share the fault."""
     value = flat.missing(fault)
     regions = (each.type.region for each in (*site.arguments, *site.keywords.values()) if each.type.region)
     changes = site.name.rpartition(".")[2] in _CHANGING or not overloads(site.name)
@@ -114,10 +138,13 @@ def refuse_container_call(cx: Context, site: Site, fault: Fault) -> Value:
     return value
 
 
+@cache
 def result_count(name: str, arguments: int) -> int:
     """How many values a library function gives."""
     function = next(each for each in overloads(name) if len(each.parameters) == arguments)
     last = function.body[-1]
+    if isinstance(last, syntax.Call) and last.name != name and overloads(last.name):
+        return result_count(last.name, len(overloads(last.name)[-1].parameters)) if last.name[0] == "_" else 1
     return len(last.items) if isinstance(last, syntax.Items) else 1
 
 

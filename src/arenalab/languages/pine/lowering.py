@@ -12,8 +12,7 @@ from arenalab.ir.program import CHANGES, BrokerSettings, Command, Do, Program, R
 from arenalab.ir.program_builder import Label, above
 from arenalab.ir.program_series import requested, stepped
 from arenalab.languages.pine import flat
-from arenalab.languages.pine.flat import Block, Leaf, Statement, Value, Var
-from arenalab.languages.pine.hoisting import as_number
+from arenalab.languages.pine.flat import Block, Statement, Value, Var
 from arenalab.languages.pine.library.hoisted import hoisted
 from arenalab.languages.pine.library_inlining import inlined
 from arenalab.languages.pine.limits import MAX_REQUEST_DEPTH
@@ -45,7 +44,7 @@ def lowered(job: Job, roots: list[Statement]) -> Program:
 
 
 class _Lowering(ValueLowering):
-    """One program, on bars of `timeframe`. That of a request has its `exports`, after those of the requests around it."""
+    """One program, on bars of `timeframe`. A request's computes the last of `exports`, for those before it."""
 
     def __init__(self, job: Job, live: Live, timeframe: Timeframe, exports: tuple[flat.Export, ...]) -> None:
         super().__init__(job.chart, job.hoisting)
@@ -153,6 +152,9 @@ class _Lowering(ValueLowering):
         self._every_bar = outer
 
     def _if(self, statement: flat.If) -> None:
+        if isinstance(known := self.folded(statement.condition), flat.Const):
+            self.write(statement.then if flat.is_true(known) else statement.otherwise)
+            return
         code, otherwise, end = self.code, self.code.label(), self.code.label()
         self.jump_unless(statement.condition, otherwise)
         with self._sometimes():
@@ -216,7 +218,7 @@ class _Lowering(ValueLowering):
         return (found,) if isinstance(found, Expr) else found
 
     def inline(self, name: str, args: list[Value]) -> list[Value]:
-        block, results = inlined(name, args)
+        block, results = inlined(name, [self.folded(arg) for arg in args])
         self._library.append(name)
         self.write(block)
         self._library.pop()
@@ -261,4 +263,4 @@ class _Lowering(ValueLowering):
         live = dependencies.needed([export], into_requests=False, export=export)
         own = _Lowering(self._job, live, timeframe, (*self._exports, export))
         own.write(dependencies.block)
-        return requested(as_number(own._series(export.var)), bars)
+        return requested(own._series(export.var), bars)

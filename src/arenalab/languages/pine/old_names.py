@@ -1,16 +1,29 @@
 """The names that versions 2 to 4 gave to built-ins. They are accepted in every version."""
 
-_TA = """alma atr barssince bb bbw cci change cmo cog correlation cross crossover crossunder cum dev dmi ema falling highest
-highestbars hma kc kcw linreg lowest lowestbars macd median mfi mode mom percentile_linear_interpolation
-percentile_nearest_rank percentrank pivothigh pivotlow range rising rma roc rsi sar sma stdev stoch supertrend swma tr tsi
-valuewhen variance vwap vwma wma wpr"""
-_MATH = """abs acos asin atan avg ceil cos exp floor log log10 max min pow random round round_to_mintick sign sin sqrt sum
-tan todegrees toradians"""
+_TA = """alma atr barssince bb bbw cci change cmo cog correlation cross crossover crossunder cum dev dmi ema falling
+highest highestbars hma kc kcw linreg lowest lowestbars macd median mfi mode mom percentile_linear_interpolation
+percentile_nearest_rank percentrank pivothigh pivotlow range rising rma roc rsi sar sma stdev stoch supertrend swma tr
+tsi valuewhen variance vwap vwma wma wpr"""
+_MATH = """abs acos asin atan avg ceil cos exp floor log log10 max min pow random round round_to_mintick sign sin sqrt
+sum tan todegrees toradians"""
 COLORS = {
-    **{"aqua": 0x00BCD4, "black": 0x363A45, "blue": 0x2196F3, "fuchsia": 0xE040FB, "gray": 0x787B86},
-    **{"green": 0x4CAF50, "lime": 0x00E676, "maroon": 0x880E4F, "navy": 0x311B92, "olive": 0x808000},
-    **{"orange": 0xFF9800, "purple": 0x9C27B0, "red": 0xFF5252, "silver": 0xB2B5BE, "teal": 0x00897B},
-    **{"white": 0xFFFFFF, "yellow": 0xFFEB3B},
+    "aqua": 0x00BCD4,
+    "black": 0x363A45,
+    "blue": 0x2196F3,
+    "fuchsia": 0xE040FB,
+    "gray": 0x787B86,
+    "green": 0x4CAF50,
+    "lime": 0x00E676,
+    "maroon": 0x880E4F,
+    "navy": 0x311B92,
+    "olive": 0x808000,
+    "orange": 0xFF9800,
+    "purple": 0x9C27B0,
+    "red": 0xFF5252,
+    "silver": 0xB2B5BE,
+    "teal": 0x00897B,
+    "white": 0xFFFFFF,
+    "yellow": 0xFFEB3B,
 }
 DAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
 

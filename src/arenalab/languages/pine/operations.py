@@ -32,10 +32,24 @@ def _round(x: float) -> float:
 
 
 _ARITHMETIC: dict[str, Callable[..., float]] = {
-    **{"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv},
-    **{"remainder": math.fmod, "power": math.pow, "min": min, "max": max, "negate": operator.neg, "abs": abs},
-    **{"floor": math.floor, "ceil": math.ceil, "round": _round, "truncate": math.trunc},
-    **{name: getattr(math, name) for name in ("sqrt", "log", "log10", "exp", "sin", "cos", "tan", "asin", "acos", "atan")},
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "remainder": math.fmod,
+    "power": math.pow,
+    "min": min,
+    "max": max,
+    "negate": operator.neg,
+    "abs": abs,
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "round": _round,
+    "truncate": math.trunc,
+    **{
+        name: getattr(math, name)
+        for name in ("sqrt", "log", "log10", "exp", "sin", "cos", "tan", "asin", "acos", "atan")
+    },
 }
 _TESTS: dict[str, Callable[..., Any]] = {
     "above": lambda x, y: x - y > EQUAL,

@@ -30,7 +30,13 @@ ORDERS = {
 """The parameters of each. Version 5 dropped `when` from its place, so a string that is found there comes after it."""
 NAMES = ("id", "entry", "group", "comment")
 """The arguments of `flat.Order` that are strings."""
-_RENAMED = {"from_entry": "entry", "qty_percent": "percent", "oca_name": "group", "contracts": "value", "count": "value"}
+_RENAMED = {
+    "from_entry": "entry",
+    "qty_percent": "percent",
+    "oca_name": "group",
+    "contracts": "value",
+    "count": "value",
+}
 _WORDS = {
     "oca_type": {"cancel": int(Oca.CANCEL), "reduce": int(Oca.REDUCE)},
     "type": {"percent_of_equity": 1},

@@ -18,7 +18,7 @@ _MAX_FAULTS = 50
 
 def parse(source: Source) -> syntax.Tree:
     """The script's tree. One `LabError` lists the first syntax error of each statement that has any."""
-    parser, tree, faults = _Parser(source.version), syntax.Tree(), []
+    parser, tree, faults = _Parser(source.version), syntax.Tree(), list[Fault]()
     try:
         lines = deque(lines_of(rows_of(source.code)))
     except Fault as fault:

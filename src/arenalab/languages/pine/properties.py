@@ -9,10 +9,11 @@ from arenalab.languages.pine.flat import Const, Missing, Value, is_na, resolved
 from arenalab.languages.pine.script import Property, Setting, Span
 from arenalab.languages.pine.source import Fault, unsupported
 
-_ORDER = """title shorttitle overlay format precision scale pyramiding calc_on_order_fills calc_on_every_tick max_bars_back
-backtest_fill_limits_assumption default_qty_type default_qty_value initial_capital currency slippage commission_type
-commission_value process_orders_on_close close_entries_rule margin_long margin_short explicit_plot_zorder max_lines_count
-max_labels_count max_boxes_count calc_bars_count risk_free_rate use_bar_magnifier"""
+_ORDER = """title shorttitle overlay format precision scale pyramiding calc_on_order_fills calc_on_every_tick
+max_bars_back backtest_fill_limits_assumption default_qty_type default_qty_value initial_capital currency slippage
+commission_type commission_value process_orders_on_close close_entries_rule margin_long margin_short
+explicit_plot_zorder max_lines_count max_labels_count max_boxes_count calc_bars_count risk_free_rate
+use_bar_magnifier"""
 _SIZINGS = {"fixed": Sizing.UNITS, "cash": Sizing.CASH, "percent_of_equity": Sizing.PERCENT}
 _CHOICES = {
     "default_qty_type": tuple(_SIZINGS),

@@ -8,7 +8,7 @@ from arenalab.core.errors import Code, quoted
 from arenalab.languages.pine import flat, syntax
 from arenalab.languages.pine.context import Assumptions
 from arenalab.languages.pine.expressions import Expressions
-from arenalab.languages.pine.flat import UNDEFINED, Const, Several, Value, Var, constant, is_na, parts
+from arenalab.languages.pine.flat import UNDEFINED, Const, Several, Value, Var, constant
 from arenalab.languages.pine.scopes import Binding, Scope
 from arenalab.languages.pine.source import Fault, Source, unsupported
 from arenalab.languages.pine.value_types import (
@@ -231,7 +231,9 @@ class Statements(Expressions, ABC):
         size = self.held(size)
 
         def toward(end: Value) -> Value:
-            return self.op("choose", size.type, self.op("above", BOOL, first, end), self.op("negate", size.type, size), size)
+            return self.op(
+                "choose", size.type, self.op("above", BOOL, first, end), self.op("negate", size.type, size), size
+            )
 
         step = self.declare(UNDEFINED, mutable=True) if rereads else self.held(toward(last))
 
@@ -284,4 +286,6 @@ class Statements(Expressions, ABC):
             for target, value in zip(node.targets, found[-len(node.targets) :], strict=True):
                 self.bind(target, value)
 
-        return self._loop(node, condition, variables, lambda: self.assign(index, self.op("add", INT, index, constant(1))))
+        return self._loop(
+            node, condition, variables, lambda: self.assign(index, self.op("add", INT, index, constant(1)))
+        )

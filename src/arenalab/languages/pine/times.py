@@ -80,7 +80,9 @@ def calendar_part(time: float, part: str, zone: str) -> float:
 def chart_facts(chart: Chart, version: int) -> dict[str, Setting]:
     """The built-in variables that are fixed for a chart. One that cannot be told from the symbol is left out."""
     timeframe = chart.timeframe
-    unit = "M" if timeframe.months else next(name for name in ("W", "D", "", "S") if not timeframe.seconds % _UNITS[name])
+    unit = (
+        "M" if timeframe.months else next(name for name in ("W", "D", "", "S") if not timeframe.seconds % _UNITS[name])
+    )
     count = timeframe.months or timeframe.seconds // _UNITS[unit]
     period = unit if count == 1 and version < 6 and unit in ("D", "W", "M") else f"{count}{unit}"
     prefix, _, ticker = (chart.symbol or "CHART").rpartition(":")

@@ -10,13 +10,16 @@ from arenalab.ir import program_builder, program_series
 from arenalab.ir.expr import Expr, Kind, Op, joined, number
 from arenalab.ir.program import Calendar, Do, Term
 from arenalab.ir.program_builder import Builder, Label, Register, above, at_least
+from arenalab.ir.program_series import as_number
 from arenalab.languages.pine import flat
 from arenalab.languages.pine.flat import Const, Leaf, Missing, Value, Var, constant, is_na, resolved
-from arenalab.languages.pine.hoisting import BAR_SERIES, as_condition, as_number, hoisted_operation
+from arenalab.languages.pine.hoisting import BAR_SERIES, as_condition, hoisted_operation
+from arenalab.languages.pine.operations import FIXED_ARGUMENTS, operation
 from arenalab.languages.pine.script import Chart
 from arenalab.languages.pine.source import Fault
 from arenalab.languages.pine.texts import MODULUS, SHIFT, string_number
 from arenalab.languages.pine.times import timeframe_of
+from arenalab.languages.pine.value_types import FLOAT
 
 _MAX_HOISTED, _MAX_DEPTH = 600, 60  # nodes in all, since each takes a row of memory; and in one chain
 _OF_STRINGS = {"concat": "_joined", "str.tostring": "_text"}
@@ -73,7 +76,17 @@ class ValueLowering(ABC):
             self._exprs[value] = self._of_time(value) or self._hoisted(value)
         return self._exprs.get(value)
 
+    def folded(self, value: Value) -> Value:
+        """The value as a constant, if it has turned out to be one."""
+        found = None if isinstance(value, Const) else self.expr(value)
+        return Const(FLOAT, found.value, literal=False) if found and found.op is Op.NUMBER else value
+
     def _hoisted(self, node: flat.Op) -> Expr | None:
+        known = [found for arg in node.args if (found := self.expr(arg)) and found.op is Op.NUMBER]
+        if len(known) == len(node.args) and node.name not in (*_OF_STRINGS, *FIXED_ARGUMENTS, "back"):
+            return self.expr(operation(node.name, node.type, tuple(constant(each.value) for each in known), node.at))
+        if node.name == "choose" and isinstance(decides := self.folded(node.args[0]), Const):
+            return self.expr(node.args[1 if flat.is_true(decides) else 2])
         if not self.hoists or (node.name == "back" and node.args[0] in self.rings):
             return None
         args = [found for arg in node.args if (found := self.expr(arg)) and found.depth < _MAX_DEPTH]
@@ -123,6 +136,8 @@ class ValueLowering(ABC):
         if not isinstance(value, flat.Op) or self.expr(value):
             return code.assign(into, self.operand(value))
         name, args = value.name, value.args
+        if name == "choose" and isinstance(decides := self.folded(args[0]), Const):
+            return self.compute(args[1 if flat.is_true(decides) else 2], into)
         if name in ("and", "or", "choose"):
             condition, one, other = args if name == "choose" else (value, flat.TRUE, flat.FALSE)
             otherwise, end = code.label(), code.label()
@@ -222,5 +237,7 @@ def text_of(value: Value) -> str:
 def fault_of(error: ValueError | LabError, at: int) -> Fault:
     """The fault for an argument that has been refused."""
     if isinstance(error, LabError):
-        return Fault(Code.TYPE if error.code is Code.INVALID_ARGUMENT else error.code, f"{error.message} {error.hint}", at)
+        return Fault(
+            Code.TYPE if error.code is Code.INVALID_ARGUMENT else error.code, f"{error.message} {error.hint}", at
+        )
     return Fault(Code.TYPE, str(error), at)

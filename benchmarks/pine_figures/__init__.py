@@ -1,0 +1,1 @@
+"""Measures how exactly, how widely and how fast the Lab runs Pine."""
