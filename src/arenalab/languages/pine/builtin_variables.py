@@ -69,8 +69,8 @@ _CONSTANTS: dict[str, Const] = {
     "math.e": constant(math.e),
     "math.phi": constant((1 + math.sqrt(5)) / 2),
     "math.rphi": constant((math.sqrt(5) - 1) / 2),
-    "order.ascending": constant(1),
-    "order.descending": constant(-1),
+    "order.ascending": constant("ascending"),
+    "order.descending": constant("descending"),
     "strategy.closedtrades.first_index": constant(0),
 }
 _CHART_TYPES = {name: constant(value).type for name, value in chart_facts(SAMPLE_CHART, 6).items()}
