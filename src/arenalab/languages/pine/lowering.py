@@ -213,9 +213,9 @@ class _Lowering(ValueLowering):
         args = [found for arg in call.args if (found := self.expr(arg))]
         if not (self.hoists and self._every_bar and len(args) == len(call.args)):
             return None
-        found = hoisted(call.name, args)
-        self.hoisting.count += 3 * (found is not None)
-        return (found,) if isinstance(found, Expr) else found
+        whole = hoisted(call.name, args)
+        self.hoisting.count += 3 * (whole is not None)
+        return (whole,) if isinstance(whole, Expr) else whole
 
     def inline(self, name: str, args: list[Value]) -> list[Value]:
         block, results = inlined(name, [self.folded(arg) for arg in args])
