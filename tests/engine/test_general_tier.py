@@ -13,12 +13,14 @@ from arenalab.core.bars import Costs
 from arenalab.core.errors import Code, LabError
 from arenalab.core.income import growth
 from arenalab.core.times import parse_time
+from arenalab.engine.fast.estimates import Estimator
 from arenalab.engine.fast.tiling import gathered
 from arenalab.engine.run import Engine
 from arenalab.ir.grid import Grid
 from arenalab.ir.program import Do, Reason
 from arenalab.languages.arena.parser import parse
 from arenalab.passes.lower import lowered
+from arenalab.stats.scores import MarketReturns
 from tests.support.bars import candles
 from tests.support.markets import every
 from tests.support.order_rules import order_rule
@@ -103,6 +105,8 @@ def test_sleeping_and_later_bars_change_no_trade_and_the_sums_are_those_of_the_c
         np.testing.assert_allclose(
             [*found, sums.close_squares[0]], [*wanted, larger @ larger - squares], 1e-7, 1e-9, err_msg=str(seed)
         )
+        score = MarketReturns(curves.returns, curves.returns_at_close, curves.exposure, benchmark).score()
+        assert score <= Estimator(benchmark, bars.per_year, rule.capital).score(sums).upper_bound[0], seed
         assert replay.pnl_with_income.sum() == pytest.approx(curves.equity[-1] - rule.capital, abs=1e-5), seed
         reasons |= replay.exit_reasons
     assert reasons == {reason.name.lower() for reason in Reason} - {"margin_call", "risk_limit"}

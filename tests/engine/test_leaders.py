@@ -8,12 +8,15 @@ import pytest
 
 from arenalab.core.bars import Costs
 from arenalab.core.progress import Progress
+from arenalab.ir.expr import number
 from arenalab.ir.grid import Grid
+from arenalab.ir.rule import Amount, Measure
 from arenalab.judge.runs.single import run_market
 from arenalab.judge.runs.sweep import GridSweep
 from arenalab.judge.universe import Universe
 from arenalab.languages.arena.parser import parse
 from tests.support.markets import window_on
+from tests.support.random_orders import random_order_rule
 from tests.support.random_rules import TICK, random_bars, random_rule
 
 FIGURES = {
@@ -76,6 +79,22 @@ def test_random_rules(as_long_history, monkeypatch, seeds=range(80)):
             ranked += 1
     assert ranked > len(seeds) / 3
     assert ties > 100
+
+
+def test_random_rules_of_the_general_tier(seeds=range(30)):
+    ranked = 0
+    for seed in seeds:
+        rng = random.Random(seed)
+        rule = parse(random_order_rule(rng, exportable=False))
+        if seed % 2:  # large enough to be ruined
+            size = Amount(number(1500), Measure.PERCENT)
+            sides = {name: replace(side, size=size) for name, side in rule.sides.items()}
+            rule = replace(rule, leverage=20, **sides)
+        if 4 <= rule.variants <= 60:
+            bars, costs = random_bars(rng, 300, swing=rng.choice((0.006, 0.03))), Costs(5, seed % 3, TICK, 0.0001)
+            assert_ranked_as_singles(window_on(bars, 0, costs), Grid.whole(rule), rng)
+            ranked += 1
+    assert ranked > len(seeds) / 3
 
 
 @pytest.mark.parametrize(("side", "fee"), [("entry", 0), ("entry", 40), ("short_entry", 5)])

@@ -1,6 +1,7 @@
 """The random rules in the order forms that are held against the Pine runtime.
 
 `python -m tests.support.order_runs 500 SEED` runs that many of them from a first seed, and prints each difference.
+With `--on` after the seed, each rule also reads another market.
 """
 
 import random
@@ -8,7 +9,7 @@ import sys
 from collections import Counter
 from dataclasses import replace
 
-from arenalab.core.bars import Costs, decimals
+from arenalab.core.bars import Costs, Reference, decimals
 from arenalab.passes.tier import general_forms
 from tests.support.pine_runs import lab_rows, lab_run
 from tests.support.pine_runtime import Runtime
@@ -18,7 +19,7 @@ from tests.support.random_rules import TICK, random_bars
 BARS = 300
 
 
-def random_order_run(seed):
+def random_order_run(seed, reads_another=False):
     """A random general-tier rule with random costs and clock. The chart may go on before and after the Lab's bars."""
     rng = random.Random(f"orders {seed}")
     timeframe = rng.choice(("15m", "1h", "1h", "1h", "1d"))
@@ -29,8 +30,13 @@ def random_order_run(seed):
     costs = replace(costs, point_value=rng.choice((1, 1, 5, 0.5)), fee_per_unit=rng.choice((0, 0, 0, 0.05)))
     first = rng.choice((0, 17))
     window = (first, first + rng.choice((0, 20)), rng.choice((None, BARS - 10)))
+    name = None
+    if reads_another:
+        theirs = rng.choice({"15m": ("15m", "1h"), "1h": ("1h", "4h", "1d"), "1d": ("1d",)}[timeframe])
+        name, other = f"B:{theirs}", replace(random_bars(rng, BARS, timeframe=theirs), tick=TICK)
+        chart = replace(chart, references={name: Reference(other)})
     while True:
-        run = lab_run(random_order_rule(rng, timeframe), chart, costs, *window)
+        run = lab_run(random_order_rule(rng, timeframe, reference=name), chart, costs, *window)
         if general_forms(run.spec.rule) and run.trades:
             return run
 
@@ -53,12 +59,12 @@ def both_lists(runtime, run, mended=False):
     return added_up(lab_rows(run), costs), added_up(theirs, costs)
 
 
-def report(seeds):
+def report(seeds, reads_another):
     same, needs_mends, trades = 0, [], 0
     forms = Counter()
     with Runtime() as runtime:
         for seed in seeds:
-            run = random_order_run(seed)
+            run = random_order_run(seed, reads_another)
             ours, theirs = both_lists(runtime, run)
             forms.update(general_forms(run.spec.rule))
             if ours != theirs:
@@ -75,4 +81,4 @@ def report(seeds):
 
 
 if __name__ == "__main__":
-    report(range(int(sys.argv[2]), int(sys.argv[2]) + int(sys.argv[1])))
+    report(range(int(sys.argv[2]), int(sys.argv[2]) + int(sys.argv[1])), "--on" in sys.argv)

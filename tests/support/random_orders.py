@@ -26,6 +26,16 @@ ON_POSITION = (
 
 
 class _OrderWriter(_Writer):
+    reference = None  # the id of a dataset that the rule may read
+
+    def elsewhere(self):
+        """A condition that reads the reference."""
+        forms = (
+            *('ON("{id}", close > SMA({n}))', 'ON("{id}", RSI({n})) < 55', 'ROC(1) > ON("{id}", ROC(1))'),
+            *('COUNT(ON("{id}", close > open), {n}) >= 2', 'ON("{id}", BARSSINCE(close > high[1]) < 3)'),
+        )
+        return self.filled_plainly(self.rng.choice(forms).replace("{id}", self.reference))
+
     def comparison(self):
         rng = self.rng
         if not self.chance(0.3):
@@ -53,6 +63,8 @@ class _OrderWriter(_Writer):
             fields.append(
                 "condition: " + rng.choice(('SESSION("03:00-19:00")', 'SESSION("20:00-12:00")', "not new_day"))
             )
+        if self.reference:
+            fields.append(f"condition: {self.elsewhere()}")
         kind = rng.random()
         if at_close:
             return [*fields, "fill: close"]
@@ -83,6 +95,8 @@ class _OrderWriter(_Writer):
         fields = [each for each in fields if each.startswith("arm") or self.chance(0.75)]
         if self.chance(0.25):
             fields.append(f"condition: {self.named(self.filled_plainly(rng.choice(ON_POSITION)))}")
+        if self.reference and self.chance(0.3):
+            fields.append(f"condition: bars_held > 2 and {self.elsewhere()}")
         if any(each.startswith("condition") for each in fields) and self.chance(0.4):
             fields.append("fill: close")
         if self.chance(0.15):
@@ -103,9 +117,10 @@ class _OrderWriter(_Writer):
         return template.replace("{n}", self.number(self.rng.randint(2, 12), 1) if "{n}" in template else "")
 
 
-def random_order_rule(rng, timeframe="1h", exportable=True):
+def random_order_rule(rng, timeframe="1h", exportable=True, reference=None):
     """A valid script. Unless `exportable` is false, it avoids the combinations that the export refuses."""
     writer = _OrderWriter(rng, LONGER[timeframe])
+    writer.reference = reference
     sides = rng.choice(({"entry": 1}, {"short_entry": -1}, *[{"entry": 1, "short_entry": -1}] * 2))
     root = {"capital": rng.choice((100_000, 25_000, 1_000_000))}
     for name, share, values in (

@@ -1,4 +1,4 @@
-"""Mends four things that PyneCore 6.11 does with the exits that wait for an entry to fill.
+"""Mends five things that PyneCore 6.11 does with the exits that wait for an entry to fill.
 
 Elsewhere it follows the rules that the Lab does. docs/execution.md describes them.
 
@@ -6,10 +6,16 @@ Elsewhere it follows the rules that the Lab does. docs/execution.md describes th
 2. It tests the exits against the entry's price after slippage, at which nothing traded.
 3. It overlooks an exit that an entry on the last leg of the path has already passed.
 4. After partial exits, a rounding error can make it drop the exit for the last quantity step.
+5. It slips the target of an entry that adds to a position, if the open is already past that target.
 """
 
 from contextlib import contextmanager
 from unittest.mock import patch
+
+
+def _only_the_target_is_passed(order, price):
+    at_stop = order.stop is not None and order.sign * (price - order.stop) >= 0
+    return order.limit is not None and order.sign * (order.limit - price) >= 0 and not at_stop
 
 
 @contextmanager
@@ -23,6 +29,8 @@ def mended():
     def fill_order(position, order, price):
         if state["walking_back"] and order.filled_by_type == "profit":
             price = order.limit
+        if order.exit_id is not None and order.is_market_order and _only_the_target_is_passed(order, position.o):
+            price = position.o
         if order.exit_id is None:
             state["market"] = order.stop if order.filled_by_type == "loss" else price
         return stock["fill_order"](position, order, price)

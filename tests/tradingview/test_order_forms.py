@@ -43,7 +43,7 @@ def assert_same(runtime, run, mended=False):
     assert ours and ours == theirs, run.spec.rule.text
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", [*range(25), 100_421])
 def test_random_rules_give_the_same_trades(runtime, seed):
     assert_same(runtime, random_order_run(seed), mended=True)
 
@@ -91,6 +91,40 @@ def test_a_price_that_reaches_both_orders_fills_the_one_that_it_passed_further(
     ]
     assert set(flat_before) == sides
     assert_same(runtime, run)
+
+
+@pytest.mark.parametrize(
+    ("long", "short"),
+    [
+        ("stop: close - 0.1\n limit: close + 0.1", "stop: close + 0.1"),
+        ("stop: close - 0.1\n limit: close + 0.3", "limit: close - 0.05"),
+        ("stop: close - 0.1", "stop: close + 0.1\n limit: close - 0.1"),
+        ("limit: close + 0.05", "stop: close + 0.1\n limit: close - 0.3"),
+    ],
+)
+def test_an_order_that_waits_for_its_stop_yields_to_a_plain_one(runtime, short_chart, long, short):
+    assert_same(runtime, lab_run(BOTH.format(long, short), short_chart.take(slice(80))))
+
+
+@pytest.mark.parametrize(("held", "other", "way"), [("entry", "short_entry", 1), ("short_entry", "entry", -1)])
+@pytest.mark.parametrize(("level", "kind", "gap"), [("stop_at", "limit", 0.2), ("target_at", "stop", -0.2)])
+def test_an_open_that_reaches_an_exit_and_a_reversal_fills_the_reversal(
+    runtime, short_chart, held, other, way, level, kind, gap
+):
+    exits = "exit" if way > 0 else "short_exit"
+    script = (
+        f'strategy "x"\n{held}:\n condition: close > open\n{other}:\n condition: close < open\n'
+        f" {kind}: close + {-way * gap}\n{exits}:\n"
+        f" {level}: IF(close < open, close + {way * gap}, close + {-way * gap * 99})"
+    )
+    run = lab_run(script, short_chart.take(slice(80)))
+    side = "long" if way > 0 else "short"
+    assert sum(each.side == side and each.exit_reason == "reversal" for each in run.trades) > 10
+    assert_same(runtime, run)
+
+
+def test_a_random_rule_that_reads_another_market_gives_the_same_trades(runtime):
+    assert_same(runtime, random_order_run(0, reads_another=True), mended=True)
 
 
 @pytest.mark.parametrize(

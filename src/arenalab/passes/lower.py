@@ -38,8 +38,8 @@ def lowered(rule: Rule, bars: Bars) -> Program:
         code.emit(Do.FILL_AT_CLOSE)
         if day:
             day.count()
-    for side in sides:
-        side.guard()
+    for side, other in zip(sides, others, strict=True):
+        side.guard(other)
     end = code.label()
     if day:
         with code.when(day.full, then=end):

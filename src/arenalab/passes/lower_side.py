@@ -14,7 +14,13 @@ from arenalab.ir.rule import Amount, Measure, Rule, Side
 from arenalab.passes.lower_expressions import PositionReader, known_before_close
 
 _SIZINGS = {Measure.UNITS: Sizing.UNITS, Measure.PERCENT: Sizing.PERCENT, Measure.RISK: Sizing.RISK}
+_TARGETS = (Reason.TAKE_PROFIT, Reason.TARGET_AT)
 _IDS_PER_SIDE = 100  # its entry, its stop and target, and then its scale-outs
+
+
+def order_kind(side: Side) -> str | None:
+    """`limit` or `stop`, if the side's entry order has that one level."""
+    return None if bool(side.limit) == bool(side.stop) else "limit" if side.limit else "stop"
 
 
 class SideWriter:
@@ -39,7 +45,7 @@ class SideWriter:
         self.read = {amount: code.variable() for amount in self.amounts}
 
         # What the waiting order or the position keeps. Levels are in signed ticks.
-        self.expires, self.first_qty = code.variable(), code.variable()
+        self.expires, self.waits_at, self.first_qty = code.variable(), code.variable(), code.variable()
         self.kept = {amount: code.variable() for amount in self.amounts}
         self.levels = {reason: code.variable() for reason in self._reasons()}
         self.best, self.trail_factor, self.trail_ticks = code.variable(), code.variable(1), code.variable(0)
@@ -130,12 +136,14 @@ class SideWriter:
             )
             if side.priced:
                 code.compute(Do.ADD, Term.BAR, side.valid or 1, into=self.expires)
+            if kind := order_kind(side):
+                code.assign(self.waits_at, self.prices[kind])
             if self.rule.pyramiding > 1:
                 code.jump_unless(done, self._not_held())
             for amount, register in self.kept.items():
                 code.assign(register, self.read[amount])
             for reason, level in self.levels.items():
-                code.assign(level, math.inf if reason in (Reason.TAKE_PROFIT, Reason.TARGET_AT) else -math.inf)
+                code.assign(level, math.inf if reason in _TARGETS else -math.inf)
             if side.scale_outs:
                 code.assign(self.first_qty, self.qty)
             if not side.arm_next_bar:
@@ -144,7 +152,7 @@ class SideWriter:
                 self._read_exit_levels(held=False)
                 self._place_bracket()
 
-    def guard(self) -> None:
+    def guard(self, other: "SideWriter | None") -> None:
         """Set the stops and targets for the next bar, and the alarms that the position or the waiting order needs."""
         code, side, done = self.code, self.side, self.code.label()
         if side.priced:
@@ -173,6 +181,8 @@ class SideWriter:
         if self.moves:
             self._read_exit_levels(held=True)
             self._place_bracket(self.levels_at_close)
+        if other:
+            self._give_way(other)
         self._set_alarms()
         code.place(done)
 
@@ -309,7 +319,7 @@ class SideWriter:
         """Place the one exit that has the tightest stop and the nearest target. With `at_close` it may fill at once."""
         code, arguments = self.code, dict[str, Value](at_close=at_close)
         for name, reason_name, targets in (("stop", "reason", False), ("limit", "limit_reason", True)):
-            reasons = [each for each in self.levels if (each in (Reason.TAKE_PROFIT, Reason.TARGET_AT)) == targets]
+            reasons = [each for each in self.levels if (each in _TARGETS) == targets]
             if not reasons:
                 continue
             level: Value = self.levels[reasons[0]]
@@ -323,6 +333,24 @@ class SideWriter:
                         code.assign(why, reason)
             arguments |= {name: self._price(level), reason_name: why}
         code.order(Command.POSITION_EXIT, id=self.entry_id + 1, direction=self.sign, **arguments)
+
+    def _give_way(self, other: "SideWriter") -> None:
+        """Leave to an order that reverses the position the opens that would also reach an exit of the other kind.
+
+        One of the two slips and the other does not, and Pine cannot say which fills first. Where a level has to move
+        for this, every open closes the position, so it need never move back.
+        """
+        code, side, kind = self.code, self.side, order_kind(other.side)
+        levels = [level for reason, level in self.levels.items() if (reason in _TARGETS) == (kind == "stop")]
+        if not (kind and levels) or side.entry_at_close or (side.priced and self.rule.pyramiding > 1):
+            return
+        with code.when(at_least(other.expires, 0), above(1, self.going)):  # an add would cancel that order
+            edge = code.compute(
+                Do.ADD, self._signed(code.compute(Do.IN_TICKS, other.waits_at)), 1 if kind == "stop" else -1
+            )
+            for level in levels:
+                code.compute(Do.MAX if kind == "stop" else Do.MIN, level, edge, into=level)
+            self._place_bracket()
 
     def _set_alarms(self) -> None:
         """Wake when something could next close the position or move its levels."""

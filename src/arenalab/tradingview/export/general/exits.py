@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from arenalab.ir.arithmetic import constant
 from arenalab.ir.expr import Kind
 from arenalab.ir.rule import Amount
+from arenalab.passes.lower_side import order_kind
 from arenalab.tradingview.export.expressions import UNARY, ExpressionWriter
 from arenalab.tradingview.export.general.expressions import written
 from arenalab.tradingview.export.general.refusals import exits_at_levels
@@ -83,11 +84,20 @@ class ExitCode(SideCode):
         targets += [f"{name}TargetAt"] * bool(side.target_at)
         if stops:
             yield f"float {name}ExitStop = {tightest(stops, self.sign)}"
+            yield from self._give_way("Stop", "Limit", -self.sign)
         if targets:
             yield f"float {name}ExitLimit = {self._clear_of_stop(tightest(targets, -self.sign))}"
+            yield from self._give_way("Limit", "Stop", self.sign)
         for stem in self.parts:
             own = [self._clear_of_stop(self._level(stem, 1)), *[f"{name}ExitLimit"] * bool(targets)]
             yield f"float {stem}At = {tightest(own, -self.sign)}"
+
+    def _give_way(self, own: str, theirs: str, way: int) -> Iterator[str]:
+        """Keep a stop or target beyond an order of the other kind that reverses, so that no open reaches both."""
+        if self.reversal and order_kind(self.reversal) == theirs.lower():
+            level, edge = f"{self.name}Exit{own}", f"{self.opposite}{theirs} {'+' if way > 0 else '-'} TICK"
+            waits = f"{self.name}Staying and {self.opposite}Steps > 0 and not na({level})"
+            yield from block(waits, [f"{level} := {tightest([level, edge], way)}"])
 
     def _clear_of_stop(self, target: str) -> str:
         """A target that a stop has passed is put one tick beyond it. A price that reaches both then fills the stop."""

@@ -8,7 +8,7 @@ its stop to turn on its limit comes last.
 from collections.abc import Iterator
 
 from arenalab.ir.rule import Side
-from arenalab.tradingview.export.general.sides import block
+from arenalab.tradingview.export.general.sides import block, tightest
 from arenalab.tradingview.export.literals import comment
 
 
@@ -49,6 +49,18 @@ def rival_lines(long: Side, short: Side) -> Iterator[str]:
             f"long{kind}Now := roundAway((long{kind} + short{kind}) / 2 / TICK, {way}) * TICK",
             f"short{kind}Now := long{kind}Now {'-' if way > 0 else '+'} TICK",
         )
+    # An order that waits for its stop leaves to a plain one the opens that would fill both.
+    for name, side, other, way, other_stop, other_limit in (
+        ("long", long, "short", 1, short_stop, short_limit),
+        ("short", short, "long", -1, long_stop, long_limit),
+    ):
+        waits, (plus, minus) = [] if side.stop and side.limit else None, "+-"[::way]
+        for kind, rival, edge, tighter in (
+            ("Stop", other_stop, f"{other}Stop {plus} TICK", way),
+            ("Limit", other_limit, f"{other}Limit {minus} TICK", -way),
+        ):
+            level = f"{name}{kind}"
+            case(f"not na({name}Stop)", [waits, rival], f"{level}Now := {tightest([level, edge], tighter)}")
     if lines:
         yield comment("No price may fill both entry orders at once.")
         yield from block("longSent and shortSent", lines)
