@@ -47,6 +47,24 @@ def test_every_tool_takes_a_rule_of_the_general_tier(lab):
         assert "fills_at_close" in [gate.name for gate in lab.prove_sandbox_script(SCRIPT, datasets=markets).gates]
 
 
+def test_a_rule_that_cannot_be_exported_is_told_so_before_its_proof(lab):
+    weekly = 'strategy "x"\ntimeframe: 1d\nentry:\n condition: ON("DEMO_AAPL:1w", close > open)'
+    results = (
+        lab.validate_sandbox_strategy(SCRIPT),
+        lab.prove_sandbox_script(SCRIPT, "DEMO_IBM:1d", dry_run=True),
+        lab.validate_sandbox_strategy(weekly),
+        lab.validate_sandbox_strategy(SCRIPT.replace("pyramiding: 2", "")),
+    )
+    assert [any(note.code == "script.not_exportable" for note in each.warnings) for each in results] == [1, 1, 1, 0]
+
+
+def test_a_scale_out_of_less_than_one_step_is_explained():
+    exits = " timeout: 9\n scale_out: 50% at 0.1%"
+    rule = parse('strategy "x"\nentry:\n condition: close > open\n size: 1 units\nexit:\n' + exits)
+    (note,) = run_warnings(run_market(rule, {}, SESSIONS, 0, Costs(0, 0, 0.01, 1), Progress()))
+    assert "less than one quantity step" in note.message
+
+
 def test_a_research_session_keeps_such_a_rule_and_searches_on_from_it(lab):
     session = lab.start_autoresearch("PLANTED:1d").session_id
     entry = "entry:\n condition: close > EMA(12)\n stop: close"
@@ -85,6 +103,11 @@ def test_the_search_mutates_such_rules_into_valid_scripts():
         ),
         ("exit:\n condition: hour == 20 and minute == 30", {}, {"run.exit_next_session"}),
         ("exit:\n condition: hour == 20 and minute == 30\n fill: close", {}, set()),
+        (" stop: open\nexit:\n timeout: 3", {}, {"run.wrong_side"}),
+        (" fill: close\nexit:\n target_at: (entry_price + open) / 2", {}, {"run.wrong_side"}),
+        (" stop: IF(minute == 0, high + 1 ticks, open)\nexit:\n timeout: 3", {}, set()),
+        (" size: (150 + hour)%", {}, {"run.size_capped"}),
+        (" size: (hour)%", {}, set()),
         ("exit:\n timeout: 3\n flat_at: 21:30", {}, {"run.flat_at", "run.exit_never_fired"}),
     ],
 )

@@ -63,13 +63,27 @@ def test_a_form_at_its_default_is_the_rule_without_it():
         ENTRY + "{line}",
         ENTRY + "  {line}\n  and low > 0",
         ENTRY + "exit:\n  timeout: 3\n  {line}",
-        "let:\n  a: 1\n{line}\n" + ENTRY,
+        "let:\n  a: 1\n{line}\n" + ENTRY + "  limit: low",
+        "let:\n  a: RSI(5)\n{line}\n" + ENTRY + "  size: (a)%",
+        "alert:\n  message: hi\n{line}\n" + ENTRY + "exit:\n  flat_at: 15:55",
         "params:\n  n: min=1 max=3\n{line}\nentry:\n  condition: close > SMA(n)",
         "params:\nn: min=1 max=3\n{line}\nentry:\ncondition: close > SMA(n)",
     ],
 )
 def test_a_root_field_parses_wherever_it_is_put(key, body):
     assert getattr(rule_of(body.format(line=f"{key}: 2")), key) == 2
+
+
+@pytest.mark.parametrize("line", ["leverage: 0.5", "Pyramiding: 3", "max_entries_per_day: 1"])
+@pytest.mark.parametrize("above", ["let:\n  a: 1", "alert:\n  message: hi", "let:\n  a: 1\nalert:"])
+def test_a_script_of_the_first_release_keeps_its_meaning_and_is_warned(above, line):
+    rule = rule_of(f"{above}\n{line}\n{ENTRY}")
+    assert fingerprint(rule, {}) == fingerprint(rule_of(ENTRY), {})
+    assert "script.line_ignored" in [note.code for note in lint.warnings(rule)]
+
+
+def test_a_size_that_needs_leverage_finds_it_after_the_lets():
+    assert rule_of("let:\n  a: 1\nleverage: 2\n" + ENTRY + "  size: 150%").leverage == 2
 
 
 def test_a_let_with_the_name_of_a_new_word_stays_a_let():
@@ -105,6 +119,24 @@ def test_a_param_never_stands_for_a_part_of_a_time():
         (ENTRY + "exit:\n  flat_at: 25:00", "such as 15:55"),
         ("pyramiding: 1.5\n" + ENTRY, "whole number"),
         ("leverage: 0\n" + ENTRY, "above 0"),
+        (ENTRY + "exit:\n  condition: close > entry_price + 2%", "multiply it by 1.02"),
+        (ENTRY + "exit:\n  condition: close < HIGHEST(high, bars_held)", "use trailing_stop"),
+        (ENTRY + "exit:\n  condition: close < entry", "Write 'entry_price'"),
+        (ENTRY + "exit:\n  partial_exit: 50% at 2%", "'scale_out: 50% at 2%'"),
+        (ENTRY + "exit:\n  exit_at: 15:55", "'flat_at: 15:55'"),
+        (ENTRY + "exit:\n  risk_exit: 5", "Its fields: "),
+        (ENTRY + "exit:\n  break_even: 1%", "Did you mean 'breakeven'?"),
+        (ENTRY + "exit:\n  breakeven: true", "not a switch"),
+        (ENTRY + "exit:\n  take_profit: 2R", "no unit R"),
+        (ENTRY + "  order: limit", "'limit: PRICE'"),
+        (ENTRY + "  size: 2 contracts", "'units' for contracts"),
+        ("commission: 2\n" + ENTRY, "data set --fee-bps"),
+        (ENTRY + "  point_value: 50", "data set --point-value"),
+        (ENTRY + "  and hour >= 9:30", "write SESSION("),
+        (ENTRY + '  and SESSION("09:30-16:00", "UTC")', "the dataset's clock"),
+        (ENTRY + '  and request.security("VIX", "D", close) < 20', 'ON("VIX:1d", x)'),
+        (ENTRY + "  and close > day_high", "HIGHEST_SINCE(new_day, high)"),
+        (ENTRY + "  and is_month_end", "weekdays_left == 0"),
     ],
 )
 def test_a_misused_form_is_told_what_to_write(body, words):
@@ -127,6 +159,47 @@ def test_a_misused_form_is_told_what_to_write(body, words):
 )
 def test_a_level_or_a_size_cannot_hide_an_absolute_price(lines, absolute):
     assert bool(absolute_comparisons(rule_of(ENTRY + lines))) is absolute
+
+
+SHORT = "short_entry:\n  condition: close < open\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "words"),
+    [
+        (ENTRY + "  stop: close - 2 * ATR(14)", "wrong_side", "use stop_loss or stop_at"),
+        (SHORT + "  limit: 0.99 * close", "wrong_side", "use stop"),
+        (ENTRY + "exit:\n  target_at: entry_price - 5 ticks", "wrong_side", "Put it above"),
+        (ENTRY + SHORT + "exit:\n  stop_at: LOWEST(low, 10)", "wrong_side", "their own short_exit"),
+        (ENTRY + SHORT + "exit:\n  condition: close > entry_price * 1.02", "not_mirrored", "short_exit"),
+        ("leverage: 2\n" + ENTRY, "no_effect", "'size: 200%'"),
+        (ENTRY + "exit:\n  take_profit: 2%\n  scale_out: 50% at 3%", "no_effect", "beyond take_profit"),
+        (ENTRY + "exit:\n  scale_out: 50% at 3%", "no_exit", "Add a stop_loss"),
+        ("timeframe: 1d\n" + ENTRY + "exit:\n  flat_at: 15:55", "timeframe", "never enters"),
+        (ENTRY + "  limit: 0.99", "distance_as_price", "that very price"),
+        (ENTRY + "exit:\n  target_at: ATR(5)", "distance_as_price", "close + 2"),
+        (ENTRY + "exit:\n  stop_loss: low", "price_as_distance", "use stop_at"),
+    ],
+)
+def test_a_form_that_is_valid_but_surely_not_meant_is_warned_of(body, code, words):
+    first = lint.warnings(rule_of(body))[0]
+    assert first.code == f"script.{code}" and words in first.message
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        ENTRY + "  stop: high + 1 ticks\n  limit: high * 1.01\nexit:\n  stop_at: high - ATR(5)",
+        ENTRY + "  limit: close * 0.97\nexit:\n  target_at: low",
+        ENTRY + "  limit: high - ATR(5)\n" + SHORT + "  stop: LOWEST(low, 5) - 1 ticks",
+        ENTRY + "  stop: close - MOM(5)",
+        ENTRY + SHORT + "exit:\n  condition: abs(close / entry_price - 1) > 0.01\n  stop_at: entry_price",
+        "leverage: 2\n" + ENTRY + "  size: risk 1%\nexit:\n  stop_loss: 1%",
+        ENTRY + "exit:\n  scale_out: 50% at 1%\n  scale_out: 50% at 2%",
+    ],
+)
+def test_a_sound_use_of_a_form_is_not(body):
+    assert lint.warnings(rule_of(body)) == []
 
 
 def test_a_distance_given_as_a_level_is_warned_of():

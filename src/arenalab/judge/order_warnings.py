@@ -17,6 +17,7 @@ from arenalab.ir.position import reading_position
 from arenalab.ir.rule import Measure, Side
 from arenalab.judge.pine.warnings import market_warnings
 from arenalab.judge.results import MarketRun
+from arenalab.judge.signal_warnings import capped_sizes, wrong_sides
 from arenalab.languages.arena.readback import describe, let_names
 from arenalab.languages.arena.readback_orders import clock_text
 from arenalab.passes.lower import first_late_open
@@ -29,7 +30,8 @@ def order_warnings(run: MarketRun) -> list[Note]:
     """The warnings for a run on one market."""
     if run.rule.language == "pine":
         return [*market_warnings(run), *_unspent(run), *_margin(run)]
-    return [*_leverage(run), *_unspent(run), *_idle_exits(run), *_next_session(run), *_early_days(run), *_margin(run)]
+    kinds = (wrong_sides, capped_sizes, _leverage, _unspent, _idle_exits, _next_session, _early_days, _margin)
+    return [note for kind in kinds for note in kind(run)]
 
 
 def _leverage(run: MarketRun) -> Iterator[Note]:
@@ -38,7 +40,7 @@ def _leverage(run: MarketRun) -> Iterator[Note]:
     if uncapped and reached > rule.leverage * _LEVERAGE_SLACK:
         yield Note(
             "run.leverage_exceeded",
-            f"The position reached {reached:.3g} times equity, and the rule's leverage is {plain(rule.leverage)}. "
+            f"The position reached {reached:,.2f} times equity, and the rule's leverage is {plain(rule.leverage)}. "
             "Sizes in units have no cap, and entries that add are capped one by one. Lower the size or raise the "
             "capital.",
         )
@@ -94,7 +96,11 @@ def _idle_exits(run: MarketRun) -> Iterator[Note]:
         names += [quoted(describe(part, let_names(run.rule)), 80) for part in never][:3]
     if names:
         listed = ", ".join("the exit condition" if name == "condition" else name for name in names)
-        yield Note("run.exit_never_fired", f"No trade was closed by {listed}. Check that this is what you meant.")
+        share = max((bind(part.share, run.values).value for side in sides for part in side.scale_outs), default=0)
+        step, advice = run.replay.costs.qty_step, "Check that this is what you meant."
+        if "scale_out" in names and 0 < np.abs(run.replay.quantities()).max() * share / 100 < step * (1 - 1e-6):
+            advice = f"A scale_out's share is less than one quantity step ({plain(step)}). Raise the size."
+        yield Note("run.exit_never_fired", f"No trade was closed by {listed}. {advice}")
 
 
 def _reads_time_of_day(condition: Expr) -> bool:

@@ -14,7 +14,9 @@ from arenalab.ir.expr import CLOCK, MIRRORED, Expr, Kind, Op, record, walk
 from arenalab.ir.fingerprint import bind
 from arenalab.ir.grid import MAX_VARIANTS
 from arenalab.ir.rule import Measure, Rule
+from arenalab.languages.arena.fields import LEVEL_INSTEAD
 from arenalab.languages.arena.readback import describe
+from arenalab.passes.lint_orders import WAY_OF_LEVEL, order_notes
 from arenalab.passes.scale import absolute_comparisons, is_in_price_units, share_of_price
 
 
@@ -73,6 +75,7 @@ def warnings(rule: Rule) -> list[Note]:
         _never_true(rule),
         _suspect_distances(rule),
         _suspect_levels(rule),
+        *order_notes(rule),
         _unused_params(rule),
         _absolute_levels(rule),
         _single_dates(rule),
@@ -161,15 +164,20 @@ def _suspect_distances(rule: Rule) -> Iterator[Note]:
                 yield Note("script.ticks", f"{message} To add ticks to a price, use brackets: 'ATR(14) + (2 ticks)'.")
             elif distance.measure is Measure.PRICE and share_of_price(distance.value, rule.defaults) > 0.5:
                 message = f"{name} is a distance from the entry price, but {_shown(distance.value)} looks like a price."
-                yield Note("script.price_as_distance", f"{message} Write it like '2%' or '2 * ATR(14)'.")
+                instead = f" For a price, use {LEVEL_INSTEAD[name]}." if name in LEVEL_INSTEAD else ""
+                yield Note("script.price_as_distance", f"{message} Write it like '2%' or '2 * ATR(14)'.{instead}")
 
 
 def _suspect_levels(rule: Rule) -> Iterator[Note]:
     for side in rule.sides.values():
         for name, level in side.levels.items():
-            if level.kind is Kind.SERIES and abs(share_of_price(level, rule.defaults)) < 0.25:
+            if level.kind is Kind.CONSTANT:
+                message = f"{name} is a price, so {_shown(level)} is that very price, and no share or distance."
+                yield Note("script.distance_as_price", f"{message} Write it like 'close * 0.99' or 'high + 1 ticks'.")
+            elif abs(share_of_price(level, rule.defaults)) < 0.25:
                 message = f"{name} is a price, but {_shown(level)} does not look like one."
-                yield Note("script.distance_as_price", f"{message} Write it like 'close - 2 * ATR(14)'.")
+                towards = "+" if WAY_OF_LEVEL[name] == (1 if side is rule.long else -1) else "-"
+                yield Note("script.distance_as_price", f"{message} Write it like 'close {towards} 2 * ATR(14)'.")
 
 
 def _range(node: Expr) -> _Range:

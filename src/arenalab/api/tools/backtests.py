@@ -346,7 +346,7 @@ def _common_fields(
         MarketResult(id=name, metrics=leg.metrics, trades_file=str(file))
         for name, leg, file in zip(selection.ids, run.legs, trade_files, strict=True)
     )
-    fixed_prices = _fixed_price_notes(run.rule.text) if run.rule.language == "arena" else ()
+    of_script = _script_notes(run.rule.text) if run.rule.language == "arena" else ()
     _, first_costs = selection.with_costs[0]
     return _CommonFields(
         dataset=label(selection.ids),
@@ -356,15 +356,17 @@ def _common_fields(
         costs=first_costs,
         buy_and_hold=run.buy_and_hold,
         attempts=attempts,
-        warnings=[*selection.notes, *run_warnings(run, selection.ids), *fixed_prices],
+        warnings=[*selection.notes, *run_warnings(run, selection.ids), *of_script],
         properties=run.rule.properties or None,
         notice=_NOTICE,
     )
 
 
 @lru_cache(maxsize=32)  # a script is run many times, and checking it takes a fifth of a short backtest
-def _fixed_price_notes(script: str) -> tuple[Note, ...]:
-    return tuple(note for note in lint.warnings(parse(script)) if note.code == "script.absolute_level")[:2]
+def _script_notes(script: str) -> tuple[Note, ...]:
+    """Those of validation's warnings that a run's figures and own warnings would not reveal."""
+    kinds = ("absolute_level", "line_ignored", "not_mirrored", "no_effect", "price_as_distance", "distance_as_price")
+    return tuple(note for note in lint.warnings(parse(script)) if note.code.removeprefix("script.") in kinds)[:3]
 
 
 def _suggested_proof(

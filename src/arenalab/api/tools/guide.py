@@ -27,6 +27,7 @@ from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.passes import lint
 from arenalab.passes.tier import Tier, tier, tier_reason
 from arenalab.passes.warmup import warmups
+from arenalab.tradingview.export.general.refusals import export_warnings
 
 SAMPLE_DATASET = "DEMO_AAPL:1d"
 SAMPLE = """strategy "Follow the trend"
@@ -230,7 +231,8 @@ def validate(context: Context, script: str, choices: Choices | None = None) -> V
         readback = read_back(
             rule, values if choices.params else None, by_date=by_date if rule.asset and not caveat else None
         )
-        doubts, read = lint.warnings(rule), rule.expressions()
+        traded = Timeframe.parse(rule.timeframe) if rule.timeframe else timeframe if rule.asset else None
+        doubts, read = [*export_warnings(rule, traded), *lint.warnings(rule)], rule.expressions()
     return Validated(
         summary=f"The script is valid, with {counted(rule.variants, 'variant')}{caveat}.",
         script_id=script_id,

@@ -20,7 +20,7 @@ from arenalab.api.tools.guide import SAMPLE, SAMPLE_DATASET
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.home import write_text
 from arenalab.core.notices import DISCLAIMER, counted
-from arenalab.core.times import DAY, iso, parse_time
+from arenalab.core.times import DAY, Timeframe, iso, parse_time
 from arenalab.ir.rule import Rule
 from arenalab.judge import store
 from arenalab.judge.frozen import variant_of
@@ -40,6 +40,7 @@ from arenalab.ledger import tree
 from arenalab.ledger.documents import key_of
 from arenalab.report.figure_notes import unused_period, with_figure_notes
 from arenalab.report.proof_page import headline, proof_page, stages_of
+from arenalab.tradingview.export.general.refusals import export_warnings
 
 if TYPE_CHECKING:
     from arenalab.judge.proof import DryRunResult
@@ -185,7 +186,8 @@ def prove(
         calls = [Call.to("run_sandbox_backtest", params=found.training.params, **same_run)]
         if selection.builtin:
             calls.insert(0, Call.to("prove_sandbox_script", **same_proof, open_anyway=open_anyway or None))
-        return _dry_run_result(found, selection, open_anyway, calls)
+        no_export = export_warnings(rule, Timeframe.parse(selection.with_costs[0][0].version.timeframe))
+        return _dry_run_result(found, replace(selection, notes=[*selection.notes, *no_export]), open_anyway, calls)
     result = proof_result(context, proof.prove(context.ledger, proof_request, context.progress), selection.as_list)
     refused = [_CANNOT_OPEN_ANYWAY] if open_anyway and not result.seal_opened else []
     calls = [forced] if "open_anyway" in (result.advice or "") and not open_anyway else []

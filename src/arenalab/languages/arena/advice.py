@@ -24,12 +24,12 @@ SPELLINGS = {
 """The operators and words that people bring from other languages, and what to write for each."""
 
 
-def _by_name(table: dict[str, str]) -> dict[str, str]:
+def by_name(table: dict[str, str]) -> dict[str, str]:
     """A table with several names to a key, as one with a name to a key. Underscores in a name do not count."""
     return {name.replace("_", ""): text for names, text in table.items() for name in names.split()}
 
 
-_SAME = _by_name({
+_SAME = by_name({
     "smma wilders wildersma": "RMA([source,] n)",
     "lwma": "WMA([source,] n)",
     "hull hullma": "HMA([source,] n)",
@@ -63,8 +63,11 @@ _SAME = _by_name({
     "ref shift lag prev previous": "x[n]",
     "prev_close previous_close": "close[1]",
     "mintick tick ticks tick_size": "1 ticks",
-    "position_avg_price avg_price entryprice": "entry_price",
-    "bars_since_entry bars_in_trade": "bars_held",
+    "position_avg_price avg_price entryprice entry fill_price buy_price": "entry_price",
+    "bars_since_entry bars_in_trade bars_in_position": "bars_held",
+    "day_high session_high today_high hod": "HIGHEST_SINCE(new_day, high)",
+    "day_low session_low today_low lod": "LOWEST_SINCE(new_day, low)",
+    "day_open session_open today_open": "VALUEWHEN(new_day, open)",
     "ha_close": "ohlc4",
     "day": "dayofmonth",
     "is_new_day newday": NEW_DAY,
@@ -80,12 +83,22 @@ _SAME = _by_name({
 })  # fmt: skip
 
 _ANOTHER_MARKET = 'To read another dataset, write ON("{}:1d", {}), with its id from list_sandbox_datasets.'
-_CLOSEST = _by_name({
+_CLOSEST = by_name({
     "time date year timestamp timenow time_close bar_index bar_number dayofyear weekofyear week": (
         "A rule cannot read the year, the date or a bar's number, which could name the bars to trade. It can read "
         'month, dayofmonth, weekdays_left, dayofweek, hour and minute, or test SESSION("09:30-16:00").'
     ),
     "weekday dow": "The closest is dayofweek, in which Sunday is 1 and Monday is 2.",
+    "monday tuesday wednesday thursday friday saturday sunday": "dayofweek is a number: Sunday is 1 and Friday is 6.",
+    "is_month_end month_end is_month_start month_start last_day_of_month first_day_of_month days_to_month_end": (
+        "The closest is 'weekdays_left == 0', the month's last weekday, and 'month != month[1]', its first bar."
+    ),
+    "or_high or_low orb_high orb_low opening_range opening_range_high opening_range_low": (
+        'An opening range\'s high is VALUEWHEN(SESSION("09:30-10:00"), HIGHEST_SINCE(new_day, high)), and its low the '
+        "same with LOWEST_SINCE and low."
+    ),
+    "highest_since_entry lowest_since_entry": "To follow the best price since the entry, use trailing_stop.",
+    "gtc": "An order waits a number of bars, as in 'valid: 1000 bars'.",
     "equity balance cash capital account netprofit initial_capital drawdown": (
         "A condition cannot read the account. To size by equity, write 'size: 50%' or 'size: risk 1%'."
     ),
@@ -93,7 +106,9 @@ _CLOSEST = _by_name({
         "A condition cannot read the position. An entry applies only while its side is not held, unless the script "
         "has 'pyramiding: N', and an exit only while it is. An exit can read entry_price and bars_held."
     ),
-    "profit pnl openprofit unrealized_pnl": "An exit can compare close with entry_price, or use take_profit.",
+    "profit pnl openprofit unrealized_pnl profit_pct pnl_pct gain r_multiple": (
+        "An exit can compare close with entry_price, or use take_profit."
+    ),
     "ha_open ha_high ha_low heikinashi heikin_ashi renko": (
         "Only plain bars are supported. A Heikin-Ashi close is ohlc4, and its open is EMA(ohlc4, 3)[1] once warmed up."
     ),

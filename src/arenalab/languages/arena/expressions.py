@@ -32,6 +32,7 @@ from arenalab.ir.expr import (
     timeframes,
     walk,
 )
+from arenalab.ir.position import BARS_HELD
 from arenalab.ir.problems import Constraint, Problem, Problems, script_error
 from arenalab.languages.arena.advice import SPELLINGS, advice_for
 from arenalab.languages.arena.names import OPERATOR_WORDS, TICK_WORDS, Names
@@ -105,7 +106,8 @@ class Scope:
         if expr is INVALID:
             return expr
         if expr.kind is not Kind.CONSTANT:
-            return self.report(at, Code.TYPE, f"{what} must be a number or a param, the same on every bar.")
+            more = advice_for("highest_since_entry", ()) * (BARS_HELD in walk([expr]) and "length" in what)
+            return self.report(at, Code.TYPE, f"{what} must be a number or a param, the same on every bar.{more}")
         self.count_operands(sum(len(node.args) for node in walk([expr])), at)
         self.constraints.append(Constraint(expr, what, at.line, at.column, **limits))
         return expr
@@ -194,15 +196,22 @@ class _Parser:
                 return True
         return False
 
-    def close(self, bracket: str) -> None:
+    def close(self, bracket: str, usage: str = "") -> None:
         if not self.take(bracket):
-            raise self.unexpected(f"'{bracket}'")
+            raise self.unexpected(f"'{bracket}'", usage)
 
     def unexpected(self, wanted: str, usage: str = "") -> _Unreadable:
         found = "the line ends" if self.next.kind == "end" else f"found {quoted(self.next.text)}"
         advice = f" Write '{SPELLINGS[self.next.word]}'." if self.next.word in SPELLINGS else usage
         if self.next.text == "%" and not usage:
-            advice = " '%' can only end a size or a distance. Anywhere else, write 0.02 for 2%."
+            advice = (
+                " '%' can only end a size or a distance. For a price 2% higher, multiply it by 1.02. As a ratio 2% is "
+                "0.02, but ROC is in percent already."
+            )
+        elif self.next.text == ":" and not usage:
+            advice = ' For a time of day, write SESSION("09:30-16:00"), or compare hour and minute.'
+        elif self.next.word == "r" and wanted.startswith("an operator"):
+            advice = " There is no unit R. Name the stop's distance under let, and multiply that, as in '2 * gap'."
         self.scope.report(self.next, Code.SYNTAX, f"Expected {wanted}, but {found}.{advice}")
         return _Unreadable()
 
@@ -312,7 +321,10 @@ class _Parser:
             return number(float(at.text))
         if read_form := KEYWORD_FORMS.get(at.word):
             return read_form(self, at)
-        return self.built_in(at, self.arguments() if self.take("(") else None)
+        is_call = self.take("(")
+        if is_call and self.next.text.startswith('"'):  # such as close("VIX") or request.security("VIX", ...)
+            raise self.unexpected("a number, a name or '('", advice_for("security", ()))
+        return self.built_in(at, self.arguments() if is_call else None)
 
     def higher_timeframe(self, at: Token) -> Expr:
         """The rest of `HTF("1d", x)`."""
@@ -379,7 +391,7 @@ class _Parser:
         if not self.take("("):
             return self.scope.report(at, Code.TYPE, usage.strip())
         written = self.string("two times in double quotes", usage)
-        self.close(")")
+        self.close(")", f"{usage} It follows the dataset's clock.")
         if minutes := session_minutes(written.text[1:-1]):
             return Expr(Op.CLOCK_TEST, name=session_name(*minutes))
         return self.scope.report(written, Code.TYPE, f"SESSION takes two different times on a 24-hour clock.{usage}")

@@ -20,7 +20,8 @@ Reader = Callable[[Field, Scope], Any]
 
 _DISTANCE_USAGE = " A distance is like '2%', '40 ticks' or '2 * ATR(14)'."
 _DISTANCE_INSTEAD = {"stop": "stop_loss", "stop_at": "stop_loss", "target_at": "take_profit"}
-_LEVEL_INSTEAD = {"stop_loss": "stop_at", "trailing_stop": "stop_at", "take_profit": "target_at"}
+LEVEL_INSTEAD = {"stop_loss": "stop_at", "trailing_stop": "stop_at", "take_profit": "target_at"}
+_OTHER_UNITS = ("contract", "contracts", "share", "shares", "coins", "lot", "lots")
 _TIME = re.compile(r"(\d{1,2}):([0-5]\d)(?::00)?\s*([ap]m)?", re.I | re.A)
 
 
@@ -34,7 +35,7 @@ def _expression(field: Field, tokens: list[Token], scope: Scope, usage: str = ""
     if not field.section.endswith("exit"):
         fault = f"{term} can be used only in an exit section."
     elif key not in ("condition", "stop_at", "target_at"):
-        instead = f" For a level, use {_LEVEL_INSTEAD[key]}." if key in _LEVEL_INSTEAD else ""
+        instead = f" For a level, use {LEVEL_INSTEAD[key]}." if key in LEVEL_INSTEAD else ""
         fault = f"{key} is read on the signal bar, before there is any {term}.{instead}"
     elif any(node.op not in ON_POSITION_TERMS for node in nodes):
         fault = (
@@ -65,6 +66,7 @@ def size(leveraged: bool) -> Reader:
         at, by_risk = tokens[0], sizes_by_risk(tokens)
         if not unit or (by_risk and unit != "%"):
             message = "A size is a share of equity ('50%'), a quantity ('2 units') or a loss at the stop ('risk 1%')."
+            message += " Write 'units' for contracts, shares and coins." * (tokens[-1].word in _OTHER_UNITS)
             return Amount(scope.report(at, Code.SYNTAX, message), Measure.PERCENT)
         value = _expression(field, tokens[by_risk:], scope)
         if value.kind is Kind.CONSTANT:
@@ -80,6 +82,9 @@ def size(leveraged: bool) -> Reader:
 def distance(field: Field, scope: Scope, tokens: list[Token] | None = None) -> Amount:
     """A distance from the anchor, in percent, ticks or price. It is the whole field unless `tokens` are given."""
     tokens, unit = _split_unit(tokens or field.tokens, "%", "ticks", "tick")
+    if tokens[0].word in ("true", "yes", "on") and len(tokens) == 1 and not scope.declared.resolve(tokens[0]):
+        message = f"{field.key.lower()} is not a switch.{_DISTANCE_USAGE}"
+        return Amount(scope.report(tokens[0], Code.TYPE, message), Measure.PRICE)
     value = _expression(field, tokens, scope, _DISTANCE_USAGE)
     return Amount(value, Measure.PERCENT if unit == "%" else Measure.TICKS if unit else Measure.PRICE)
 

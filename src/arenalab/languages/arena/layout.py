@@ -71,6 +71,9 @@ class Layout:
 
     `unread` has the first word of each line that an error kept from being read. That line may have defined the
     word, so later steps do not report it as unknown.
+
+    A stray is a line such as `leverage: 2` that follows the lets or an alert with no indent. The first release read it
+    as part of that section, where it did nothing. It is a root field only with `takes_strays`.
     """
 
     name: str = ""
@@ -78,15 +81,17 @@ class Layout:
     problems: Problems = field(default_factory=Problems)
     notes: list[Note] = field(default_factory=list)
     unread: set[str] = field(default_factory=set)
+    takes_strays: bool = False
+    has_strays: bool = False  # some were left in their section
 
     def section(self, name: str) -> list[Field]:
         """The fields of one section."""
         return [each for each in self.fields if each.section == name]
 
 
-def read_layout(text: str) -> Layout:
+def read_layout(text: str, takes_strays: bool = False) -> Layout:
     """Sort the lines into sections. Indentation matters only where a name could be a section or a field."""
-    layout = Layout()
+    layout = Layout(takes_strays=takes_strays)
     lines = code_lines(text, layout.problems)
     header = _HEADER.fullmatch(lines[0].text.strip()) if lines else None
     if not any(re.fullmatch(r"(short_)?entry\s*:", line.strip(), re.I) for _, line in lines):
@@ -136,6 +141,12 @@ class _Reader:
             self.add(self.section, key, value, len(body))
         elif section := self.section_opened(body, key.lower(), value, outer):
             self.section, self.heading_column, self.last_field, self.last_condition = section, self.column, None, None
+        elif (
+            self.section == _ALERT and key.lower() in NUMBERED_ROOT_FIELDS and not (outer and self.layout.takes_strays)
+        ):
+            self.layout.has_strays |= outer
+            message = f"Under alert, {key.lower()} is ignored. To set it, move it below the first line."
+            self.layout.notes.append(Note("script.line_ignored", message))
         elif key.lower() in (ROOT_FIELDS if outer else NUMBERED_ROOT_FIELDS if self.section in SECTIONS else ()):
             self.add(ROOT, key, value, len(body))
         elif self.section == _REFUSED:
@@ -143,7 +154,7 @@ class _Reader:
         elif self.section == _ALERT:
             if key.lower() in _TRADING_FIELDS:
                 self.report(f"Under alert, {key.lower()} would be ignored. Move it to the section where it applies.")
-            elif key.lower() in (*_ORDER_FIELDS, *NUMBERED_ROOT_FIELDS):  # the first release ignored these too
+            elif key.lower() in _ORDER_FIELDS:  # the first release ignored these too
                 message = f"Under alert, {key.lower()} is ignored. If it is meant to change trades, move it out."
                 self.layout.notes.append(Note("script.alert_ignored", message))
         elif found:

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
-from arenalab.core.errors import Code, quoted
+from arenalab.core.errors import Code, LabError, quoted
 from arenalab.indicators import TABLE
 from arenalab.ir.expr import Expr, Op
 from arenalab.ir.grid import unmet_constraints
@@ -14,7 +14,7 @@ from arenalab.languages.arena.expressions import INVALID, Scope, parse_expressio
 from arenalab.languages.arena.layout import ROOT, SECTIONS, Field, Layout, read_layout
 from arenalab.languages.arena.names import MAX_NAME_LENGTH, RESERVED, Names
 from arenalab.languages.arena.params import MAX_PARAMS, bind_literals, read_param
-from arenalab.languages.arena.root import read_root
+from arenalab.languages.arena.root import read_root, uses_order_forms
 from arenalab.languages.arena.sides import read_sides
 
 MAX_BYTES = 64 * 1024
@@ -33,7 +33,19 @@ def parse(text: str) -> Rule:
 
 @lru_cache(maxsize=64)
 def _parse(text: str) -> Rule:
+    """A script that the first release could have accepted keeps its meaning. In any other, strays are root fields."""
     layout = read_layout(text)
+    try:
+        rule = _rule(text, layout)
+        if not (layout.has_strays and uses_order_forms(rule)):
+            return rule
+    except LabError:
+        if not layout.has_strays:
+            raise
+    return _rule(text, read_layout(text, takes_strays=True))
+
+
+def _rule(text: str, layout: Layout) -> Rule:
     if sum(len(field.tokens) for field in layout.fields if field.section != ROOT) > MAX_TOKENS:
         message = f"A rule may have {MAX_TOKENS:,} words, numbers and symbols at most. Shorten it."
         raise script_error([Problem(1, 1, Code.SCRIPT_TOO_LARGE, message)])

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from arenalab.core.bars import plain
-from arenalab.core.notices import counted
-from arenalab.ir.expr import Expr, Kind, number
+from arenalab.ir.expr import Expr, Kind
 from arenalab.ir.position import reading_position
 from arenalab.ir.rule import Amount, Measure, Rule, Side
 from arenalab.languages.arena.expressions import PRECEDENCE
@@ -83,11 +82,15 @@ def _entering(rule: Rule, direction: str, side: Side, texts: Texts) -> list[str]
     if side.priced:
         levels = {"stop": side.stop, "limit": side.limit}
         order = ", which turns on ".join(f"a {name} order at {texts[at]}" for name, at in levels.items() if at)
-        wait = counted(1, "bar") if side.valid in (None, number(1)) else f"{texts[side.valid or number(1)]} bars"
+        wait = _bars(texts[side.valid] if side.valid else "1")
         lines.append(f"The signal places {order}. It waits {wait}, unless a new {direction} signal replaces it.")
     if side.entry_at_close:
         lines.append(f"A {direction} entry fills at the signal bar's own close.")
     return lines
+
+
+def _bars(count: str) -> str:
+    return f"{count} bar{'s' * (count != '1')}"
 
 
 def _leaving(direction: str, side: Side, hold: Expr | None, texts: Texts) -> list[str]:
@@ -100,7 +103,7 @@ def _leaving(direction: str, side: Side, hold: Expr | None, texts: Texts) -> lis
     if side.breakeven:
         exits.append(f"at the entry price, once a finished bar has gone {_amount(side.breakeven, texts)} beyond it")
     if side.timeout:
-        exits.append(f"after {texts[side.timeout]} bars")
+        exits.append(f"after {_bars(texts[side.timeout])}")
     if side.flat_at:
         exits.append(
             f"at the close of the first bar that ends at or after {clock_text(side.flat_at)} on the market's clock, "
@@ -133,5 +136,7 @@ def _leaving(direction: str, side: Side, hold: Expr | None, texts: Texts) -> lis
             else f"{name} is read again at each close, from the signal bar on, and can move either way."
         )
     if side.cooldown:
-        lines.append(f"After a {direction} position closes, entry signals are ignored for {texts[side.cooldown]} bars.")
+        lines.append(
+            f"After a {direction} position closes, entry signals are ignored for {_bars(texts[side.cooldown])}."
+        )
     return lines

@@ -3,9 +3,12 @@
 import re
 from typing import Any, NamedTuple
 
-from arenalab.core.errors import Code, LabError, Note, did_you_mean, quoted
+from arenalab.core.errors import Code, LabError, Note, quoted
 from arenalab.core.times import Timeframe
+from arenalab.ir.expr import Kind
+from arenalab.ir.rule import Rule
 from arenalab.languages.arena.expressions import MAX_NUMBER
+from arenalab.languages.arena.field_advice import field_advice
 from arenalab.languages.arena.layout import NUMBERED_ROOT_FIELDS, ROOT, ROOT_FIELDS, Field, Layout
 from arenalab.languages.arena.tokens import NUMBER
 
@@ -36,7 +39,7 @@ def read_root(layout: Layout) -> dict[str, Any]:
     for field in layout.section(ROOT):
         key, value = field.key.lower(), field.text.strip("\"'")
         if key not in ROOT_FIELDS:
-            advice = did_you_mean(key, ROOT_FIELDS) or " Put it under a section, such as 'entry:' or 'exit:'."
+            advice = field_advice(key, ROOT_FIELDS) or " Put it under a section, such as 'entry:' or 'exit:'."
             message = f"{quoted(field.key)} is not a field that can stand outside a section.{advice}"
             layout.problems.append(field.problem(message, Code.UNKNOWN_NAME))
             if key == "condition" or "=" in value:  # it may be the entry, or a param, without its section
@@ -70,7 +73,8 @@ def _claim_root_fields(layout: Layout) -> None:
     """Move to the root each line such as `leverage: 2` that follows the params or the lets and is not one of them.
 
     These words were ordinary names in the first release, so a line keeps its meaning as a name wherever it can have
-    one. No param is a plain number. A let is taken only if it is never used and stands to the left of the other lets.
+    one. No param is a plain number. A let is taken only with `takes_strays`, and only if it is never used and stands to
+    the left of the other lets.
     """
     for field in layout.fields:
         key = field.key.lower()
@@ -78,8 +82,19 @@ def _claim_root_fields(layout: Layout) -> None:
             continue
         if any(token.word == key for each in layout.fields if each.section != ROOT for token in each.tokens):
             continue
-        if field.section == "params" or any(each.column > field.column for each in layout.section("let")):
+        is_stray = any(each.column > field.column for each in layout.section("let"))
+        if field.section == "params" or (is_stray and layout.takes_strays):
             field.section = ROOT
         else:
+            layout.has_strays |= is_stray
             message = f"Under let, {key} is only a name, and nothing uses it. To set it, move it below the first line."
-            layout.notes.append(Note("script.unused", message))
+            layout.notes.append(Note("script.line_ignored", message))
+
+
+def uses_order_forms(rule: Rule) -> bool:
+    """Whether the rule has a size, a level or a root field that shows that the first release would have refused it."""
+    return (rule.leverage, rule.pyramiding, rule.max_entries_per_day) != (1, 1, None) or any(
+        any((side.levels, side.entry_at_close, side.exit_at_close, side.breakeven, side.scale_outs, side.flat_at))
+        or side.size.value.kind is not Kind.CONSTANT
+        for side in rule.sides.values()
+    )

@@ -5,15 +5,16 @@ from functools import reduce
 from typing import Any
 
 from arenalab.core.arrays import EQUAL
-from arenalab.core.errors import Code, Note, did_you_mean, quoted
+from arenalab.core.errors import Code, Note, quoted
 from arenalab.ir.expr import Expr, Op, number
 from arenalab.ir.position import reading_position
 from arenalab.ir.problems import Problem
 from arenalab.ir.rule import Amount, Measure, Side
 from arenalab.languages.arena import fields
 from arenalab.languages.arena.expressions import INVALID, Scope
+from arenalab.languages.arena.field_advice import field_advice
 from arenalab.languages.arena.fields import Reader
-from arenalab.languages.arena.layout import NUMBERED_ROOT_FIELDS, Field, Layout, closest_spelling
+from arenalab.languages.arena.layout import Field, Layout, closest_spelling
 
 MAX_SCALE_OUTS = 10
 _ENTRY_READERS: dict[str, Reader] = {
@@ -158,6 +159,4 @@ def _advice(section: str, key: str, known: tuple[str, ...]) -> str:
         return _IN_AN_EXIT[key]
     if key in _ENTRY_READERS or key in _EXIT_READERS:
         return f" It belongs in the {'entry' if key in _ENTRY_READERS else 'exit'} section."
-    if meant := closest_spelling(key, NUMBERED_ROOT_FIELDS):
-        return f" Did you mean {quoted(meant)}?"
-    return did_you_mean(key, known) or f" Its fields: {', '.join(known)}."
+    return field_advice(key, known) or f" Its fields: {', '.join(known)}."

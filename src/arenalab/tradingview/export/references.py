@@ -27,23 +27,29 @@ class _Test(NamedTuple):
     ours: str
 
 
-def spec_of_reference(spec: ExportSpec, name: str) -> ExportSpec:
-    """The export as the code inside a request sees it. It refuses a reference that Pine cannot pair as the Lab does."""
-    other = spec.references[name].bars
-    ours, theirs = spec.timeframe, other.timeframe
-    fault = None
+def unpaired(name: str, ours: Timeframe) -> LabError | None:
+    """Why Pine cannot pair the bars of a reference with the chart's as the Lab does, or None if it can."""
+    theirs = Timeframe.parse(name.rpartition(":")[2])
     if max(ours, theirs).seconds > DAY:
         fault = "TradingView dates weekly and monthly bars in its own way."
         hint = 'Use daily bars for both, as in ON("VIX:1d", HTF("1w", x)).'
     elif theirs < ours and (not ours.intraday or ours.seconds % theirs.seconds):
         fault = f"Pine cannot pick the bar of {name} that a {ours} bar reads."
         hint = f"Read a dataset with {ours} bars."
-    if fault:
-        raise LabError(Code.INVALID_ARGUMENT, f'ON("{name}", ...) cannot be exported on {ours} bars. {fault}', hint)
+    else:
+        return None
+    return LabError(Code.INVALID_ARGUMENT, f'ON("{name}", ...) cannot be exported on {ours} bars. {fault}', hint)
+
+
+def spec_of_reference(spec: ExportSpec, name: str) -> ExportSpec:
+    """The export as the code inside a request sees it. It refuses a reference that Pine cannot pair as the Lab does."""
+    other = spec.references[name].bars
+    if error := unpaired(name, spec.timeframe):
+        raise error
     return replace(
         spec,
         rule=Rule("", None, None),
-        timeframe=theirs,
+        timeframe=other.timeframe,
         first=int(other.time[0]),
         timezone=other.timezone,
         day_starts=other.day_starts,

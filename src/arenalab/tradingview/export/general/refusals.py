@@ -1,7 +1,10 @@
 """The combinations of order forms that Pine cannot say."""
 
-from arenalab.core.errors import Code, LabError
+from arenalab.core.errors import Code, LabError, Note
+from arenalab.core.times import Timeframe
+from arenalab.ir.expr import reference_names
 from arenalab.ir.rule import Rule, Side
+from arenalab.tradingview.export.references import unpaired
 
 
 def exits_at_levels(side: Side) -> bool:
@@ -12,6 +15,19 @@ def exits_at_levels(side: Side) -> bool:
 def enters_at_close(rule: Rule) -> bool:
     """Whether the rule's Pine needs `process_orders_on_close`."""
     return any(side.entry_at_close for side in rule.sides.values())
+
+
+def export_warnings(rule: Rule, timeframe: Timeframe | None) -> list[Note]:
+    """A warning if the rule's export would be refused. `timeframe` is that of the traded bars, where it is known."""
+    if rule.language == "pine":
+        return []
+    names = reference_names(rule.expressions())
+    errors = [refusal(rule), *(unpaired(name, timeframe) for name in names if timeframe)]
+    return [
+        Note("script.not_exportable", f"The rule can be judged, but not exported. {each.message} {each.hint}")
+        for each in errors
+        if each
+    ][:1]
 
 
 def refusal(rule: Rule) -> LabError | None:
