@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import empyrical
 import numpy as np
@@ -11,9 +12,12 @@ import pytest
 from arenalab import Lab
 from arenalab.api import equity_csv
 from arenalab.api.results import MAX_CHARACTERS
+from arenalab.core.bars import Costs
 from arenalab.core.times import iso
+from arenalab.judge.trade_table import TradeTable
 from arenalab.stats.bootstrap import drawdowns_in_order
 from arenalab.stats.metrics import drawdowns
+from tests.support.bars import candles
 from tests.support.markets import FOLLOW, backtest, bring, codes, market, owner, part, prove, scaled, script, trades
 
 GUARDED = script("close > EMA(15)", "close < EMA(30)", "stop_loss: 1.5%", "take_profit: 3%")
@@ -74,6 +78,18 @@ def test_excursions_and_positions_match_a_walk_over_the_bars(lab, text):
         )
         positions[first:end] += sign * float(row["qty"])
     assert equity_of(result).position.tolist() == pytest.approx(positions.tolist())
+
+
+@pytest.mark.parametrize(
+    ("side", "price", "worst"),
+    [("long", 98, 95 / 98 - 1), ("short", 102, 1 - 105 / 102), ("long", 99, 0), ("long", 102, 99 / 102 - 1)],
+)
+def test_only_a_limit_entry_is_sure_to_see_the_worst_price_of_its_bar(side, price, worst):
+    bars = candles((100, 105, 95, 99), 99)
+    trade = SimpleNamespace(side=side, entry_price=price, exit_price=99, exit_reason="timeout")
+    table = TradeTable([trade], Costs(0, 0, 0.01, 1))
+    table.measure_excursions(bars, np.array([0]), np.array([1]))
+    assert table.excursions[0, 1] == pytest.approx(worst)
 
 
 @pytest.mark.parametrize("scale", [1e-5, 1, 9999.5, 1e8, 1e10, 1e200, -1e4])

@@ -68,9 +68,15 @@ class TradeTable:
 
         A bar does not say when its high and low came, so only prices that the trade is sure to have seen count. Those
         are the open and the exit price of its last bar, and only the close of its first, unless it entered at the open.
+        A limit order fills on the way to its bar's worst price, so that counts too.
         """
         high, low = np.maximum(self.entry_prices, self.exit_prices), np.minimum(self.entry_prices, self.exit_prices)
-        at_open = np.abs(self.entry_prices - bars.open[entries]) < (self.costs.slippage_ticks + 0.51) * self.costs.tick
+        slip = (self.costs.slippage_ticks + 0.51) * self.costs.tick
+        at_open, at_close = (np.abs(self.entry_prices - prices[entries]) < slip for prices in (bars.open, bars.close))
+        at_limit = ~at_close & ((self.entry_prices < bars.open[entries]) == self.is_long)
+        past_its_bar = (exits > entries) | ~self.is_closed
+        np.minimum(low, bars.low[entries], out=low, where=at_limit & past_its_bar & self.is_long)
+        np.maximum(high, bars.high[entries], out=high, where=at_limit & past_its_bar & ~self.is_long)
         starts = entries + ~at_open  # of the bars that it held whole
         spans = np.column_stack([np.minimum(starts, exits), exits]).ravel()
         for reached, prices, outer in ((high, bars.high, np.maximum), (low, bars.low, np.minimum)):
