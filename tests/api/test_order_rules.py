@@ -108,6 +108,7 @@ def test_the_search_mutates_such_rules_into_valid_scripts():
         (" stop: IF(minute == 0, high + 1 ticks, open)\nexit:\n timeout: 3", {}, set()),
         (" size: (150 + hour)%", {}, {"run.size_capped"}),
         (" size: (hour)%", {}, set()),
+        (" size: (hour / 20)%", {}, {"run.tiny_size"}),
         ("exit:\n timeout: 3\n flat_at: 21:30", {}, {"run.flat_at", "run.exit_never_fired"}),
     ],
 )

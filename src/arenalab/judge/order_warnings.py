@@ -17,7 +17,7 @@ from arenalab.ir.position import reading_position
 from arenalab.ir.rule import Measure, Side
 from arenalab.judge.pine.warnings import market_warnings
 from arenalab.judge.results import MarketRun
-from arenalab.judge.signal_warnings import capped_sizes, wrong_sides
+from arenalab.judge.signal_warnings import odd_sizes, wrong_sides
 from arenalab.languages.arena.readback import describe, let_names
 from arenalab.languages.arena.readback_orders import clock_text
 from arenalab.passes.lower import first_late_open
@@ -30,7 +30,7 @@ def order_warnings(run: MarketRun) -> list[Note]:
     """The warnings for a run on one market."""
     if run.rule.language == "pine":
         return [*market_warnings(run), *_unspent(run), *_margin(run)]
-    kinds = (wrong_sides, capped_sizes, _leverage, _unspent, _idle_exits, _next_session, _early_days, _margin)
+    kinds = (wrong_sides, odd_sizes, _leverage, _unspent, _idle_exits, _next_session, _early_days, _margin)
     return [note for kind in kinds for note in kind(run)]
 
 

@@ -1,4 +1,4 @@
-"""Warnings from what a run's entry signals asked for: levels on the wrong side of the market, and capped sizes."""
+"""Warnings from what a run's entry signals asked for: levels on the wrong side of the market, and odd sizes."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,7 @@ from arenalab.passes.lint_orders import WAY_OF_LEVEL, wrong_side_text
 
 _NEARLY_ALL = 0.9
 _FEWEST_SIGNALS = 5
+_TINY_PERCENT = 2
 
 
 def _on_signal_bars(run: MarketRun, side: Side, values: list[Expr]) -> list[Floats]:
@@ -53,8 +54,8 @@ def _replaced(expr: Expr, parts: dict[Expr, Expr]) -> Expr:
     return rewrite(expr, lambda node: parts.get(node, node))
 
 
-def capped_sizes(run: MarketRun) -> Iterator[Note]:
-    """A size that varies, but mostly above the cap, is in effect a fixed one."""
+def odd_sizes(run: MarketRun) -> Iterator[Note]:
+    """A size that varies, but mostly above the cap, is in effect a fixed one. A tiny one was meant as a ratio."""
     cap = 100 * run.rule.leverage
     for direction, side in run.rule.sides.items():
         if side.size.measure is Measure.PERCENT and side.size.value.kind is not Kind.CONSTANT:
@@ -64,4 +65,10 @@ def capped_sizes(run: MarketRun) -> Iterator[Note]:
                     "run.size_capped",
                     f"{share:.0%} of {direction} signals asked for more than the cap of {plain(cap)}% of equity (the "
                     f"median was {np.nanmedian(asked):,.0f}%). Lower the size, or raise the cap with 'leverage: N'.",
+                )
+            elif _share_above_zero(_TINY_PERCENT - asked) > 0.5:
+                yield Note(
+                    "run.tiny_size",
+                    f"The median {direction} signal asked for {np.nanmedian(asked):.2g}% of equity. If the size is a "
+                    "ratio, in which 1 is all of it, multiply it by 100. ROC is in percent already.",
                 )

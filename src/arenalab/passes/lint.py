@@ -10,12 +10,13 @@ from arenalab.core.errors import Note, quoted
 from arenalab.core.times import Timeframe
 from arenalab.indicators import TABLE
 from arenalab.ir.arithmetic import constant
-from arenalab.ir.expr import CLOCK, MIRRORED, Expr, Kind, Op, record, walk
+from arenalab.ir.expr import CLOCK, MIRRORED, Expr, Kind, Op, record, reference_names, walk
 from arenalab.ir.fingerprint import bind
 from arenalab.ir.grid import MAX_VARIANTS
 from arenalab.ir.rule import Measure, Rule
 from arenalab.languages.arena.fields import LEVEL_INSTEAD
 from arenalab.languages.arena.readback import describe
+from arenalab.passes.lint_clock import clock_notes
 from arenalab.passes.lint_orders import WAY_OF_LEVEL, order_notes
 from arenalab.passes.scale import absolute_comparisons, is_in_price_units, share_of_price
 
@@ -76,6 +77,7 @@ def warnings(rule: Rule) -> list[Note]:
         _suspect_distances(rule),
         _suspect_levels(rule),
         *order_notes(rule),
+        clock_notes(rule),
         _unused_params(rule),
         _absolute_levels(rule),
         _single_dates(rule),
@@ -100,11 +102,26 @@ def _htf_too_short(rule: Rule) -> Iterator[Note]:
 
 def _absolute_levels(rule: Rule) -> Iterator[Note]:
     for node in absolute_comparisons(rule, levels_only=True):
+        if _compares_two_markets(node):
+            message = (
+                f"{_shown(node)} compares the prices of two markets, since all outside ON reads the traded one. Put "
+                'the whole comparison inside, as in ON("BTC:1d", close > SMA(200)), or compare changes such as ROC(20).'
+            )
+            yield Note("script.absolute_level", message)
+            continue
         message = (
             f"{_shown(node)} uses an absolute level. Such a level may have been chosen with knowledge of what the "
             "market did later. Compare with a relative level instead, such as a moving average."
         )
         yield Note("script.absolute_level", message)
+
+
+def _compares_two_markets(node: Expr) -> bool:
+    """Whether one side is wholly another market's, and the other reads only the traded one."""
+    return any(
+        theirs.op is Op.ON and ours.kind is Kind.SERIES and not reference_names([ours])
+        for theirs, ours in (node.args, node.args[::-1])
+    )
 
 
 def _single_dates(rule: Rule) -> Iterator[Note]:

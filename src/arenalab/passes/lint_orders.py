@@ -129,7 +129,7 @@ def _has_only_parts(side: Side, values: Mapping[str, float]) -> bool:
 
 
 def _never_closed(rule: Rule) -> Iterator[Note]:
-    if len(rule.sides) == 1 and _has_only_parts(*rule.sides.values(), rule.defaults):
+    if len(rule.sides) == 1 and all(_has_only_parts(side, rule.defaults) for side in rule.sides.values()):
         yield Note(
             "script.no_exit",
             "scale_out and breakeven act only after a gain, and the rule has no other exit, so a position may stay "

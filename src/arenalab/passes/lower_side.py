@@ -5,6 +5,7 @@ those units a short reads like a long: higher is better, and the stop is below.
 """
 
 import math
+from typing import Literal
 
 from arenalab.ir.expr import Expr, Kind, Op, column, joined, number
 from arenalab.ir.position import reading_position
@@ -18,7 +19,7 @@ _TARGETS = (Reason.TAKE_PROFIT, Reason.TARGET_AT)
 _IDS_PER_SIDE = 100  # its entry, its stop and target, and then its scale-outs
 
 
-def order_kind(side: Side) -> str | None:
+def order_kind(side: Side) -> Literal["limit", "stop"] | None:
     """`limit` or `stop`, if the side's entry order has that one level."""
     return None if bool(side.limit) == bool(side.stop) else "limit" if side.limit else "stop"
 

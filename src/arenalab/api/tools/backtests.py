@@ -365,7 +365,15 @@ def _common_fields(
 @lru_cache(maxsize=32)  # a script is run many times, and checking it takes a fifth of a short backtest
 def _script_notes(script: str) -> tuple[Note, ...]:
     """Those of validation's warnings that a run's figures and own warnings would not reveal."""
-    kinds = ("absolute_level", "line_ignored", "not_mirrored", "no_effect", "price_as_distance", "distance_as_price")
+    kinds = (
+        "absolute_level",
+        "clock",
+        "line_ignored",
+        "not_mirrored",
+        "no_effect",
+        "price_as_distance",
+        "distance_as_price",
+    )
     return tuple(note for note in lint.warnings(parse(script)) if note.code.removeprefix("script.") in kinds)[:3]
 
 

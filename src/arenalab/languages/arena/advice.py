@@ -67,6 +67,8 @@ _SAME = by_name({
     "bars_since_entry bars_in_trade bars_in_position": "bars_held",
     "day_high session_high today_high hod": "HIGHEST_SINCE(new_day, high)",
     "day_low session_low today_low lod": "LOWEST_SINCE(new_day, low)",
+    "pdh": 'HTF("1d", high)',
+    "pdl": 'HTF("1d", low)',
     "day_open session_open today_open": "VALUEWHEN(new_day, open)",
     "ha_close": "ohlc4",
     "day": "dayofmonth",
@@ -90,6 +92,11 @@ _CLOSEST = by_name({
     ),
     "weekday dow": "The closest is dayofweek, in which Sunday is 1 and Monday is 2.",
     "monday tuesday wednesday thursday friday saturday sunday": "dayofweek is a number: Sunday is 1 and Friday is 6.",
+    "january february march april june july august september october november december jan feb apr oct nov dec": (
+        "month is a number: January is 1 and December is 12."
+    ),
+    "trading_day trading_day_of_month tdom tdm": "On daily bars, the closest is BARSSINCE(month != month[1]) + 1.",
+    "breakeven": "To move the stop to the entry price after a gain, add the line 'breakeven: 1%' to the exit section.",
     "is_month_end month_end is_month_start month_start last_day_of_month first_day_of_month days_to_month_end": (
         "The closest is 'weekdays_left == 0', the month's last weekday, and 'month != month[1]', its first bar."
     ),

@@ -44,6 +44,7 @@ MAX_OPERANDS = 10_000
 MAX_CALLS = 500
 MAX_REFERENCES = 8
 MAX_NUMBER = 1e15
+_PRICE_UNITS = ("point", "points", "pts", "pip", "pips")
 INVALID = Expr(Op.INVALID)
 PRECEDENCE = {
     Op.OR: 1,
@@ -210,6 +211,10 @@ class _Parser:
             )
         elif self.next.text == ":" and not usage:
             advice = ' For a time of day, write SESSION("09:30-16:00"), or compare hour and minute.'
+        elif self.next.word in _PRICE_UNITS and wanted.startswith("an operator"):
+            advice = " A plain number is in points of price, so 20 pips are 0.0020. The other units are % and ticks."
+        elif self.next.text == "$":
+            advice = " There are no amounts of money. To limit a trade's loss, write 'size: risk 1%' and a stop_loss."
         elif self.next.word == "r" and wanted.startswith("an operator"):
             advice = " There is no unit R. Name the stop's distance under let, and multiply that, as in '2 * gap'."
         self.scope.report(self.next, Code.SYNTAX, f"Expected {wanted}, but {found}.{advice}")

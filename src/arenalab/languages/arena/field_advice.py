@@ -20,6 +20,17 @@ _ANYWHERE = by_name({
     "order type order_type price entry_price": (
         "An entry fills at the next open. For a level, write 'limit: PRICE' or 'stop: PRICE' in the entry section."
     ),
+    "limit_price buy_limit sell_limit": "Write 'limit: PRICE' in the entry section.",
+    "stop_price buy_stop sell_stop": (
+        "To enter at a level, write 'stop: PRICE' in the entry section. To leave at one, 'stop_at: PRICE' in exit."
+    ),
+    "max_daily_loss daily_loss_limit daily_stop max_loss max_drawdown": (
+        "A rule cannot read the account. The closest is 'size: risk 1%' with 'max_entries_per_day: 2'."
+    ),
+    "trail_start trail_after trail_activation trailing_activation trail_offset": (
+        "A trailing_stop starts at the entry. The closest to a later start is 'breakeven: 1%' beside it."
+    ),
+    "rebalance": "A size is read once, at the entry. To read it again, add 'timeout: 20 bars' to the exit section.",
     "expires expiry expire good_for cancel_after time_in_force tif": "Write 'valid: N bars' in the entry section.",
     "at on_close moc execute execution": "To trade at the signal bar's close, write 'fill: close'.",
     "qty quantity contracts shares position_size risk": "Write 'size: 50%', 'size: 2 units' or 'size: risk 1%'.",

@@ -22,6 +22,7 @@ _DISTANCE_USAGE = " A distance is like '2%', '40 ticks' or '2 * ATR(14)'."
 _DISTANCE_INSTEAD = {"stop": "stop_loss", "stop_at": "stop_loss", "target_at": "take_profit"}
 LEVEL_INSTEAD = {"stop_loss": "stop_at", "trailing_stop": "stop_at", "take_profit": "target_at"}
 _OTHER_UNITS = ("contract", "contracts", "share", "shares", "coins", "lot", "lots")
+_MONEY = ("$", "usd", "usdt", "dollars", "eur", "cash")
 _TIME = re.compile(r"(\d{1,2}):([0-5]\d)(?::00)?\s*([ap]m)?", re.I | re.A)
 
 
@@ -35,7 +36,7 @@ def _expression(field: Field, tokens: list[Token], scope: Scope, usage: str = ""
     if not field.section.endswith("exit"):
         fault = f"{term} can be used only in an exit section."
     elif key not in ("condition", "stop_at", "target_at"):
-        instead = f" For a level, use {LEVEL_INSTEAD[key]}." if key in LEVEL_INSTEAD else ""
+        instead = f" For a level, use {LEVEL_INSTEAD[key]}." if key in LEVEL_INSTEAD else usage
         fault = f"{key} is read on the signal bar, before there is any {term}.{instead}"
     elif any(node.op not in ON_POSITION_TERMS for node in nodes):
         fault = (
@@ -67,6 +68,8 @@ def size(leveraged: bool) -> Reader:
         if not unit or (by_risk and unit != "%"):
             message = "A size is a share of equity ('50%'), a quantity ('2 units') or a loss at the stop ('risk 1%')."
             message += " Write 'units' for contracts, shares and coins." * (tokens[-1].word in _OTHER_UNITS)
+            is_money = any(token.word in _MONEY for token in (at, tokens[-1]))
+            message += " For an amount of money, write '(5000 / close) units'." * is_money
             return Amount(scope.report(at, Code.SYNTAX, message), Measure.PERCENT)
         value = _expression(field, tokens[by_risk:], scope)
         if value.kind is Kind.CONSTANT:
@@ -125,6 +128,9 @@ def bars(fewest: int, what: str) -> Reader:
 
     def read(field: Field, scope: Scope) -> Expr:
         tokens, _ = _split_unit(field.tokens, "bars", "bar")
+        if tokens[0].word == "day" and len(tokens) == 1 and not scope.declared.resolve(tokens[0]):
+            message = "It counts bars, as in '12 bars'. 'flat_at: 15:55' ends the day's orders and positions."
+            return scope.report(tokens[0], Code.TYPE, message)
         count = parse_expression(tokens, scope, " It counts bars, as in '12 bars'.")
         return scope.expect_constant(count, tokens[0], what, low=fewest, high=MAX_BARS, whole=True)
 

@@ -27,7 +27,7 @@ ORIGINAL_KEYS = frozenset((
 ))  # fmt: skip
 _TRADING_FIELDS = ("size", "stop_loss", "take_profit", "trailing_stop", "arm", "timeout", "signal_exit")
 _ORDER_FIELDS = ("limit", "stop", "valid", "fill", "stop_at", "target_at", "breakeven", "scale_out", "flat_at")
-_FIELDS = ("condition", "cooldown", *_TRADING_FIELDS, *_ORDER_FIELDS)
+FIELDS = ("condition", "cooldown", *_TRADING_FIELDS, *_ORDER_FIELDS)
 _CONTINUING_WORDS = ("and", "or", "crosses", "+", "*", "/", ",", "<", "<=", ">", ">=", "==", "!=")
 _BRACKETS = {"(": 1, "[": 1, ")": -1, "]": -1}
 
@@ -187,7 +187,7 @@ class _Reader:
             message = f"The {refused[1].lower()} section needs a closed service and cannot run here. Remove it."
             self.report(message, Code.UNSUPPORTED_SECTION)
             return _REFUSED
-        if not (outer and title and body.endswith(":")) or key in (*ROOT_FIELDS, *_FIELDS):
+        if not (outer and title and body.endswith(":")) or key in (*ROOT_FIELDS, *FIELDS):
             return None
         meant = closest_spelling(title, SECTIONS)
         if (
@@ -208,7 +208,7 @@ class _Reader:
         self.last_field = Field(section, key, self.line, self.column)
         self.last_field.extend(value, tokenize(value, self.line, self.column + length - len(value)))
         self.layout.fields.append(self.last_field)
-        if section == "let" or key.lower() not in (*ROOT_FIELDS, *_FIELDS[1:]):  # a misspelt `condition` too
+        if section == "let" or key.lower() not in (*ROOT_FIELDS, *FIELDS[1:]):  # a misspelt `condition` too
             self.last_condition = self.last_field
 
     def continue_field(self, body: str) -> None:

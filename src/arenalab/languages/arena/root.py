@@ -9,7 +9,15 @@ from arenalab.ir.expr import Kind
 from arenalab.ir.rule import Rule
 from arenalab.languages.arena.expressions import MAX_NUMBER
 from arenalab.languages.arena.field_advice import field_advice
-from arenalab.languages.arena.layout import NUMBERED_ROOT_FIELDS, ROOT, ROOT_FIELDS, Field, Layout
+from arenalab.languages.arena.layout import (
+    FIELDS,
+    NUMBERED_ROOT_FIELDS,
+    ROOT,
+    ROOT_FIELDS,
+    Field,
+    Layout,
+    closest_spelling,
+)
 from arenalab.languages.arena.tokens import NUMBER
 
 MAX_LEVERAGE, MAX_PYRAMIDING, MAX_ENTRIES_PER_DAY = 200, 100, 100_000
@@ -39,7 +47,7 @@ def read_root(layout: Layout) -> dict[str, Any]:
     for field in layout.section(ROOT):
         key, value = field.key.lower(), field.text.strip("\"'")
         if key not in ROOT_FIELDS:
-            advice = field_advice(key, ROOT_FIELDS) or " Put it under a section, such as 'entry:' or 'exit:'."
+            advice = field_advice(key, ROOT_FIELDS) or _where_it_belongs(key, value)
             message = f"{quoted(field.key)} is not a field that can stand outside a section.{advice}"
             layout.problems.append(field.problem(message, Code.UNKNOWN_NAME))
             if key == "condition" or "=" in value:  # it may be the entry, or a param, without its section
@@ -67,6 +75,13 @@ def _number(field: Field) -> float | None:
     if len(text) > 40 or not re.fullmatch(NUMBER, text) or not low <= (value := float(text)) <= high:
         return None
     return value if not whole else int(value) if value.is_integer() else None
+
+
+def _where_it_belongs(key: str, value: str) -> str:
+    if key in FIELDS or closest_spelling(key, FIELDS):
+        return " Put it under a section, such as 'entry:' or 'exit:'."
+    section = "params" if "min=" in value.lower().replace(" ", "") else "let"
+    return f" No section has such a field either. If it is a name of your own, put it under '{section}:'."
 
 
 def _claim_root_fields(layout: Layout) -> None:

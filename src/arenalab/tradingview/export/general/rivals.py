@@ -54,7 +54,8 @@ def rival_lines(long: Side, short: Side) -> Iterator[str]:
         ("long", long, "short", 1, short_stop, short_limit),
         ("short", short, "long", -1, long_stop, long_limit),
     ):
-        waits, (plus, minus) = [] if side.stop and side.limit else None, "+-"[::way]
+        waits: list[str] | None = [] if side.stop and side.limit else None
+        plus, minus = ("+", "-") if way > 0 else ("-", "+")
         for kind, rival, edge, tighter in (
             ("Stop", other_stop, f"{other}Stop {plus} TICK", way),
             ("Limit", other_limit, f"{other}Limit {minus} TICK", -way),
