@@ -132,6 +132,8 @@ def test_a_longer_one_offers_an_export_that_fits_and_is_compared_with_that_run(l
         prove(lab, script("close > EMA(15)").replace("entry:", "entry:\n    size: 0.01 units"))["proof_id"]
     )
     (offer,) = whole.next
+    (on_plans,) = [step for step in whole.steps if "free plan" in step]
+    assert on_plans.count("free plan") == 1 and "shorter export" in on_plans
     export = lab.export_sandbox_pine(**offer.arguments)
     assert (
         whole.bars_needed > 5000 >= export.bars_needed and export.judged and export.first_bar >= iso(bars.time[-5000])
@@ -144,4 +146,4 @@ def test_a_longer_one_offers_an_export_that_fits_and_is_compared_with_that_run(l
 def test_no_export_is_offered_on_bars_that_are_still_sealed(lab):
     bring(lab, recent(20_000))
     export = lab.export_sandbox_pine(script=FOLLOW, dataset="X")
-    assert "export_sandbox_pine" not in [call.tool for call in export.next] and "sealed" in export.steps[-1]
+    assert "export_sandbox_pine" not in [call.tool for call in export.next] and "sealed" in export.steps[1]

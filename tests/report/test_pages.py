@@ -1,11 +1,15 @@
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
+from arenalab.core.times import parse_time
 from arenalab.judge import store
 from arenalab.languages.arena.parser import parse
 from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
 from arenalab.report.research_page import SessionSummary, research_page
+from arenalab.report.svg_layout import round_times
 from tests.support.markets import FOLLOW, bring, market, owner, prove, script
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
@@ -24,6 +28,7 @@ def test_the_proof_report_opens_offline_with_the_verdict_first(lab, page):
     assert page.locator("#reasons li").all_text_contents() == proof["reasons"]
     assert page.locator("#equity polyline").count() == 4 and page.locator("rect.sealed").bounding_box()["width"] > 200
     assert page.locator("#gates td.passed").count() == 14 and page.locator(".heat td").count() == 256
+    assert page.locator(".heat .chosen").get_attribute("title").endswith(f" {page.inner_text('.heat .chosen')}")
     assert (
         page.locator(".heat .chosen")
         .get_attribute("title")
@@ -80,3 +85,18 @@ def test_a_tree_of_ten_thousand_nodes_stays_readable(lab, page, tmp_path):
     assert shown < 40 and page.locator("#tree .best").is_visible()
     page.locator(".more").first.click()
     assert shown < page.locator(".node").count() <= shown + 12
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "labels"),
+    [
+        ("2000-03-01", "2009-04-07", ["2002", "2004", "2006", "2008"]),
+        ("1900-01-01", "2020-01-01", ["1900", "1920", "1940", "1960", "1980", "2000"]),
+        ("2024-10-19", "2025-08-07", ["2024-11", "2025-01", "2025-03", "2025-05", "2025-07"]),
+        ("2024-01-01T09:30", "2024-01-01T16:00", [f"2024-01-01 {hour}:00" for hour in range(10, 16)]),
+    ],
+)
+def test_a_time_axis_is_marked_where_years_months_or_hours_begin(first, last, labels):
+    marks = round_times(parse_time(first, "first"), parse_time(last, "last"))
+    assert [label for _, label in marks] == labels
+    assert [time for time, _ in marks] == [parse_time(each + "0000-01-01"[len(each) :], "") for each in labels]

@@ -291,7 +291,8 @@ _JUDGE = {
         "Follow a judged rule on new bars, or update all followed rules.",
         "With a proof's id, it starts that rule's forward test; later proofs on its market are not blind. Alone, "
         "it fetches the newest bars of every followed rule whose data came from `arenalab data fetch`, and prints each "
-        "one's position, next orders and status. That suits a daily scheduled task. It places no order.",
+        "one's position, next orders and status. That suits a daily scheduled task: after a failed download or "
+        "recheck, or with stale bars, the exit status is 3. It places no order.",
         ("follow PROOF_ID", "follow"),
         positional=("proof_id",),
         alone="follow_all",

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError
 
+from arenalab.api.tools.daily_follow import Followed
 from arenalab.cli import options, terminal, views
 from arenalab.cli.commands import COMMANDS, GROUPS, OWNERS, Command, find_operation
 from arenalab.cli.confirmation import confirm
@@ -18,6 +19,8 @@ from arenalab.cli.options import Json
 from arenalab.core.errors import Code, Interrupted, LabError
 from arenalab.core.home import Home
 from arenalab.server import access
+
+NEEDS_ATTENTION = 3  # the exit status of a `follow` that printed its result, but met a failure or stale bars
 
 
 def _function_for(command: Command, operation: str) -> Callable[..., None]:
@@ -34,6 +37,8 @@ def _function_for(command: Command, operation: str) -> Callable[..., None]:
             terminal.print_json(result.to_json())
         else:
             views.show_result(terminal.Output(command, arguments), result)
+        if isinstance(result, Followed) and not result.ok:
+            sys.exit(NEEDS_ATTENTION)
 
     parameters = options.parameters(command, find_operation(operation))
     vars(run)["__signature__"] = inspect.Signature(parameters)

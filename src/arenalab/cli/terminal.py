@@ -17,9 +17,16 @@ from rich.text import Text
 from arenalab.cli.commands import Command
 from arenalab.cli.hints import in_command_terms
 from arenalab.core.progress import Progress
+from arenalab.core.times import short_time
 
 Row = Sequence[str | Text]
 _PIPE_WIDTH, _WIDEST_PARAGRAPH = 80, 100  # in columns
+# Quoted text, commands and the value of an option come first, so that a time in them can still be copied.
+_TIME = re.compile(
+    r"""(?<!\w)'[^'\n]*'(?!\w) | "[^"\n]*" | `[^`]*` | (?:--[\w-]+|\b[Ss]et\ \w+)(?:\ to)?\ \S+
+    | (?<![\w=])(?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)""",
+    re.VERBOSE,
+)
 
 
 def _console(stderr: bool) -> Console:
@@ -46,7 +53,7 @@ class Output:
 
     def paragraph(self, text: str, style: str = "", reword: bool = True) -> None:
         """Wrapped text. Turn `reword` off for a user's own text, in which no name may be replaced."""
-        self._block(Text(line, style) for line in self._wrap(in_command_terms(text, self.command) if reword else text))
+        self._block(Text(line, style) for line in self._wrap(self._reworded(text) if reword else text))
 
     def headline(self, text: str) -> None:
         self.paragraph(text, "bold")
@@ -59,7 +66,7 @@ class Output:
         lines = [
             Text(line)
             for number, item in enumerate(items, start=1)
-            for line in self._wrap(in_command_terms(item, self.command), f"{number:>2}. " if numbered else "  - ")
+            for line in self._wrap(self._reworded(item), f"{number:>2}. " if numbered else "  - ")
         ]
         self._block([Text(heading, style), *lines] if lines and heading else lines)
 
@@ -78,6 +85,11 @@ class Output:
     def fits(self, headings: Sequence[str], rows: Iterable[Row]) -> bool:
         """Whether a table is no wider than the terminal."""
         return all(line.cell_len <= self._console.width for line in self._table_lines(headings, rows, 0))
+
+    def _reworded(self, text: str) -> str:
+        """A message with commands for tools, and with its times written as in the tables."""
+        reworded = in_command_terms(text, self.command)
+        return _TIME.sub(lambda found: short_time(found["time"]) if found["time"] else found[0], reworded)
 
     def _table_lines(self, headings: Sequence[str], rows: Iterable[Row], text_columns: int) -> Iterator[Text]:
         table = Table(box=None, header_style="bold", pad_edge=False, padding=(0, 1))

@@ -29,6 +29,13 @@ def iso(time: int) -> str:
     return moment(time).isoformat().replace("+00:00", "Z")
 
 
+def short_time(text: str | None) -> str:
+    """An ISO 8601 time in UTC as `2020-01-31 14:00`, or as its date alone at midnight. None gives a dash."""
+    if text is None:
+        return "-"
+    return text.removesuffix("T00:00:00Z").removesuffix(":00Z").removesuffix("Z").replace("T", " ")
+
+
 def now() -> str:
     """The present time, for records."""
     return iso(int(datetime.now(UTC).timestamp()))

@@ -60,6 +60,16 @@ def colour_limit(grid: ScoreGrid, ranking: Ranking) -> float:
     return max(3.0, math.ceil(largest)) if ranking == "score" else largest or 1.0
 
 
+def has_room_for_figures(grid: ScoreGrid) -> bool:
+    """Whether the cells are few enough to show their figures."""
+    return max(map(len, grid.values)) <= 16
+
+
+def is_dark(value: float, limit: float) -> bool:
+    """Whether the colour of this figure needs white text."""
+    return abs(value) > 0.8 * limit
+
+
 def peak_reading(peak: Peak, ranking: Ranking) -> str:
     """What the shape around the best variant means."""
     figure = RANKINGS[ranking]
@@ -86,11 +96,16 @@ def heat_map(grid: ScoreGrid, chosen: Mapping[str, Setting], ranking: Ranking = 
     )
     down = [f", {label}" for label in second[0]] if second else [""]
     style = "+,.1%" if figure.unit is Unit.RETURN else ".2f"
+    has_room = has_room_for_figures(grid)
+
+    def cell(where: str, shade: int, score: float) -> str:
+        text, colour = f"{score:{style}}", f"background:{_COLOURS[shade]}"
+        if has_room:
+            colour += f";color:{'#fff' if is_dark(score, limit) else '#1b2430'}"
+        return f'<td style="{colour}" title="{where}: {figure.short} {text}">{text * has_room}</td>'
+
     cells = [
-        [
-            f'<td style="background:{_COLOURS[shade]}" title="{column}{row}: {figure.short} {score:{style}}"></td>'
-            for column, shade, score in zip(across, row_shades, row_scores, strict=True)
-        ]
+        [cell(column + row, shade, score) for column, shade, score in zip(across, row_shades, row_scores, strict=True)]
         for row, row_shades, row_scores in zip(down, shades, scores.tolist(), strict=True)
     ]
     x, y = chosen_cell(grid, chosen)

@@ -78,7 +78,7 @@ def _draw_curves(equity: Axes, underwater: Axes, stages: Sequence[Stage]) -> Non
         underwater.fill_between(time, -np.minimum(stage.underwater, 1), color=_LOSS, alpha=0.6, linewidth=0)
         if not is_first:
             equity.axvspan(time[0], time[-1], color=_SEAL, zorder=0, label="sealed period, from 1x again")
-    equity.set(title="Equity as a multiple of the capital", yscale="log")
+    equity.set(title="Equity as a multiple of the capital, on a logarithmic scale", yscale="log")
     low, high = np.log10(equity.get_ylim())
     equity.set_ylim(top=10 ** (high + 0.1 * (high - low)))  # room for the legend
     multiples = round_multiples(low, high)
@@ -187,6 +187,10 @@ def heat_picture(title: str, grid: ScoreGrid, chosen: Mapping[str, float], ranki
         _heading(figure, title, heat_map.peak_reading(grid.peak, ranking) if grid.peak else "", height)
         axes = figure.add_axes((0.07, 56 / height, 0.92, 1 - 166 / height))
         image = axes.imshow(np.array(grid.scores).T, _COLOUR_MAP, vmin=-limit, vmax=limit, aspect="auto")
+        if heat_map.has_room_for_figures(grid):
+            for (x, y), value in np.ndenumerate(grid.scores):
+                ink = "white" if heat_map.is_dark(value, limit) else _INK
+                axes.text(x, y, in_unit(float(value), shown.unit), ha="center", va="center", size=9, color=ink)
         x, y = heat_map.chosen_cell(grid, chosen)
         axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, edgecolor=_INK, linewidth=2.5, clip_on=False))
         axes.set(title=f"Estimated {shown.label} of each variant; the best is outlined", yticks=[])

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from arenalab.core.arrays import Floats
-from arenalab.core.times import DAY, iso
 from arenalab.judge.sheet import Breakdown
 from arenalab.report.tear_sheet import Stage
 
@@ -16,6 +15,13 @@ WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 940, 360, 64, 930, 12, 326
 SHORT_HEIGHT, SHORT_BOTTOM = 160, 130
 LOWEST_MULTIPLE = 1e-3  # of the capital; a logarithmic scale cannot show an empty account
 _FINE = 10  # point lists are in tenths of a unit, since whole numbers are quick to write; the class `fine` scales them
+_CALENDAR_STEPS = {
+    "m": (1, 2, 5, 15, 30),
+    "h": (1, 3, 6, 12),
+    "D": (1, 2, 4, 7, 14),
+    "M": (1, 2, 3, 6),
+    "Y": (1, 2, 5, 10, 20, 50),
+}
 
 
 class AxisTick(NamedTuple):
@@ -72,9 +78,7 @@ def equity_chart(stages: Sequence[Stage], has_seal: bool) -> EquityChart:
     xs = [LEFT + (np.array(curve.time) - first) * per_second for curve in curves]
     ys = [BOTTOM - (pair - low) * per_power for pair in logs]
 
-    shown = 7 if last - first > 600 * DAY else 10 if last - first > 8 * DAY else 16
-    times = (first + (last - first) * seventh // 7 for seventh in range(7))
-    x_ticks = [AxisTick(LEFT + (time - first) * per_second, iso(time)[:shown].replace("T", " ")) for time in times]
+    x_ticks = [AxisTick(LEFT + (time - first) * per_second, label) for time, label in round_times(first, last)]
     multiples = round_multiples(low, high)
     return EquityChart(
         [_points(x, y[0]) for x, y in zip(xs, ys, strict=True)],
@@ -84,6 +88,21 @@ def equity_chart(stages: Sequence[Stage], has_seal: bool) -> EquityChart:
         [AxisTick(BOTTOM - (math.log10(value) - low) * per_power, f"{value:,.6g}x") for value in multiples],
         _underwater_chart(stages, xs, x_ticks),
     )
+
+
+def round_times(first: int, last: int) -> list[tuple[int, str]]:
+    """At most 8 starts of years, months, days, hours or minutes from `first` to near `last`, each with its label."""
+    for unit, steps in _CALENDAR_STEPS.items():
+        low, high = (np.datetime64(time, "s").astype(f"datetime64[{unit}]") for time in (first - 1, last))
+        count = int((high - low).astype(np.int64))
+        if step := next((each for each in steps if count <= 8 * each), None):
+            break
+    starts = np.arange(low + 1, high + 1)
+    starts = starts[(starts.astype(np.int64) + 1970 * (unit == "Y")) % (step or count // 8 + 1) == 0]
+    labels = np.datetime_as_string(starts.astype("datetime64[m]") if unit == "h" else starts).tolist()
+    times = starts.astype("datetime64[s]").astype(np.int64).tolist()
+    room = last - (last - first) // 20  # a label is centred, and must not run past the edge
+    return [(time, label.replace("T", " ")) for time, label in zip(times, labels, strict=True) if time <= room]
 
 
 def _underwater_chart(stages: Sequence[Stage], xs: list[Floats], x_ticks: list[AxisTick]) -> UnderwaterChart:

@@ -14,7 +14,7 @@ from arenalab.core.notices import counted
 from arenalab.core.signals import Signal
 from arenalab.data import datasets
 from arenalab.judge import following, store
-from arenalab.judge.models import ForwardStatus, ProofRecord
+from arenalab.judge.models import ForwardStatus, ProofRecord, Verdict
 
 # The `origin` that each source gives its bars.
 _SOURCE = re.compile(r"(Binance) spot \S+|(Yahoo) \S+, through yfinance|(\w+) \S+, through ccxt")
@@ -26,6 +26,7 @@ class FollowedRule(BaseModel, frozen=True):
     proof_id: str
     name: str
     dataset: str
+    verdict: Verdict
     status: ForwardStatus | None = None
     e_value: float | None = None
     stale: bool = False
@@ -81,7 +82,9 @@ def _update(context: Context, names: set[str]) -> Iterator[Note]:
 
 def _rechecked(context: Context, record: ProofRecord) -> FollowedRule:
     proof = record.proof
-    rule = FollowedRule(proof_id=proof.proof_id, name=proof.name, dataset=proof.dataset, warnings=[])
+    rule = FollowedRule(
+        proof_id=proof.proof_id, name=proof.name, dataset=proof.dataset, verdict=proof.verdict, warnings=[]
+    )
     try:
         result = forward.recheck(context, proof.proof_id)
     except LabError as error:

@@ -106,9 +106,9 @@ class ExportRequest:
 
 
 class _Advice(NamedTuple):
-    """Notes to add to an export's steps, and calls to suggest in `next`."""
+    """What to say of a free plan in an export's steps, and calls to suggest in `next`."""
 
-    notes: list[Note]
+    sentences: list[str]
     calls: list[Call]
 
 
@@ -259,15 +259,14 @@ def _write_export(
     exported = replace(export_spec(dataset, run, proof), trades=tuple(run.trades), compares_sizes=proofs_sizes)
     pine = pine_source(exported)
 
-    notes, calls = _free_plan_advice(run, position, this_call, usable_start) if limited_chart else _Advice([], [])
+    advice, calls = _free_plan_advice(run, position, this_call, usable_start) if limited_chart else _Advice([], [])
+    steps = instructions.steps(exported, exported.bars + position.bars_after_run, " ".join(advice))
     if proof and not proof.seal_opened:
-        message = "The proof did not open the sealed period, so this export covers only training bars."
-        notes.append(Note("export.training_window", message))
+        steps.append("The proof did not open the sealed period, so this export covers only training bars.")
     verdict = f"with the verdict {proof.verdict}" if proof else "marked as unjudged"
     if exported.markets > 1:
         verdict += f" for its {exported.markets} markets together"
     version = run.rule.script.version if isinstance(run.rule, PineRule) else 6
-    steps = instructions.steps(exported, exported.bars + position.bars_after_run)
     return Export(
         summary=f"The Pine v{version} script for {dataset.id} is ready, {verdict}.",
         export_id=export_id,
@@ -281,7 +280,7 @@ def _write_export(
         data_fingerprint=exported.data_fingerprint,
         attempts=attempts,
         pine_file=str(write_text(context.home.exports / f"{export_id}.pine", pine)),
-        steps=[*steps, *(note.message for note in notes)],
+        steps=steps,
         warnings=instructions.limits(exported),
         pine=pine,
         next=calls or [Call.to("list_proofs")],
@@ -298,38 +297,33 @@ def _free_plan_advice(
     notes, available = [], position.bars_on_free_plan
     if position.stale:
         message = (
-            f"The dataset ends about {position.bars_after_dataset:,} bars ago, which is further back than a chart on "
-            "TradingView's free plan reaches. Import or fetch newer bars and prove the rule on them, or use a plan "
-            "with more history."
+            f"The dataset itself ends about {position.bars_after_dataset:,} bars ago. Import or fetch newer bars and "
+            "prove the rule on them, or use a plan with more history."
         )
-        notes.append(Note("export.stale_data", message))
+        notes.append(message)
     if len(run.bars) <= available:
         return _Advice(notes, [])
     warmup = int(warmups(run.rule.reads(run.bars), run.values, run.bars))
     if available - warmup < _MIN_WINDOW_BARS:
         message = (
-            f"TradingView's free plan loads only the last {instructions.FREE_PLAN_BARS:,} bars, and too few of those "
-            "belong to this run: the later ones are sealed or come after its end. Export a proof that opened the "
-            "sealed period, use a longer timeframe, or use a plan with more history."
+            "Too few of the chart's bars belong to this run: the later ones are sealed or come after its end. Export "
+            "a proof that opened the sealed period, use a longer timeframe, or use a plan with more history."
         )
-        return _Advice([*notes, Note("export.beyond_free_chart", message)], [])
+        return _Advice(notes or [message], [])
     first = len(run.bars) - available
     settling_bars = min(25 * warmup, available // 4)  # an exponential average forgets its start in about 25 lengths
     start = max(run.first, first + warmup, first + settling_bars)
     usable = usable_start(int(run.bars.time[first]), int(run.bars.time[start]))
     if usable is None:
         message = (
-            f"TradingView's free plan loads only the last {instructions.FREE_PLAN_BARS:,} bars, and on those alone the "
-            "rule does not repeat the proof's trades. Use a longer timeframe, or a plan with more history."
+            "On so few bars the rule does not repeat the proof's trades. Use a longer timeframe, or a plan with more "
+            "history."
         )
-        return _Advice([*notes, Note("export.beyond_free_chart", message)], [])
+        return _Advice(notes or [message], [])
     first_bar, start_time = iso(run.bars.time[first]), iso(usable)
-    message = (
-        "On TradingView's free plan, use the shorter export that is suggested in `next` instead. It needs only the "
-        f"bars from {first_bar} on."
-    )
+    message = f"The shorter export that is suggested in `next` needs only the bars from {first_bar} on."
     shorter = Call.to(this_call.tool, **this_call.arguments, first_bar=first_bar, start=start_time)
-    return _Advice([*notes, Note("export.shorter_offered", message)], [shorter])
+    return _Advice([*notes, message], [shorter])
 
 
 def export_spec(dataset: Dataset, run: MarketRun, proof: Proof | None) -> ExportSpec:

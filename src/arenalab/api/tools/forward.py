@@ -6,11 +6,10 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from arenalab.api.context import Context
 from arenalab.api.csv_files import write_trades
 from arenalab.api.results import Call, Result
+from arenalab.core.due_bars import next_bar_over
 from arenalab.core.errors import Code, LabError, Note
 from arenalab.core.notices import counted, percent
 from arenalab.core.signals import Signal
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
     from arenalab.judge.forward import ForwardTest
 
 STALE = "forward.stale_data"
-_RECENT_BARS = 500  # whose longest pause shows for how long the market closes
 
 
 class Recheck(Result, frozen=True):
@@ -81,7 +79,8 @@ def follow(context: Context, proof_id: str) -> Recheck:
     result = _tested(context, store.find(context.ledger, proof_id))
     return result.model_copy(
         update={
-            "summary": f"The rule is followed since {result.followed_at[:10]}, and its status is {result.status}.",
+            "summary": f"The rule is followed since {result.followed_at[:10]}: its status is {result.status}, and the "
+            f"verdict stays {result.verdict}.",
             "next": [Call.to("recheck_proof", proof_id=result.proof_id)],
         }
     )
@@ -140,7 +139,9 @@ def _reading(test: ForwardTest, evidence: float | None) -> Iterator[str]:
         yield f"Only bars from {iso(test.start.fresh)} on are evidence: the others were seen before it was followed."
     needed = f"{SUPPORTED * test.rules:,}" + f" (with {test.rules:,} rules followed)" * (test.rules > 1)
     if test.status == "failing":
-        yield "The rule shows no edge on the bars that count."
+        gained = test.fresh and test.fresh.metrics.net_return > 0
+        why = "its gain is no more than holding the market explains" if gained else "it made no profit"
+        yield f"The rule shows no edge on the bars that count: {why}."
     elif evidence is None:
         yield f"That is too little to say anything: it takes {SEALED_EVENTS} independent trades that count."
     elif test.barred:
@@ -164,13 +165,10 @@ def _warnings(context: Context, record: ProofRecord, test: ForwardTest) -> Itera
     ledger = context.ledger
     if test.recent:
         yield from seams.recheck_warnings(ledger, following.versions_read(record))
-    if stale := [name for name in following.datasets_read(record) if _is_stale(context, name)]:
-        oldest = min(signal.as_of for signal in test.signals)
-        yield Note(
-            STALE,
-            f"Newer bars of {label(stale)} should exist by now, so do not act on the signal, which is as of {oldest}. "
-            "Import or fetch them.",
-        )
+    yield from _clock_warnings(context, record, min(signal.as_of for signal in test.signals))
+    if test.status == "failing" or (record.proof.verdict == "mirage" and test.status == "waiting"):
+        why = "is failing on new bars" if test.status == "failing" else "was judged a mirage, and has no support since"
+        yield Note("forward.do_not_trade", f"This rule {why}. Its signal is for watching, so do not trade it.")
     if test.recent and (old := test.new_bars - test.bars_after_proof) > 0:
         yield Note(
             "forward.old_bars",
@@ -191,8 +189,22 @@ def _warnings(context: Context, record: ProofRecord, test: ForwardTest) -> Itera
         )
 
 
-def _is_stale(context: Context, name: str) -> bool:
-    """Whether the clock has passed the last bar by more than any recent pause between two bars."""
-    dataset = datasets.find(context.ledger, name)
-    times = dataset.times(context.ledger)[-_RECENT_BARS:]
-    return bool(time.time() > Timeframe.parse(dataset.version.timeframe).end(int(times[-1])) + np.diff(times).max())
+def _clock_warnings(context: Context, record: ProofRecord, as_of: str) -> Iterator[Note]:
+    """A warning if the bar that the signal's orders were for is over, surely or by the market's usual week."""
+    due, now = {}, time.time()
+    for name in following.datasets_read(record):
+        dataset = datasets.find(context.ledger, name)
+        timeframe, zone = Timeframe.parse(dataset.version.timeframe), dataset.version.timezone
+        due[name] = next_bar_over(dataset.times(context.ledger), timeframe, zone)
+    if stale := [name for name, over in due.items() if now > over.at_the_latest]:
+        yield Note(
+            STALE,
+            f"Newer bars of {label(stale)} should exist by now, so do not act on the signal, which is as of {as_of}. "
+            "Import or fetch them.",
+        )
+    elif late := [name for name, over in due.items() if now > over.usually]:
+        yield Note(
+            "forward.bar_due",
+            f"In a usual week {label(late)} would have a newer bar by now. Unless the market was closed, the signal "
+            f"as of {as_of} is out of date: import or fetch newer bars before you act on it.",
+        )

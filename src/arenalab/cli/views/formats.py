@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from arenalab.core.bars import further_costs, plain
+from arenalab.core.times import short_time
 from arenalab.core.units import in_unit
 from arenalab.ir.rule import setting_text
 
@@ -11,6 +12,7 @@ Fields = Mapping[str, Any]
 """A result or a part of one, as its JSON object."""
 
 number = in_unit
+time = short_time
 
 
 def counted(count: int, noun: str) -> str:
@@ -20,13 +22,6 @@ def counted(count: int, noun: str) -> str:
 def label(name: str) -> str:
     """A label for a field or a gate that has none of its own: `trades_file` becomes `Trades file`."""
     return name.replace("_", " ").capitalize()
-
-
-def time(iso: str | None) -> str:
-    """An ISO 8601 time in UTC as `2020-01-31 14:00`, or as its date alone at midnight."""
-    if iso is None:
-        return "-"
-    return iso.removesuffix("T00:00:00Z").removesuffix(":00Z").removesuffix("Z").replace("T", " ")
 
 
 def period(window: Fields) -> str:

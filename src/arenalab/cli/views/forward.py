@@ -30,7 +30,9 @@ def followed(output: Output, result: Fields) -> None:
     for rule in result["rules"]:
         evidence = "" if rule["e_value"] is None else f", with an e-value of {rule['e_value']:.3g}"
         status = f"{rule['status'] or 'not rechecked'}{evidence}{', STALE' * rule['stale']}"
-        output.paragraph(f"{rule['name']} ({rule['proof_id']}): {status}", "bold", reword=False)
+        output.paragraph(
+            f"{rule['name']} ({rule['proof_id']}, verdict {rule['verdict']}): {status}", "bold", reword=False
+        )
         for signal in rule["signals"]:
             _signal(output, signal)
         output.bullets("", (f"{note['message']} [{note['code']}]" for note in rule["warnings"]))
@@ -43,14 +45,18 @@ def _e_value(value: float | None, needed: int) -> str | None:
 def _signal(output: Output, signal: Fields) -> None:
     held = signal["position"]
     if signal["qty"]:
-        held += f" {plain(signal['qty'])}, entered at {plain(signal['entry_price'])}"
+        held += f" {plain(signal['qty'])}{_share(signal)}, entered at {plain(signal['entry_price'])}"
     orders = [_order(order) for order in signal["orders"]] or ["No order for the next bar."]
-    output.bullets(f"{signal['dataset']}, after the bar of {signal['as_of']}: {held}", orders, "")
+    output.bullets(f"{signal['dataset']}, after the bar of {formats.time(signal['as_of'])}: {held}", orders, "")
+
+
+def _share(sized: Fields) -> str:
+    return f" ({100 * sized['share']:.6g}% of the account)" if sized["share"] else ""
 
 
 def _order(order: Fields) -> str:
     levels = " and ".join(f"a {name} of {plain(order[name])}" for name in ("stop", "limit") if order[name])
-    words = [order["action"], *([plain(order["qty"])] if order["qty"] else [])]
+    words = [order["action"], *([plain(order["qty"]) + _share(order)] if order["qty"] else [])]
     words.append(f"with {levels}" if levels else "at the next open")
     when = "Once the entry has filled, " if order["after_entry"] else ""
     return f"{(when + ' '.join(words)).capitalize()} ({order['reason'].replace('_', ' ')})."

@@ -70,6 +70,8 @@ def check(
         else None,
     )
     readings = [_costs(found), _delay(run, found.delayed), _params(run, found.neighbours), _drawdown(run, found)]
+    if not any(len(leg.replay.entry_bars) for leg in run.legs):
+        readings = ["The rule made no trades, so costs, timing and drawdown say nothing.", readings[2]]
     in_all = Attempts(new=sum(each.new for each in counts), total=counts[-1].total)
     return found.model_copy(update={"readings": readings}), in_all
 
@@ -111,10 +113,9 @@ def _params(run: BacktestResult, neighbours: list[Neighbour]) -> str:
         return "Params: the script has no other setting to try."
     returns = [each.net_return for each in neighbours]
     gaining = sum(each > 0 for each in returns)
-    sentence = (
-        f"Params: it gains with {gaining} of {counted(len(returns), 'setting')} one step away, and their returns run "
-        f"from {percent(min(returns))} to {percent(max(returns))}."
-    )
+    low, high = percent(min(returns)), percent(max(returns))
+    spread = f"with a return of {low}" if low == high else f"and their returns run from {low} to {high}"
+    sentence = f"Params: it gains with {gaining} of {counted(len(returns), 'setting')} one step away, {spread}."
     depends = run.metrics.net_return > 0 and 2 * gaining <= len(returns)
     return f"{sentence} Its gain depends on the exact setting." if depends else sentence
 
@@ -122,7 +123,8 @@ def _params(run: BacktestResult, neighbours: list[Neighbour]) -> str:
 def _drawdown(run: BacktestResult, found: Robustness) -> str:
     if (spread := found.drawdown_range) is None:
         return "Drawdown: the account was wiped out."
+    plan = max(spread.high, run.metrics.max_drawdown)
     return (
         f"Drawdown: its largest was {run.metrics.max_drawdown:.1%}. With stretches of its returns drawn again at "
-        f"random, 9 runs in 10 have one between {spread.low:.1%} and {spread.high:.1%}. Plan for the higher figure."
+        f"random, 9 runs in 10 have one between {spread.low:.1%} and {spread.high:.1%}. Plan for {plan:.1%} or more."
     )

@@ -25,10 +25,11 @@ _MANY_LOOP_PASSES = 1000  # on each bar, summed over all of a rule's STDEV windo
 _LARGEST_PLAN_BARS = 40_000
 
 
-def steps(spec: ExportSpec, bars_back: int) -> list[str]:
+def steps(spec: ExportSpec, bars_back: int, advice: str = "") -> list[str]:
     """The steps from the exported text to a comparison of trades.
 
-    `bars_back` is the estimated number of bars from the export's first bar to today.
+    `bars_back` is the estimated number of bars from the export's first bar to today. `advice` says what to do if
+    a free plan's chart does not reach back so far.
     """
     costs = spec.costs
     symbol = "the symbol you want to watch" if spec.builtin else f"{spec.symbol}, from the same source as your data"
@@ -37,7 +38,7 @@ def steps(spec: ExportSpec, bars_back: int) -> list[str]:
     chart_steps = [
         f"In TradingView, open a chart of {symbol}. Pick plain candles and the {_timeframe_label(spec.timeframe)}"
         f" timeframe ({spec.timeframe}). Use the same {session} (for splits and dividends) as your data has.",
-        _history_step(spec, bars_back),
+        _history_step(spec, bars_back, advice),
         "Open the Pine Editor, replace its text with the export, and press 'Add to chart'.",
         f"Leave the strategy's Properties as the script sets them: a capital of {plain(spec.rule.capital)},"
         f"{' a margin of 0 (shown as infinite leverage),' * (not own_text)} the default currency,"
@@ -78,19 +79,21 @@ def _timeframe_label(timeframe: Timeframe) -> str:
     return next(f"{timeframe.seconds // size} {unit}" for unit, size in units.items() if timeframe.seconds % size == 0)
 
 
-def _history_step(spec: ExportSpec, bars_back: int) -> str:
+def _history_step(spec: ExportSpec, bars_back: int, advice: str) -> str:
     need = (
         f"The chart must reach back to {iso(spec.first)}, which is about {counted(bars_back, 'bar')} from today. The"
         f" exported run reads {spec.bars:,} of them."
     )
     if not spec.timeframe.intraday:
         return f"{need} Daily and longer charts show their whole history on every plan."
-    if bars_back <= FREE_PLAN_BARS:
+    if bars_back <= FREE_PLAN_BARS and not advice:
         return f"{need} A free plan's {FREE_PLAN_BARS:,} bars are enough."
     plan = "use a paid plan that holds more bars, " if bars_back <= _LARGEST_PLAN_BARS else ""
+    usual = f"Instead, {plan}export a run that starts within those bars, or use a longer timeframe."
+    outcome = "will not match" if bars_back > FREE_PLAN_BARS else "will soon stop matching"
     return (
-        f"{need} A free plan holds only about {FREE_PLAN_BARS:,} intraday bars, so there the trades will not match."
-        f" Instead, {plan}export a run that starts within the last {FREE_PLAN_BARS:,} bars, or use a longer timeframe."
+        f"{need} A free plan holds only about {FREE_PLAN_BARS:,} intraday bars, so there the trades {outcome}."
+        f" {advice or usual}"
     )
 
 
