@@ -162,6 +162,13 @@ def test_derived_bars_are_counted_from_the_sessions_open(clock):
         assert (longer.open[0], longer.close[0]) == (bars.open[0], bars.close[length // 1800 - 1])
 
 
+def test_a_first_trade_that_comes_some_minutes_late_does_not_move_the_open():
+    delays = [7, 7, 7, 7, 7, 2, 0, 11, 4, 3, 9, 1, 0, 6, 12, 5]
+    times = np.concatenate([day * DAY + 60 * np.arange(600 + late, 1020) for day, late in enumerate(delays, 19_000)])
+    bars = replace(every(market(bars=len(times)), "1m", 0), time=times)
+    assert set(longer_bars(bars, Timeframe(4 * 3600), None).time % DAY) == {10 * 3600, 14 * 3600}
+
+
 def test_derived_bars_of_a_market_that_never_closes_are_counted_from_the_start_of_its_day():
     for starts in (0, 17 * 3600):
         longer = longer_bars(replace(part(HOURLY, 0, 500), day_starts=starts), Timeframe(4 * 3600), None)

@@ -7,7 +7,8 @@ from arenalab.core.bars import Bars
 from arenalab.core.times import DAY
 
 _NIGHT = 4 * 3600  # a break this long ends a session
-_HABIT = 3  # sessions in a row that must open at one time of day
+_HABIT = 5  # sessions in a row that must open at one time of day
+_QUARTER_HOUR = 900
 
 
 def session_opens(bars: Bars) -> Ints:
@@ -22,6 +23,8 @@ def session_opens(bars: Bars) -> Ints:
     if bars.day_starts or len(firsts) < max(days / 2, _HABIT):
         return usual
     opens = bars.clock[firsts] % DAY
+    _, kinds, counts = np.unique(opens, return_inverse=True, return_counts=True)
+    opens -= opens % _QUARTER_HOUR * (counts[kinds] < len(opens) / 3)  # an auction delays the first trade by minutes
     runs = np.lib.stride_tricks.sliding_window_view(opens, _HABIT)
     habits = np.flatnonzero((runs == runs[:, :1]).all(axis=1))
     if len(habits):

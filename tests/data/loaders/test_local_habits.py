@@ -33,6 +33,14 @@ def test_six_digit_dates_that_read_two_ways_are_refused(save):
     assert_bars(read(path, date_order="dmy"), bars)
 
 
+@pytest.mark.parametrize("year", [1998, 2012, 2024])
+@pytest.mark.parametrize(("form", "order"), [("%y-%m-%d", "ymd"), ("%d%m%Y", "dmy"), ("%m%d%Y", "mdy")])
+def test_dates_that_need_their_order(save, year, form, order):
+    path = save(table(days_from(year), lambda time: time.strftime(form)))
+    assert "date_order" in refusal(path).hint
+    assert_bars(read(path, date_order=order), days_from(year))
+
+
 def test_a_year_and_a_month_in_six_digits(save):
     months = at([datetime(2010 + count // 12, count % 12 + 1, 1, tzinfo=UTC) for count in range(36)], DAYS)
     assert_bars(read(save(table(months, lambda time: f"{time:%Y%m}"))), months)
@@ -98,6 +106,11 @@ def test_days_on_which_the_market_was_halted_are_left_out(save):
 def test_the_times_of_the_high_and_low_among_the_prices(save):
     rows = [(t, o, h, "10:15", lo, "14:30", c, v) for t, o, h, lo, c, v in DAYS]
     assert_bars(read(save(table(rows, lambda time: f"{time:%Y-%m-%d}", str, header=None))), DAYS)
+
+
+def test_the_days_change_is_not_taken_for_the_volume(save):
+    rows = [(*bar[:5], round(bar[4] - bar[1], 2), bar[5]) for bar in DAYS]
+    assert_bars(read(save(table(rows, header=None))), DAYS)
 
 
 def test_letters_for_the_prices_of_each_side(save):

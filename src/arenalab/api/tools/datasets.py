@@ -48,8 +48,8 @@ Timezone = Annotated[
     ),
 ]
 DateOrder = Annotated[
-    Literal["dmy", "mdy"] | None,
-    Field(description="Whether a date such as 01/02/2024 has the day first (dmy) or the month (mdy)."),
+    Literal["dmy", "mdy", "ymd"] | None,
+    Field(description="Whether a date such as 01/02/24 has the day first (dmy), the month (mdy) or the year (ymd)."),
 ]
 Stamp = Annotated[
     Literal["open", "close"] | None,
@@ -227,7 +227,7 @@ class FileOptions:
 
     timeframe: str | None
     timezone: str | None
-    date_order: Literal["dmy", "mdy"] | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
     stamp: Literal["open", "close"] | None
     bad_rows: Literal["refuse", "drop"]
     encoding: str | None

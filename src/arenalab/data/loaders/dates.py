@@ -120,9 +120,9 @@ def read_cells(cells: Sequence[str], mark: str) -> dict[str, Floats]:
 def read_letters(cells: Letters) -> dict[str, Floats]:
     """What each cell says, in seconds, with NaN where it does not say it. A part that no cell has is left out.
 
-    `date` reads 01/02/2024 day first and `swapped` month first. `time` is the time of day and `offset` its distance
-    from UTC, unless `zone` names one of `zone_names`. `either` is 1 for a date that reads both ways, `short_year`
-    where the year has two digits, and `era` where it is counted as in Taiwan or Thailand.
+    `date` reads 01/02/2024 day first, `swapped` month first, and `year_first` reads 24/01/02. `time` is the time of day
+    and `offset` its distance from UTC, unless `zone` names one of `zone_names`. `either` is 1 for a date that reads
+    both ways, `short_year` where the year has two digits, and `era` where it is counted as in Taiwan or Thailand.
     """
     found: dict[str, Floats] = {}
     for shape, rows in _shapes(cells):
@@ -212,7 +212,7 @@ def _read(match: re.Match[str], cells: Letters) -> dict[str, Floats | float]:
     if "y" in parts:
         year = field("y")
         if len(parts["y"]) == 2:
-            year += np.where(year < 50, 2000, 1900)
+            year = full_year(year)
             found["short_year"] = 1.0
         elif len(parts["y"]) == 3:
             year = (year + _MINGUO_YEAR_0) * ((year >= 70) & (year < 200))
@@ -225,9 +225,16 @@ def _read(match: re.Match[str], cells: Letters) -> dict[str, Floats | float]:
             found["date"] = midnight(year, field("b"), field("a"))
             found["swapped"] = midnight(year, field("a"), field("b"))
             found["either"] = 1.0
+            if "short_year" in found:
+                found["year_first"] = midnight(full_year(field("a")) * valid, field("b"), field("y"))
         else:
             found["date"] = midnight(year, field("m", _MONTHS.get(parts.get("name", ""), 0)), field("d", 1))
     return found
+
+
+def full_year(year: NDArray[np.integer]) -> NDArray[np.int32]:
+    """The year from 1950 to 2049 that has these last two digits."""
+    return (year + np.where(year < 50, 2000, 1900)).astype(np.int32)
 
 
 @cache

@@ -75,7 +75,7 @@ def prices_without_header(rows: list[list[str]], times: dict[str, int], first: i
 
 
 def volume_without_header(rows: list[list[str]], columns: dict[str, int], width: int) -> dict[str, int]:
-    """The column that a turnover shows to be the volume, or else the first after the prices that is not a price."""
+    """The column that a turnover shows to be the volume, or else the first after the prices that can be one."""
     after = max(columns[name] for name in PRICES) + 1
     values = numeric_columns(rows, [*(columns[name] for name in PRICES), *range(after, width)])
     if not all(columns[name] in values for name in PRICES):
@@ -90,7 +90,8 @@ def volume_without_header(rows: list[list[str]], columns: dict[str, int], width:
         cells = column_cells(rows[:_SAMPLE], at)
         is_time = time_kind(cells) == "unix" and is_evenly_spaced(cells)
         is_sparse = at == after and any(map(is_number, cells)) and not numeric_columns(rows, [at])
-        if (at in values or is_sparse) and not is_time:
+        is_change = at in values and min((values[at] < 0).mean(), (values[at] > 0).mean()) > 0.2
+        if (at in values or is_sparse) and not (is_time or is_change):
             return {"volume": at}
     return {}
 

@@ -16,7 +16,7 @@ class ReadOptions:
     symbol: str
     timeframe: Timeframe | None = None
     timezone: str | None = None  # the market's clock, and the zone of times that name none
-    date_order: Literal["dmy", "mdy"] | None = None  # day first or month first
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None  # which part of a date comes first
     stamp: Literal["open", "close"] | None = None  # which end of its bar each time marks; usually the open
     bad_rows: Literal["refuse", "drop"] = "refuse"
     encoding: str | None = None  # of a text file; guessed if not given

@@ -7,7 +7,7 @@ import numpy as np
 from arenalab.core.arrays import Floats
 from arenalab.core.errors import Code, LabError
 from arenalab.core.times import DAY, zone_name
-from arenalab.data.loaders.dates import midnight, zone_names
+from arenalab.data.loaders.dates import full_year, midnight, zone_names
 from arenalab.data.loaders.options import ReadOptions
 from arenalab.data.loaders.rows import Rows
 from arenalab.data.loaders.time_zones import to_utc
@@ -15,7 +15,10 @@ from arenalab.data.loaders.time_zones import to_utc
 DAY_NUMBER_1970 = 25_569  # a spreadsheet's number for 1 January 1970
 _YEAR_2500 = 16_725_225_600
 _FORMS = "Write dates as 2025-04-01 or 2025-04-01T00:15:00Z, or as unix time. A time of day alone is not enough."
-_OTHER_COLUMNS = "If the dates are in another column, set `columns`, such as time=3, or date=1,time=2."
+_OTHER_COLUMNS = (
+    "If the dates are in another column, set `columns`, such as time=3, or date=1,time=2. "
+    "Dates such as 31012024 need `date_order`."
+)
 _DROP = "Or set bad_rows=drop to leave such rows out."
 _MOST_DROPPED = 0.05  # of the rows
 
@@ -46,7 +49,7 @@ def read_timestamps(rows: Rows, options: ReadOptions) -> Timestamps:
         clock = clock + time
     unread = np.isnan(clock)
     if unread.any() and (options.bad_rows == "refuse" or unread.mean() > _MOST_DROPPED):
-        hint = f"{_FORMS} {_OTHER_COLUMNS if unread.mean() > _MOST_DROPPED else _DROP}"
+        hint = f"{_FORMS} {_OTHER_COLUMNS if unread.mean() > _MOST_DROPPED else _DROP}{_year_first_hint(rows)}"
         raise rows.error(int(unread.argmax()), Code.UNREADABLE, "has a date or time that cannot be read.", hint)
     if "short_year" in rows or ("swapped" in rows and np.isnan(rows["swapped"]).any()):
         _check_order(rows, clock[~unread])
@@ -66,6 +69,8 @@ def _dates(rows: Rows, options: ReadOptions) -> Floats:
     day_first, month_first = rows["date"], rows["swapped"]
     if "swapped" not in rows:
         return day_first
+    if options.date_order == "ymd":
+        return np.where(np.isnan(rows["either"]), day_first, rows["year_first"])
     open_to_both = ~np.isnan(rows["either"])
     month_first = np.where(open_to_both, month_first, day_first)
     only = {"dmy": np.isnan(month_first) & ~np.isnan(day_first), "mdy": np.isnan(day_first) & ~np.isnan(month_first)}
@@ -74,13 +79,13 @@ def _dates(rows: Rows, options: ReadOptions) -> Floats:
         raise LabError(
             Code.AMBIGUOUS_DATES,
             "No date in the file shows whether the day or the month comes first.",
-            "Set `date_order` to dmy if 01/02 is 1 February, or to mdy if it is January 2.",
+            "Set `date_order` to dmy if 01/02 is 1 February, or to mdy if it is January 2." + _year_first_hint(rows),
         )
     other = "mdy" if order == "dmy" else "dmy"
     if only[other].any():
         problem = f"has a date that cannot be read with the {'day' if order == 'dmy' else 'month'} first."
         hint = f"The file mixes both orders. {_FORMS}" if only[order].any() else f"Set date_order={other}."
-        raise rows.error(int(only[other].argmax()), Code.UNREADABLE, problem, hint)
+        raise rows.error(int(only[other].argmax()), Code.UNREADABLE, problem, hint + _year_first_hint(rows))
     return day_first if order == "dmy" else month_first
 
 
@@ -89,7 +94,11 @@ def _check_order(rows: Rows, clock: Floats) -> None:
     doubtful = "short_year" in rows or np.isnan(rows["either"]).any()
     if doubtful and _jumps_about(clock):
         message = "The dates jump back and forth or by whole years, so their day, month and year are in doubt."
-        raise LabError(Code.AMBIGUOUS_DATES, message, _FORMS)
+        raise LabError(Code.AMBIGUOUS_DATES, message, _FORMS + _year_first_hint(rows))
+
+
+def _year_first_hint(rows: Rows) -> str:
+    return " If the year comes first, as in 24-01-31, set date_order=ymd." if "year_first" in rows else ""
 
 
 def _jumps_about(clock: Floats) -> bool:
@@ -112,6 +121,10 @@ def _times_from_numbers(numbers: Floats, order: str | None) -> tuple[Floats, boo
             return _compact(numbers, digits), False
     if np.mean(~np.isnan(_compact(np.rint(known / 1000), 6))) > 0.9:  # with milliseconds
         return _compact(np.rint(numbers / 1000), 6), False
+    if order in ("dmy", "mdy") and ((known > 1e6) & (known < 3.2e7) & (np.abs(known % 10_000 - 2000) < 100)).all():
+        rest, year = np.divmod(np.nan_to_num(np.where(np.abs(numbers) < 1e8, numbers, 0)).astype(np.int64), 10_000)
+        first, second = np.divmod(rest, 100)
+        return (midnight(year, second, first) if order == "dmy" else midnight(year, first, second)), False
     if (short := _six_digit_dates(numbers, known, order)) is not None:
         return short, False
     whole_minutes = bool((known % 60 == 0).all())
@@ -148,7 +161,7 @@ def _six_digit_dates(numbers: Floats, known: Floats, order: str | None) -> Float
     fields, readings = (digits // 10_000, digits // 100 % 100, digits % 100), {}
     for name in ("ymd", "dmy", "mdy"):
         year, month, day = (fields[name.index(part)] for part in "ymd")
-        dates = midnight(year + np.where(year < 50, 2000, 1900), month, day)
+        dates = midnight(full_year(year), month, day)
         if np.count_nonzero(np.isnan(dates) & ~np.isnan(numbers)) <= len(numbers) // 200:
             readings[name] = dates
     ordered = {name: dates for name, dates in readings.items() if not _jumps_about(dates[~np.isnan(dates)])}
@@ -156,7 +169,7 @@ def _six_digit_dates(numbers: Floats, known: Floats, order: str | None) -> Float
         return readings[order or ""]
     if len(ordered) > 1 or (readings and not ordered):
         message = "The dates have six digits, and do not show which two are the day, the month and the year."
-        raise LabError(Code.AMBIGUOUS_DATES, message, f"Set `date_order` to dmy or mdy if the year is last. {_FORMS}")
+        raise LabError(Code.AMBIGUOUS_DATES, message, f"Set `date_order` to ymd, dmy or mdy. {_FORMS}")
     return next(iter(ordered.values()), None)
 
 
