@@ -234,7 +234,7 @@ def _read(match: re.Match[str], cells: Letters) -> dict[str, Floats | float]:
 
 def full_year(year: NDArray[np.integer]) -> NDArray[np.int32]:
     """The year from 1950 to 2049 that has these last two digits."""
-    return (year + np.where(year < 50, 2000, 1900)).astype(np.int32)
+    return np.asarray(year + np.where(year < 50, 2000, 1900), np.int32)
 
 
 @cache
