@@ -106,6 +106,14 @@ class Timeframe:
         """Whether a bar is named by a time of day. Longer bars are named by 00:00 UTC of their trading date."""
         return self.seconds < DAY
 
+    def adds_up_to(self, longer: "Timeframe") -> bool:
+        """Whether each bar of a longer timeframe is made of whole bars of this one."""
+        if self.months:
+            return longer > self and longer.months > 0 and longer.months % self.months == 0
+        if longer.months or (self.intraday and not longer.intraday):
+            return self.seconds <= DAY
+        return longer.seconds % self.seconds == 0 and (self.seconds <= DAY or self.seconds == WEEK)
+
     def ends(self, times: Ints) -> Ints:
         """The time at which each bar ends, given the times at which the bars open."""
         if not self.months:

@@ -11,7 +11,7 @@ from arenalab.core.arrays import Bools, Ints
 from arenalab.core.bars import Bars
 from arenalab.core.errors import Code, LabError
 from arenalab.core.periods import Periods, trading_clock
-from arenalab.core.times import DAY, WEEK, Timeframe
+from arenalab.core.times import Timeframe
 from arenalab.engine.signals.chart_times import opens, periods
 from arenalab.ir.program_series import Request
 
@@ -46,7 +46,7 @@ def _grouped(bars: Bars, timeframe: Timeframe) -> tuple[Bars, Ints, Bools]:
     own = bars.timeframe
     if timeframe == own:
         return bars, np.arange(len(bars)), np.ones(len(bars), np.bool_)
-    if not _adds_up(own, timeframe):
+    if not own.adds_up_to(timeframe):
         message = f"The script requests {timeframe} bars, which cannot be made from {own} bars."
         raise LabError(Code.RUN_FAILED, message, f"Run it on bars that add up to {timeframe}.")
     starts, ends = periods(bars, timeframe)
@@ -56,14 +56,6 @@ def _grouped(bars: Bars, timeframe: Timeframe) -> tuple[Bars, Ints, Bools]:
     times = bars.time - (trading_clock(bars) - starts) if timeframe.intraday else starts
     longer = Periods(bars, timeframe, times[firsts], firsts).longer_bars()
     return replace(longer, timezone=bars.timezone, closes_at=bars.closes_at), np.cumsum(begins_one) - 1, ends_it
-
-
-def _adds_up(short: Timeframe, long: Timeframe) -> bool:
-    if short.months:
-        return long > short and long.months > 0 and long.months % short.months == 0
-    if long.months or (short.intraday and not long.intraday):
-        return short.seconds <= DAY
-    return long.seconds % short.seconds == 0 and (short.seconds <= DAY or short.seconds == WEEK)
 
 
 def _heikin_ashi(bars: Bars) -> Bars:

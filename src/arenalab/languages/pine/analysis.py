@@ -11,6 +11,7 @@ from arenalab.languages.pine.flat import Const, Leaf, Missing, Op, Value, Var, c
 from arenalab.languages.pine.flattening import flatten
 from arenalab.languages.pine.limits import MAX_REQUESTS
 from arenalab.languages.pine.operations import FIXED_ARGUMENTS, operation
+from arenalab.languages.pine.request_faults import request_faults
 from arenalab.languages.pine.slicing import Dependencies
 from arenalab.languages.pine.source import Fault, Source, unsupported
 from arenalab.languages.pine.times import SAMPLE_CHART, chart_facts
@@ -74,19 +75,16 @@ class Analysis:
         if len(self.requests) > MAX_REQUESTS:
             message = f"More than {MAX_REQUESTS} requests reach an order."
             return [*faults, Fault(Code.SCRIPT_TOO_LARGE, message, self.requests[MAX_REQUESTS].at)]
-        faults += filter(None, map(self._request_fault, self.requests))
+        faults += (fault for each in self.requests for fault in request_faults(each, self.dependencies, self.live))
+        faults += self._comment_faults()
         return [fault.advised() if isinstance(fault, Unknown) else fault for fault in faults]
 
-    def _request_fault(self, request: flat.Request) -> Fault | None:
-        exports = [each for each in request.block if isinstance(each, flat.Export) and each in self.live]
-        needed = self.dependencies.needed(exports, into_requests=False, export=exports[0] if exports else None)
-        reads_account = any(isinstance(each, flat.Call) and "_trade." in each.name for each in needed) or any(
-            isinstance(value, Leaf) and value.family == "term" and value.varies
-            for value in self.dependencies.values(needed)
-        )
-        if reads_account or any(request in self.dependencies.around(order) for order in self.orders):
-            return unsupported("A request whose expression reads the position or places orders", request.at)
-        return None
+    def _comment_faults(self) -> Iterator[Fault]:
+        """An exit's comments for each of its levels are not kept, so none may be read back."""
+        if any(isinstance(each, flat.Call) and each.name.endswith("EXIT_COMMENT") for each in self.statements):
+            for order in self.orders:
+                if order.comments_levels:
+                    yield unsupported("Reading back comment_profit, comment_loss or comment_trailing", order.at)
 
     def in_force(self, value: Value) -> Const | None:
         """What a value is with the inputs in force, if it is the same on every bar. The chart is only a sample."""

@@ -113,7 +113,7 @@ def _of_constants(type_: Type, parameters: str, cx: Context, site: Site) -> Valu
 def _zone(cx: Context, given: Value | None) -> Value:
     """The zone that a call names, or else the market's."""
     own = given is None or (isinstance(given, Const) and (given.value == "" or is_na(given)))
-    return builtin_variable(cx, "syminfo.timezone") if own or given is None else given
+    return builtin_variable(cx, "syminfo.timezone") if own or given is None else cx.converted(given, STRING)
 
 
 def _calendar(cx: Context, site: Site) -> Value:

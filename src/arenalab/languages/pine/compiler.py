@@ -12,12 +12,14 @@ from arenalab.languages.pine.analysis import Analysis
 from arenalab.languages.pine.canonical import canonical
 from arenalab.languages.pine.context import Assumptions
 from arenalab.languages.pine.date_ranges import Results, date_tests
-from arenalab.languages.pine.findings import findings, is_own_timeframe, looks_ahead
+from arenalab.languages.pine.findings import findings, looks_ahead
 from arenalab.languages.pine.flat import Const, Leaf, Missing, Op, is_na
 from arenalab.languages.pine.inputs import NUMERIC, check_names
 from arenalab.languages.pine.lowering import Job, lowered
 from arenalab.languages.pine.parser import parse
 from arenalab.languages.pine.properties import broker_settings, read_properties
+from arenalab.languages.pine.request_faults import is_own_timeframe
+from arenalab.languages.pine.requests import chart_faults
 from arenalab.languages.pine.script import Chart, DateTest, Input, OrderCall, PineScript, Request, Setting, Span
 from arenalab.languages.pine.source import Fault, Source
 from arenalab.languages.pine.times import HEIKIN_ASHI, SAMPLE_CHART, chart_facts, timeframe_of
@@ -53,6 +55,8 @@ def build_program(script: PineScript, chart: Chart, swept: Collection[str] = (),
     with _named_errors(source):
         analysis = Analysis(source, tree, assumed)
         if faults := analysis.faults() or [fault for _, fault in analysis.unfixed()]:
+            raise source.error(faults)
+        if faults := chart_faults(analysis.requests, chart):
             raise source.error(faults)
         settings = broker_settings(script.properties, script.version)
         return lowered(Job(source, analysis.dependencies, chart, settings, Hoisting(hoists)), analysis.roots)

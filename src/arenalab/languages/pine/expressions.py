@@ -9,10 +9,22 @@ from arenalab.core.errors import Code, did_you_mean, quoted
 from arenalab.languages.pine import flat, syntax
 from arenalab.languages.pine.builtin_variables import TRANSPARENCIES, builtin_variable, is_builtin
 from arenalab.languages.pine.context import Assumptions, Context
-from arenalab.languages.pine.flat import UNDEFINED, Const, Leaf, Op, Several, Value, Var, constant, is_true, missing
+from arenalab.languages.pine.flat import (
+    UNDEFINED,
+    Const,
+    Leaf,
+    Op,
+    Several,
+    Value,
+    Var,
+    constant,
+    derived,
+    is_true,
+    missing,
+)
 from arenalab.languages.pine.limits import MAX_EXPANDED
 from arenalab.languages.pine.scopes import Scope
-from arenalab.languages.pine.source import Fault, Source
+from arenalab.languages.pine.source import Fault, Source, unsupported
 from arenalab.languages.pine.value_types import BOOL, COLOR, FLOAT, INT, NA, STRING, UNKNOWN, Field, Type, fits, joined
 
 _ARITHMETIC = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"}
@@ -72,6 +84,8 @@ class Expressions(Context, ABC):
 
     def _name(self, node: syntax.Name) -> Value:
         first, _, rest = node.name.partition(".")
+        if rest and (dotted := self.scope.find(node.name)):
+            return dotted.value
         binding = self.scope.find(first)
         if binding and (not rest or binding.var.type.fields is not None):
             return self.member(binding.value, rest) if rest else binding.value
@@ -146,6 +160,8 @@ class Expressions(Context, ABC):
             return self.op(_COMPARISONS[sign], BOOL, left, right)
         if sign == "+" and STRING in (left.type, right.type):
             return self.op("concat", STRING, self.converted(left, STRING), self.converted(right, STRING))
+        if sign == "+" and left.type is right.type is UNKNOWN:  # they may be strings
+            return self.op("add", UNKNOWN, left, right)
         left, right = self.number(left), self.number(right)
         if sign in _COMPARISONS:
             return self.op(_COMPARISONS[sign], BOOL, *((left, right) if sign[0] == ">" else (right, left)))
@@ -158,10 +174,14 @@ class Expressions(Context, ABC):
     def _index(self, node: syntax.Index) -> Value:
         name = node.series.name if isinstance(node.series, syntax.Name) else ""
         early = self.scope.declared_later(name) if self.version == 2 and not is_builtin(name) else None
-        binding = self.scope.find(name.partition(".")[0])
+        whole = self.scope.find(name)
+        binding = whole or self.scope.find(name.partition(".")[0])
         series: Value
-        if early or (binding and "." not in name):
-            series = early or (binding.var if binding else UNDEFINED)
+        if binding and whole and binding.lasts and (binding.var.type.region or binding.var.type.fields):
+            advice = "Keep the value that you need in a variable, and read that variable's history."
+            return missing(unsupported(f"The history of a var {binding.var.type.name}", node.start, advice))
+        if early or whole:
+            series = early or (whole.var if whole else UNDEFINED)
         elif name and not binding:
             series = self._on_every_bar(name, node.series)
         else:
@@ -190,6 +210,8 @@ class Expressions(Context, ABC):
             self.at, value = test.start, self.single(test)
             condition = self.binary("==", subject, value) if subject else self.truth(value)
             if isinstance(condition, Const):
+                if not condition.literal:
+                    return derived(self.run(body) if is_true(condition) else self._arms(node, place + 1, subject))
                 if is_true(condition):
                     return self.run(body)
                 continue

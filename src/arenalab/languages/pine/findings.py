@@ -7,7 +7,8 @@ from arenalab.languages.pine.absolute_uses import absolute_uses
 from arenalab.languages.pine.analysis import Analysis
 from arenalab.languages.pine.builtin_variables import CALENDAR, SOURCES
 from arenalab.languages.pine.date_ranges import Results
-from arenalab.languages.pine.flat import Const, Leaf, Op, Value, Var, is_na, is_true, resolved
+from arenalab.languages.pine.flat import Const, Leaf, Op, Value, Var, is_true
+from arenalab.languages.pine.request_faults import is_own_timeframe
 from arenalab.languages.pine.script import Concern, Finding, Property
 from arenalab.languages.pine.slicing import LAST_BAR
 from arenalab.languages.pine.times import HEIKIN_ASHI
@@ -65,12 +66,6 @@ def findings(analysis: Analysis, properties: Mapping[str, Property], dates: Resu
     if (every_tick := properties["calc_on_every_tick"]).value:
         found.add((every_tick.span.start if every_tick.span else analysis.script.call.start, Concern.EVERY_TICK))
     return tuple(sorted({Finding(analysis.source.line(at), concern, _MESSAGES[concern]) for at, concern in found}))
-
-
-def is_own_timeframe(value: Value) -> bool:
-    """Whether a request's timeframe is the chart's, on any chart."""
-    value = resolved(value)
-    return isinstance(value, Leaf) or is_na(value) or (isinstance(value, Const) and value.value == "")
 
 
 def looks_ahead(request: flat.Request) -> bool:

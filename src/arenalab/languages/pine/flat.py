@@ -80,6 +80,11 @@ def constant(value: bool | int | float | str, literal: bool = True) -> Const:
     return Const(BOOL if isinstance(value, bool) else INT if isinstance(value, int) else FLOAT, float(value), literal)
 
 
+def derived(value: Value) -> Value:
+    """The value, where an input, the chart or an assignment has a part in it. Such a constant is not literal."""
+    return Const(value.type, value.value, literal=False) if isinstance(value, Const) and value.literal else value
+
+
 def missing(fault: Fault) -> Missing:
     return Missing(UNKNOWN, fault, varies=True)
 
@@ -218,6 +223,7 @@ class Order(Statement):
     function: str
     args: dict[str, Value]
     conditions: tuple[str, ...]
+    comments_levels: bool = False  # it has `comment_profit` or the like
 
     def values(self) -> Iterable[Value]:
         return self.args.values()

@@ -13,7 +13,7 @@ from arenalab.languages.pine.inputs import read_input
 from arenalab.languages.pine.limits import MAX_CALL_DEPTH
 from arenalab.languages.pine.old_names import OLD_FUNCTIONS
 from arenalab.languages.pine.orders import ORDERS, place_order
-from arenalab.languages.pine.properties import header_arguments
+from arenalab.languages.pine.properties import header_arguments, header_faults
 from arenalab.languages.pine.scopes import Scope
 from arenalab.languages.pine.script import Input
 from arenalab.languages.pine.source import Fault, Source, unsupported
@@ -70,6 +70,9 @@ def flatten(source: Source, tree: syntax.Tree, assumed: Assumptions) -> Flattene
         fault = Fault(Code.SYNTAX, 'The script has no strategy() call. Add one, such as strategy("Name").', 0)
         wrong = [each for each in flattener.faults if each.code is Code.WRONG_LANGUAGE]
         raise source.error(wrong or [fault])
+    for call in tree.inner_risk_rules:
+        advice = "TradingView applies it whether or not the block runs. Move it out, and choose its value with ?:."
+        flattener.refuse(unsupported(f"{call.name[:60]} inside a block", call.start, advice))
     inputs = sorted(flattener.inputs.values(), key=lambda each: each.span)
     block = flattener.prologue + flattener.block
     return Flattened(block, inputs, flattener.faults, flattener.header_call, flattener.header)
@@ -164,6 +167,7 @@ class Flattener(Statements):
         if self.header_call:
             raise Fault(Code.SYNTAX, "A script may call strategy() only once.", node.start)
         self.header_call = node
+        self.faults += header_faults(node)
         assumed, self.assumed = self.assumed, replace(self.assumed, fixes_numbers=True, exceptions=frozenset())
         self.header = {key: (each, self.single(each)) for key, each in header_arguments(node, self.version).items()}
         self.assumed = assumed
@@ -188,13 +192,17 @@ class Flattener(Statements):
         if namespace in CONTAINERS:
             return library_calls.refuse_container_call(self, site, unsupported(name[:60], site.at))
         if "." in name and namespace in NAMESPACES and (namespace != "strategy" or "trades." in name or "_to_" in name):
-            return missing(unsupported(name[:60], site.at))
+            return self._refused(unsupported(name[:60], site.at), site)
         if name == "strategy.default_entry_qty":
             return missing(unsupported(name, site.at))
         if node.name in self._functions and self._running:
             raise unsupported(f"Recursion, or a call of {quoted(name)} before its definition,", site.at)
         known = [*self._functions, *FUNCTIONS, *ORDERS] if len(self.faults) < 20 else []
         raise Fault(Code.UNKNOWN_NAME, f"There is no function {quoted(name)}.{did_you_mean(name, known)}", site.at)
+
+    def _refused(self, fault: Fault, site: Site) -> Value:
+        """A missing value that also reads the call's arguments, so that their faults are listed with its own."""
+        return self.op("refused", UNKNOWN, missing(fault), *site.arguments, *site.keywords.values())
 
     def _computed(self, site: Site) -> Value | None:
         """The value of a built-in function, or None if there is no such function."""

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache, lru_cache
 from importlib import resources
+from typing import TypeVar
 
 from arenalab.languages.pine import flat, syntax
 from arenalab.languages.pine.context import Context, Site
@@ -23,6 +24,7 @@ from arenalab.languages.pine.value_types import (
     joined,
 )
 
+Argument = TypeVar("Argument")
 _CHANGING = frozenset(
     [
         "set",
@@ -84,6 +86,12 @@ def overloads(name: str) -> list[syntax.Function]:
 
 def library_names() -> list[str]:
     return [name for file in _files() for name in definitions(file) if not name.startswith("_")]
+
+
+def lengths(name: str, args: list[Argument]) -> list[Argument]:
+    """Those of a call's arguments that are a length in bars."""
+    function = next(each for each in overloads(name) if len(each.parameters) == len(args))
+    return [arg for each, arg in zip(function.parameters, args, strict=True) if each.name == "length"]
 
 
 def bound(site: Site) -> list[Value | syntax.Node]:

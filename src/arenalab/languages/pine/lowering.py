@@ -4,23 +4,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from arenalab.core.errors import Code
+from arenalab.core.errors import Code, LabError
 from arenalab.core.times import Timeframe
 from arenalab.ir import program_builder
-from arenalab.ir.expr import Expr, Kind
+from arenalab.ir.expr import Expr, Kind, Op
 from arenalab.ir.program import CHANGES, BrokerSettings, Command, Do, Program, Risk, Term, TradeField
 from arenalab.ir.program_builder import Label, above
 from arenalab.ir.program_series import requested, stepped
 from arenalab.languages.pine import flat
 from arenalab.languages.pine.flat import Block, Statement, Value, Var
 from arenalab.languages.pine.library.hoisted import hoisted
+from arenalab.languages.pine.library_calls import lengths
 from arenalab.languages.pine.library_inlining import inlined
-from arenalab.languages.pine.limits import MAX_REQUEST_DEPTH
+from arenalab.languages.pine.limits import MAX_OFFSET, MAX_REQUEST_DEPTH
 from arenalab.languages.pine.requests import bars_requested
 from arenalab.languages.pine.script import Chart
 from arenalab.languages.pine.slicing import Dependencies, Live
 from arenalab.languages.pine.source import Fault, Source, unsupported
-from arenalab.languages.pine.value_lowering import Hoisting, Ring, ValueLowering
+from arenalab.languages.pine.value_lowering import Hoisting, Ring, ValueLowering, fault_of
 
 _COMMANDS = {"close_all": Command.CLOSE} | {each.name.lower(): each for each in Command}
 
@@ -34,13 +35,17 @@ class Job:
     chart: Chart
     settings: BrokerSettings
     hoisting: Hoisting
+    at: int = 0  # the position of the statement in hand
 
 
 def lowered(job: Job, roots: list[Statement]) -> Program:
     """The program that runs these statements. It raises a `Fault` for what cannot be run on the chart."""
     lowering = _Lowering(job, job.dependencies.needed(roots, into_requests=False), job.chart.timeframe, ())
-    lowering.write(job.dependencies.block)
-    return lowering.code.finish(job.settings)
+    try:
+        lowering.write(job.dependencies.block)
+        return lowering.code.finish(job.settings)
+    except LabError as error:  # the program has passed one of its limits
+        raise fault_of(error, job.at) from None
 
 
 class _Lowering(ValueLowering):
@@ -59,7 +64,7 @@ class _Lowering(ValueLowering):
             if self._library:
                 self._statement(statement)
             elif statement in self._live:
-                self.code.line = self._job.source.line(statement.at)
+                self._job.at, self.code.line = statement.at, self._job.source.line(statement.at)
                 self._statement(statement)
             elif statement in self._around:
                 inner = self._around[self._around.index(statement) - 1]
@@ -213,6 +218,8 @@ class _Lowering(ValueLowering):
         args = [found for arg in call.args if (found := self.expr(arg))]
         if not (self.hoists and self._every_bar and len(args) == len(call.args)):
             return None
+        if any(each.op is Op.NUMBER and not 1 <= each.value <= MAX_OFFSET for each in lengths(call.name, args)):
+            return None  # the step form's error names its line
         whole = hoisted(call.name, args)
         self.hoisting.count += 3 * (whole is not None)
         return (whole,) if isinstance(whole, Expr) else whole

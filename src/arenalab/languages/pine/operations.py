@@ -4,6 +4,7 @@ One that is named after a `Do` is that instruction. The others are:
 
 - `choose(condition, a, b)`, and `and` and `or`, none of which computes an operand that it does not need;
 - `back(variable or series, offset)`, and `truth(x)`, which is 1 or 0;
+- `refused(a missing value, others)`, which is never run;
 - `concat(a, b)` and `str.tostring(x)`;
 - those in `FIXED_ARGUMENTS`, which need some arguments to be constants once the chart and the inputs are known.
 """
@@ -16,7 +17,7 @@ from typing import Any
 from arenalab.core.arrays import EQUAL
 from arenalab.core.errors import Code, LabError
 from arenalab.languages.pine import times
-from arenalab.languages.pine.flat import FALSE, TRUE, Const, Missing, Op, Value, is_na, is_true, missing
+from arenalab.languages.pine.flat import FALSE, TRUE, Const, Missing, Op, Value, derived, is_na, is_true, missing
 from arenalab.languages.pine.limits import MAX_STRING
 from arenalab.languages.pine.source import Fault
 from arenalab.languages.pine.texts import STRING_FUNCTIONS, number_text
@@ -103,7 +104,7 @@ def operation(name: str, type_: Type, args: tuple[Value, ...], at: int) -> Value
     if len(constants) == len(args) and (name in _ARITHMETIC or name in _FOLDS):
         return _folded(name, type_, constants, at)
     if constants and (simpler := _simplified(name, args, at)):
-        return simpler
+        return simpler if all(arg.literal for arg in constants) and len(constants) == len(args) else derived(simpler)
     varies = name in SERIES_OPERATIONS or any(arg.varies for arg in args)
     depth = 1 + max((arg.depth for arg in args if isinstance(arg, Op)), default=0)
     return Op(type_, name, args, at, depth=depth, varies=varies)

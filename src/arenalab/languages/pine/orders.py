@@ -4,7 +4,7 @@ from arenalab.ir.program import Oca
 from arenalab.languages.pine import flat
 from arenalab.languages.pine.context import Context, Site
 from arenalab.languages.pine.flat import UNDEFINED, Const, Value, constant, is_na, is_true
-from arenalab.languages.pine.value_types import BOOL, INT, STRING, fits
+from arenalab.languages.pine.value_types import BOOL, INT, NA, STRING, fits
 
 _ENTRY = "id direction qty? limit? stop? oca_name? oca_type? comment? when? alert_message? disable_alert?"
 _EXIT = (
@@ -46,7 +46,7 @@ _WORDS = {
 
 def place_order(cx: Context, site: Site, when_text: str) -> None:
     """Write the order, with its arguments as `program.Order` names them."""
-    given = site.bind(_parameters(site))
+    given = site.bind(_parameters(site, cx.version))
     condition = cx.truth(given.pop("when", flat.TRUE))
     args: dict[str, Value] = {}
     for name, value in given.items():
@@ -55,20 +55,22 @@ def place_order(cx: Context, site: Site, when_text: str) -> None:
         if not name.startswith(("alert", "disable", "comment_")):
             args |= _argument(cx, site, _RENAMED.get(name, name), value)
     conditions = (*cx.conditions, when_text) if when_text else tuple(cx.conditions)
-    order = flat.Order(site.at, site.node.end, site.name, args, conditions)
+    order = flat.Order(site.at, site.node.end, site.name, args, conditions, any("comment_" in name for name in given))
     if not isinstance(condition, Const):
         cx.block.append(flat.If(site.at, condition, [order], []))
     elif is_true(condition):
         cx.block.append(order)
 
 
-def _parameters(site: Site) -> str:
+def _parameters(site: Site, version: int) -> str:
     if "long" in site.keywords:
         site.keywords["direction"] = site.keywords.pop("long")
     names = ORDERS[site.name].split()
     place = names.index("when?") if "when?" in names else len(site.arguments)
-    if place < len(site.arguments) and (site.arguments[place].type is STRING or "when" in site.keywords):
-        names.append(names.pop(place))
+    if place < len(site.arguments):
+        found = site.arguments[place]
+        if found.type is STRING or "when" in site.keywords or (version >= 5 and found.type is NA):
+            names.append(names.pop(place))
     return " ".join(names)
 
 

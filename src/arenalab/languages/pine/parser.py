@@ -34,6 +34,7 @@ def parse(source: Source) -> syntax.Tree:
     if faults:
         raise source.error(faults)
     tree.inputs = {call: parser.input_names.get(call, "") for call in parser.inputs}
+    tree.inner_risk_rules = parser.inner_risk_rules
     return tree
 
 
@@ -42,6 +43,7 @@ class _Parser:
         self.version = version
         self.inputs: list[syntax.Call] = []
         self.input_names: dict[syntax.Call, str] = {}
+        self.inner_risk_rules: list[syntax.Call] = []
         self.scopes: list[dict[str, Target]] = [{}]
         self.loops: list[set[str]] = []  # for each open loop, the names that it reassigns
 
@@ -88,6 +90,8 @@ class _Parser:
         if declaration := self._declaration(at, under, after):
             return declaration
         value = self._value(at, under, after)
+        if len(self.scopes) > 1 and isinstance(value, syntax.Call) and value.name.startswith("strategy.risk."):
+            self.inner_risk_rules.append(value)
         sign = at.next.text
         if sign not in _ASSIGNMENTS or not isinstance(value, syntax.Name | syntax.Member):
             return value
@@ -110,7 +114,7 @@ class _Parser:
         persists = at.next.text in ("var", "varip") and (at.ahead(1).sort is Sort.NAME or at.ahead(1).text == "[")
         at.at += persists
         unpacks = at.next.text == "["
-        targets = _targets(at)
+        targets = _targets(at) or self._dotted(at)
         if not targets or not at.accept("="):
             at.at = first
             return None
@@ -120,6 +124,18 @@ class _Parser:
             self.input_names.setdefault(self.inputs[-1], targets[0].name)
         self.scopes[-1].update((target.name, target) for target in targets)
         return syntax.Declaration(start, at.end, targets, value, unpacks, persists)
+
+    def _dotted(self, at: ExpressionParser) -> list[Target]:
+        """A variable with a dot in its name, as old scripts may have. It may not be a field or a setting."""
+        name, first = at.next.text, at.next.text.partition(".")[0]
+        if at.next.sort is not Sort.NAME or name == first or at.ahead(1).text != "=":
+            return []
+        if any(first in scope for scope in self.scopes):
+            raise Fault(Code.SYNTAX, "Change a field with :=, not with =.", at.ahead(1).start)
+        if self.version >= 6 or (first == "strategy" and name != "strategy.initial_capital"):
+            advice = " Give settings as arguments of strategy()." * (first == "strategy")
+            raise Fault(Code.SYNTAX, f"A variable's name cannot have a dot.{advice}", at.next.start)
+        return [Target(at.name())]
 
     def _starts_block(self, at: ExpressionParser) -> bool:
         word = at.next.text

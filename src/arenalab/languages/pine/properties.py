@@ -13,7 +13,7 @@ _ORDER = """title shorttitle overlay format precision scale pyramiding calc_on_o
 max_bars_back backtest_fill_limits_assumption default_qty_type default_qty_value initial_capital currency slippage
 commission_type commission_value process_orders_on_close close_entries_rule margin_long margin_short
 explicit_plot_zorder max_lines_count max_labels_count max_boxes_count calc_bars_count risk_free_rate
-use_bar_magnifier"""
+use_bar_magnifier fill_orders_on_standard_ohlc max_polylines_count dynamic_requests behind_chart"""
 _SIZINGS = {"fixed": Sizing.UNITS, "cash": Sizing.CASH, "percent_of_equity": Sizing.PERCENT}
 _CHOICES = {
     "default_qty_type": tuple(_SIZINGS),
@@ -44,6 +44,18 @@ def header_arguments(call: syntax.Call, version: int) -> dict[str, syntax.Node]:
     names = [name for name in _ORDER.split() if name != "format" or version >= 4]
     given = dict(zip(names, call.arguments, strict=False)) | call.keywords
     return {name: node for name, node in given.items() if name == "title" or name in defaults(version)}
+
+
+def header_faults(call: syntax.Call) -> list[Fault]:
+    """The arguments of `strategy()` that would be ignored, though they may be meant to change the trades."""
+    faults, names = [], [*_ORDER.split(), "linktoseries"]
+    for name, node in list(call.keywords.items())[:50]:
+        if name not in names:
+            message = f"strategy has no argument {quoted(name)}.{did_you_mean(name, names)}"
+            faults.append(Fault(Code.TYPE, message, node.start))
+        elif name == "calc_bars_count" and not (isinstance(node, syntax.Literal) and node.value == 0):
+            faults.append(unsupported(name, node.start, "Take it out, and give the backtest a start."))
+    return faults
 
 
 def read_properties(

@@ -11,6 +11,17 @@ from arenalab.languages.pine.times import HEIKIN_ASHI, chart_facts, timeframe_of
 from arenalab.languages.pine.value_lowering import fault_of, text_of
 
 
+def chart_faults(requests: list[flat.Request], chart: Chart) -> list[Fault]:
+    """The fault of each request that cannot be served on this chart."""
+    faults = []
+    for request in requests:
+        try:
+            bars_requested(request, chart, chart.timeframe)
+        except Fault as fault:
+            faults.append(fault)
+    return faults
+
+
 def bars_requested(request: flat.Request, chart: Chart, within: Timeframe) -> tuple[program_series.Request, Timeframe]:
     """The request as the engine takes it, and its timeframe. `within` is that of the bars on which it is made."""
     try:
@@ -28,6 +39,9 @@ def bars_requested(request: flat.Request, chart: Chart, within: Timeframe) -> tu
     if symbol not in chart.datasets and not is_own:
         message = f"The script requests the symbol {quoted(symbol)}, for which there is no dataset. Import its bars."
         raise Fault(Code.UNSUPPORTED, message, request.at)
+    if symbol not in chart.datasets and timeframe != within and not within.adds_up_to(timeframe):
+        what = f"A request for {timeframe} bars, which cannot be made from the {within} bars that it runs on,"
+        raise unsupported(what, request.at, f"Run the script on bars that add up to {timeframe}.")
     gaps, lookahead = (isinstance(each, Const) and is_true(each) for each in (request.gaps, request.lookahead))
     longer = "" if timeframe == within else str(timeframe)
     return program_series.Request(chart.datasets.get(symbol, ""), longer, symbol != written, lookahead, gaps), timeframe

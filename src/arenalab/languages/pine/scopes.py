@@ -15,6 +15,7 @@ class Binding:
     block: Block  # the one that declares it
     at: int
     known: Value | None = None
+    lasts: bool = False  # it is a `var` that is never reassigned
 
     @property
     def value(self) -> Value:

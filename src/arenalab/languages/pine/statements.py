@@ -8,7 +8,7 @@ from arenalab.core.errors import Code, quoted
 from arenalab.languages.pine import flat, syntax
 from arenalab.languages.pine.context import Assumptions
 from arenalab.languages.pine.expressions import Expressions
-from arenalab.languages.pine.flat import UNDEFINED, Const, Several, Value, Var, constant
+from arenalab.languages.pine.flat import UNDEFINED, Const, Several, Value, Var, constant, derived
 from arenalab.languages.pine.scopes import Binding, Scope
 from arenalab.languages.pine.source import Fault, Source, unsupported
 from arenalab.languages.pine.value_types import (
@@ -84,7 +84,7 @@ class Statements(Expressions, ABC):
             var, known = early, self.held(value)
             self.assign(var, known)
         elif target.reassigned:
-            known = self.held(value)
+            known = self.held(derived(value))
             var = self.declare(known, mutable=True)
         else:
             var = self.declare(value)
@@ -123,13 +123,13 @@ class Statements(Expressions, ABC):
             else:
                 result = Var(type_, mutable=True, varies=True)
                 self.block.append(flat.Persist(node.start, result, value, block))
-                self.scope.names[target.name] = Binding(result, self.block, node.start)
+                self.scope.names[target.name] = Binding(result, self.block, node.start, lasts=not target.reassigned)
             block = []
         return result
 
     def _assignment(self, node: syntax.Assignment) -> Value:
         target = node.target
-        if isinstance(target, syntax.Member) or "." in target.name:
+        if isinstance(target, syntax.Member) or ("." in target.name and not self.scope.find(target.name)):
             return self._set_field(node)
         binding = self.scope.find(target.name, locally=True)
         if not binding or not binding.var.mutable:
@@ -142,7 +142,7 @@ class Statements(Expressions, ABC):
         value = self.binary(node.sign, binding.value, value) if node.sign else value
         if binding.var.type is not BOOL or self.version >= 4:
             value = self.converted(value, binding.var.type) if binding.var.type not in (NA, UNKNOWN) else value
-        binding.known = self.held(value) if self.block is binding.block else None
+        binding.known = self.held(derived(value)) if self.block is binding.block else None
         self.assign(binding.var, binding.known or value)
         return binding.value
 
@@ -243,7 +243,8 @@ class Statements(Expressions, ABC):
                 self.assign(step, self.op("or_else", FLOAT, step, toward(end)))
             upwards = self.op("exceeds", BOOL, step, constant(0))
             tests = (self.op("at_least", BOOL, *pair) for pair in ((end, counter), (counter, end)))
-            return self.op("choose", BOOL, upwards, *tests)
+            within = self.op("choose", BOOL, upwards, *tests)
+            return self.op("or", BOOL, self.op("equals", BOOL, size, constant(0)), within)  # which never ends
 
         def advance() -> None:
             self.assign(counter, self.op("add", counter.type, counter, step))

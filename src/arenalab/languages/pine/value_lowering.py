@@ -165,7 +165,7 @@ class ValueLowering(ABC):
                 return self.code.timestamp(self._zone(node.args[0]), *map(self.operand, node.args[1:]))
             part = Calendar[text_of(node.args[1]).upper()]
             return self.code.calendar(part, self.operand(node.args[0]), self._zone(node.args[2]))
-        except LabError as error:
+        except (ValueError, LabError) as error:
             raise fault_of(error, node.at) from None
 
     def _back(self, series: Value, offset: Value, into: Register) -> Register:
