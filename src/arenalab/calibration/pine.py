@@ -26,6 +26,19 @@ strategy.entry("S", strategy.short, {0}=close {2} a, oca_name="one", oca_type=st
 _ON_CLOSE = ", process_orders_on_close=true"
 _WEEK = 'request.security(syminfo.tickerid, "W", {}, lookahead=barmerge.lookahead_on)'
 _BY_SIGN = 'strategy.entry("E", {} ? strategy.long : strategy.short)'
+_STEERS = """var int n = 0
+var float gain = 0
+var float risk = 0
+var bool ahead = false
+if not flat
+    r = strategy.equity / strategy.equity[1] - 1
+    n += 1
+    gain += r
+    risk += r * r
+    ahead := ahead or gain > (bar_index < 4400 ? 1.5 + k : 3.5) * math.sqrt(risk)
+share = ahead ? math.sqrt(risk) / 30 : {}
+wanted = (close > open ? 1 : -1) * share * strategy.equity / close - strategy.position_size
+strategy.order("E", wanted > 0 ? strategy.long : strategy.short, math.abs(wanted))"""
 
 _BODIES = {
     "tiny_trail": (f'{_FOLLOW}\nstrategy.exit("X", trail_points=ticks / 20, trail_offset=1)', ""),
@@ -62,6 +75,8 @@ _BODIES = {
     ),
     "lookahead": (_BY_SIGN.format(_WEEK.format("close") + " > close + a / 10"), ""),
     "honest_lookahead": (_BY_SIGN.format(_WEEK.format("close[1]") + " > close + a / 10"), ""),
+    "stops_when_ahead": (_STEERS.format(0.5), ""),
+    "grows_until_ahead": (_STEERS.format("math.min(1, math.exp((n - 1900) / 110.0))"), ""),
     "stops_when_losing": (
         f'{_FADE}\nif strategy.equity < 0.7 * strategy.initial_capital and bar_index > 4500\n    runtime.error("lost")',
         _ON_CLOSE,

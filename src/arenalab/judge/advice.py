@@ -4,6 +4,7 @@ from arenalab.judge.doubts import gravest
 from arenalab.judge.gates import Gates, failed
 from arenalab.judge.models import Cause, TrainingResult
 
+AFTER_AN_ERROR = "Fix the error that stopped the script, and prove it on another market: this opening is spent."
 _ADVICE: dict[Cause | None, str] = {
     None: "Export it, check its trades in TradingView, and test it forward with follow_proof before you risk money.",
     "no_edge": "Do not trade it: try a different idea rather than other numbers for this one.",

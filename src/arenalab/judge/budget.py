@@ -1,7 +1,7 @@
 """What earlier looks at the sealed bars cost a proof: the score that it needs, and whether it can survive at all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arenalab.core.errors import quoted
 from arenalab.data import builtin
@@ -12,7 +12,7 @@ from arenalab.ir.rule import Rule
 from arenalab.judge import references
 from arenalab.judge.calendars import calendar_columns, longest_memory
 from arenalab.judge.models import ProofRecord
-from arenalab.judge.pine import naming
+from arenalab.judge.pine import naming, steering
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.sealed_window import SealedWindow
 from arenalab.judge.thresholds import LONGEST_MEMORY, MOST_NUMBERS, OPENING_SCORES
@@ -35,7 +35,8 @@ class Budget:
     the user's markets, or None on built-in ones. It is `blind` if nothing has shown the sealed bars before.
     `barred` says why the proof cannot survive whatever it scores, or is None. `signals` counts the rules that were
     followed with the seal shut and have run on these sealed bars, beyond the first. Each costs as much score as
-    an opening. `earlier` are the proofs of the openings before this one.
+    an opening. `earlier` are the proofs of the openings before this one. `steered` is set once the sealed run has
+    shown that the rule steers its own score.
     """
 
     opening: int
@@ -44,6 +45,7 @@ class Budget:
     barred: str | None
     signals: int = 0
     earlier: Sequence[ProofRecord] = ()
+    steered: bool = False
 
     @property
     def market_score(self) -> float:
@@ -52,13 +54,14 @@ class Budget:
 
     @property
     def z_needed(self) -> float:
-        """The sealed score to reach: the market's, or the home's if that is higher."""
-        return max(self.market_score, round(home_threshold(self.in_home), 2) if self.in_home else 0.0)
+        """The sealed score to reach: the market's, or the home's if that is higher. Steering raises it."""
+        plain = max(self.market_score, round(home_threshold(self.in_home), 2) if self.in_home else 0.0)
+        return steering.steered_score(plain) if self.steered else plain
 
     @property
     def next_z_needed(self) -> float:
         """The sealed score that the market's next opening will need."""
-        return Budget(self.opening + 1, self.in_home and self.in_home + 1, False, None, self.signals).z_needed
+        return replace(self, opening=self.opening + 1, in_home=self.in_home and self.in_home + 1).z_needed
 
 
 def budget_for(

@@ -9,6 +9,7 @@ from arenalab.data import datasets, seams
 from arenalab.judge import following, gates, holdout
 from arenalab.judge.budget import could_name_bars
 from arenalab.judge.models import ForwardStatus, Gate, ProofRecord
+from arenalab.judge.pine.sealed_runs import why_no_evidence
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.stress import stress
 from arenalab.judge.thresholds import GRADUATED, OPENING_SCORES, SEALED_EVENTS, SUPPORTED
@@ -104,13 +105,21 @@ def forward_test(ledger: Ledger, record: ProofRecord, progress: Progress) -> For
         whole=whole,
         from_seal=from_seal,
         gates=checked,
-        barred=could_name_bars(fresh) if fresh and old else None,
+        barred=_barred(fresh, whole, bool(old)),
         untied=bool(untied),
         behind=[leg.dataset for leg, end in zip(record.legs, ends, strict=True) if end < max(ends) - _grace(recent)]
         if recent
         else [],
         signals=newest.signals(),
     )
+
+
+def _barred(fresh: BacktestResult | None, whole: BacktestResult | None, old: bool) -> str | None:
+    """A sentence on why no e-value can be trusted, or None. `old` says that the fresh bars were already history."""
+    if fresh and old and (why := could_name_bars(fresh)):
+        return f"These bars were history when it was followed, and cannot count for it: {why}"
+    doubts = (why_no_evidence(run) for run in (fresh, whole) if run and run.rule.language == "pine")
+    return next((f"These bars cannot count for it: {why}" for why in doubts if why), None)
 
 
 def _grace(run: BacktestResult) -> int:

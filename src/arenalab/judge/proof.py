@@ -12,7 +12,7 @@ from arenalab.data.datasets import Dataset, label
 from arenalab.ir.fingerprint import fingerprint, variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.judge import explanations, gates, proof_warnings, references, store
-from arenalab.judge.advice import advice_for
+from arenalab.judge.advice import AFTER_AN_ERROR, advice_for
 from arenalab.judge.budget import Budget, budget_for
 from arenalab.judge.figures import full_metrics
 from arenalab.judge.forecast import forecast_for
@@ -276,6 +276,7 @@ def _judged(ledger: Ledger, choice: _Choice, sealed: BacktestResult | None, budg
         update={
             "reasons": list(explanations.sealed_reasons(selection, sealed, tests, every, budget, cause, ids)),
             "warnings": list(dict.fromkeys([*standing, *doubts, *proof_warnings.after_opening(universe, sealed)])),
+            "advice": AFTER_AN_ERROR if sealed_runs.error_of(sealed) else proof.advice,
             "markets": _markets(universe, sealed),
             "seal_opened": True,
             "opened_anyway": choice.opens_anyway,

@@ -1,6 +1,7 @@
 """What a reader of a proof must know besides its verdict. These warnings are stored with the proof."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from arenalab.core.bars import plain
 from arenalab.core.errors import Note
@@ -84,11 +85,19 @@ def _about_the_window(window: SealedWindow, budget: Budget) -> Iterator[Note]:
             f"The sealed dates have been seen on {label(window.hinted_by)}, which moves partly with this market, so "
             "the proof is not blind.",
         )
-    if budget.z_needed > budget.market_score:
+    unsteered = replace(budget, steered=False).z_needed
+    if unsteered > budget.market_score:
         yield Note(
             "proof.home_budget",
             f"This is opening {budget.in_home} over all your markets. Each was another chance for luck, so it needs a "
-            f"sealed score of {budget.z_needed} instead of {budget.market_score}.",
+            f"sealed score of {unsteered} instead of {budget.market_score}.",
+        )
+    if budget.steered:
+        yield Note(
+            "proof.steered",
+            "With the earlier sealed bars shuffled, the script takes clearly more risk on the later ones. A script "
+            f"that eases off once it is ahead can wait for luck, so it needs a sealed score of {budget.z_needed} "
+            f"instead of {unsteered}.",
         )
     if budget.signals:
         yield Note(

@@ -14,6 +14,9 @@ GAINING_FOLDS = 3
 MOST_NUMBERS = 24
 """The most numbers in a rule that is not blind: too few to list 20 single bars and pass the training gates too."""
 
+STEERED_TRIES = 1000
+"""How many tries a Pine strategy that steers its score is taken to have had. Its sizes can vary only so far."""
+
 SAME_RULE_CORRELATION = 0.5
 """Two rules whose hedged training returns correlate this well, either way, share a `seen_until`."""
 

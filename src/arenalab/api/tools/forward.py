@@ -145,7 +145,7 @@ def _reading(test: ForwardTest, evidence: float | None) -> Iterator[str]:
     elif evidence is None:
         yield f"That is too little to say anything: it takes {SEALED_EVENTS} independent trades that count."
     elif test.barred:
-        yield f"These bars were history when it was followed, and cannot count for it: {test.barred}"
+        yield test.barred
     elif test.status == "graduated":
         bars = "the sealed and the new bars together" if test.from_seal else "the bars since it was followed"
         yield f"It has graduated, which is as good as surviving: {bars} give strong evidence and pass every gate."

@@ -1,17 +1,17 @@
 """Finds the ways in which a Pine strategy could single out particular bars, which matters once a proof is not blind.
 
 Pine has variables, so a script can count bars or keep a price in ways that no reading of its text would find. So the
-script is also run on bars that differ only in what a fair rule ignores: their level, and where their history begins.
+script is also run on bars that differ only in what a fair rule ignores: their level, their year, and where they begin.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-
-import numpy as np
 
 from arenalab.core.bars import Bars, Costs
 from arenalab.core.errors import LabError
 from arenalab.core.progress import Progress
+from arenalab.core.times import WEEK
 from arenalab.ir.expr import Op
 from arenalab.ir.program import Calendar, Do, Program
 from arenalab.ir.program_series import TimeSeries
@@ -23,10 +23,16 @@ from arenalab.languages.pine import Concern
 from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.passes.expand import expand, own_market_nodes
 from arenalab.passes.warmup import warmups
+from arenalab.stats.scores import dot, z_score
 
 _DATES = (Calendar.YEAR, Calendar.MONTH, Calendar.DAYOFMONTH, Calendar.WEEKOFYEAR)
 _SCALE = 4  # a power of 2, so that no rounding changes
-_MOST_CHANGED = 0.2  # the share of its bars in the market on which a fair rule's position may differ
+_SAME_CALENDAR = 1461 * WEEK  # 28 years, after which each date falls on the same weekday
+# The least cosine between a fair rule's positions in two runs. Summer time or a later start can change some of them.
+_NEARLY_ALL, _MOST = 0.98, 0.8
+_MOST_SCORE_LOST = 1.0
+_LATER = 0.382  # the share of the traded bars after which the later run starts
+_FEWEST_BARS = 20
 _WARM_UPS = 10  # an exponential average has nearly forgotten its start after this many lengths
 
 
@@ -53,9 +59,11 @@ def could_name_bars(rule: PineRule, run: BacktestResult) -> str | None:
             "the script trades differently when all prices and volumes are scaled, so it holds a fixed price or "
             "volume, which could come from an earlier look."
         )
+    if any(map(_depends_on_dates, run.legs)):
+        return "the script trades differently when the same bars have other years, so it could pick out dates."
     if any(map(_depends_on_start, run.legs)):
         return (
-            "the script trades differently when its history begins later, so it counts bars or remembers for long. "
+            "the script trades differently when it starts later, so it counts bars or remembers for long. "
             "That could pick out the bars that an earlier look showed."
         )
     return None
@@ -76,34 +84,49 @@ def _dates_read(program: Program) -> Iterator[str]:
 
 def _depends_on_level(run: MarketRun) -> bool:
     """The tick rises with the prices and the point value falls, so that every size and profit stays the same."""
-    costs, others = run.replay.costs, run.bars.references
-    references = {name: replace(other, bars=scaled(other.bars, _SCALE)) for name, other in others.items()}
-    bars = replace(scaled(run.bars, _SCALE), references=references)
+    costs = run.replay.costs
     dearer = replace(costs, tick=costs.tick * _SCALE, point_value=costs.point_value / _SCALE)
-    return _differ(_held(run, run.bars, run.first, costs), _held(run, bars, run.first, dearer))
+    bars = _with_references(run.bars, lambda each: scaled(each, _SCALE))
+    return _differs(run, bars, run.first, dearer, _NEARLY_ALL)
+
+
+def _depends_on_dates(run: MarketRun) -> bool:
+    bars = _with_references(run.bars, lambda each: replace(each, time=each.time + _SAME_CALENDAR))
+    return _differs(run, bars, run.first, run.replay.costs, _MOST)
 
 
 def _depends_on_start(run: MarketRun) -> bool:
-    """It is tried from the first traded bar and from the middle one, with all history and with only a little."""
-    bars, costs = run.bars, run.replay.costs
+    """It is tried with only a little history: from its first traded bar, and from a later one with a new account."""
+    bars, traded = run.bars, len(run.times)
     kept = max(round(LONGEST_MEMORY * len(bars)), _WARM_UPS * int(warmups(run.rule.reads(bars), run.values, bars)))
     kept = min(kept, len(bars) // 3)
-    return any(
-        _differ(_held(run, bars, start, costs), _held(run, bars.take(slice(start - kept, None)), kept, costs))
-        for start in (run.first, (run.first + len(bars)) // 2)
-        if start > kept
-    )
+    for start, settling in ((run.first, 0), (run.first + round(_LATER * traded), round(LONGEST_MEMORY * traded))):
+        dropped = max(start - kept, 0)
+        if _differs(run, bars.take(slice(dropped, None)), start - dropped, run.replay.costs, _MOST, settling):
+            return True
+    return False
 
 
-def _held(run: MarketRun, bars: Bars, first: int, costs: Costs) -> np.ndarray | None:
-    """The variant's side at each open: 1, -1 or 0. None if it stops with an error."""
+def _with_references(bars: Bars, change: Callable[[Bars], Bars]) -> Bars:
+    others = {name: replace(other, bars=change(other.bars)) for name, other in bars.references.items()}
+    return replace(change(bars), references=others)
+
+
+def _differs(run: MarketRun, bars: Bars, first: int, costs: Costs, least_alike: float, settling: int = 0) -> bool:
+    """Whether its positions on these bars, which end with the run's, are unlike the run's or earn clearly less.
+
+    Positions count by their size, since a script may keep its sides and name bars by how much it holds on them.
+    """
+    if len(bars) - first - settling < _FEWEST_BARS:
+        return False
     try:
-        return np.sign(run_market(run.rule, run.values, bars, first, costs, Progress()).replay.curves.exposure)
+        other = run_market(run.rule, run.values, bars, first, costs, Progress()).series
     except LabError:
-        return None
-
-
-def _differ(first: np.ndarray | None, second: np.ndarray | None) -> bool:
-    if first is None or second is None:
         return True
-    return bool(np.count_nonzero(first != second) > _MOST_CHANGED * np.count_nonzero((first != 0) | (second != 0)))
+    count = len(other.exposure) - settling
+    ours, theirs, moves = (each[-count:] for each in (run.series.exposure, other.exposure, other.benchmark))
+    if not (ours.any() and theirs.any()):
+        return bool(ours.any() or theirs.any())
+    alike = dot(ours, theirs) / math.sqrt(dot(ours, ours) * dot(theirs, theirs))
+    own_score, other_score = (z_score(each * moves, each * moves) for each in (ours, theirs))
+    return alike < least_alike or own_score - other_score > _MOST_SCORE_LOST
