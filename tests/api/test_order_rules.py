@@ -65,6 +65,19 @@ def test_a_scale_out_of_less_than_one_step_is_explained():
     assert "less than one quantity step" in note.message
 
 
+def test_a_flat_at_before_the_session_is_told_of_the_clock():
+    rule = parse('strategy "x"\nentry:\n condition: close > open\nexit:\n flat_at: 3:55')
+    notes = run_warnings(run_market(rule, {}, SESSIONS, 0, Costs(0, 0, 0.01, 1), Progress()))
+    assert "is 15:55" in next(note.message for note in notes if note.code == "run.flat_at")
+
+
+def test_a_future_that_the_capital_cannot_buy_is_told_how_to_size_it():
+    rule = parse('strategy "x"\nentry:\n condition: close > open\n fill: close')
+    costs = replace(Costs(0, 0, 0.01, 1), point_value=5000)
+    (note,) = run_warnings(run_market(rule, {}, SESSIONS, 0, costs, Progress()))
+    assert "One contract is worth" in note.message and "'size: 1 units'" in note.message
+
+
 def test_a_research_session_keeps_such_a_rule_and_searches_on_from_it(lab):
     session = lab.start_autoresearch("PLANTED:1d").session_id
     entry = "entry:\n condition: close > EMA(12)\n stop: close"
@@ -108,6 +121,7 @@ def test_the_search_mutates_such_rules_into_valid_scripts():
         (" stop: IF(minute == 0, high + 1 ticks, open)\nexit:\n timeout: 3", {}, set()),
         (" size: (150 + hour)%", {}, {"run.size_capped"}),
         (" size: (hour)%", {}, set()),
+        ("exit:\n timeout: 3\n breakeven: 0.001", {}, {"run.tiny_distance"}),
         (" size: (hour / 20)%", {}, {"run.tiny_size"}),
         ("exit:\n timeout: 3\n flat_at: 21:30", {}, {"run.flat_at", "run.exit_never_fired"}),
     ],

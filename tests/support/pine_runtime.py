@@ -4,6 +4,7 @@ The runtime keeps global state and hooks into imports, so it lives in a child pr
 """
 
 import multiprocessing
+import os
 import tempfile
 import uuid
 from concurrent.futures import ProcessPoolExecutor
@@ -21,7 +22,7 @@ class Runtime:
     """A child process that runs one script after another."""
 
     def __enter__(self):
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _silence)
         return self
 
     def __exit__(self, *_):
@@ -45,6 +46,11 @@ class Runtime:
     def plots(self, source, bars, costs):
         """The values of each `plot`, by its title."""
         return self._pool.submit(_run, source, bars, costs, None).result()[1]
+
+
+def _silence():
+    """The runtime prints each `alert()`, which would bury a report."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _period(timeframe):

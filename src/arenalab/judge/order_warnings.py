@@ -146,8 +146,9 @@ def _early_days(run: MarketRun) -> Iterator[Note]:
         late, time = seconds >= first_late_open(flat_at, run.bars), clock_text(flat_at)
         ends = np.flatnonzero(np.diff(days))  # the last bar of each day but the last, which the window may cut short
         if late.all():
-            message = f"Every bar ends at or after {time}, so flat_at allows no entry. Use shorter bars."
-            yield Note("run.flat_at", message)
+            advice = f"Its clock is {run.bars.timezone}, with 24 hours: 3:55 pm is 15:55."
+            advice = advice if run.bars.timeframe.intraday else "Use shorter bars."
+            yield Note("run.flat_at", f"Every bar ends at or after {time}, so flat_at allows no entry. {advice}")
         elif len(early := ends[~late[ends]]):
             held = np.count_nonzero(run.replay.quantities()[early])
             yield Note(

@@ -95,7 +95,7 @@ def _tiny_distances(run: MarketRun) -> list[Note]:
     fixed = {
         name: bind(amount.value, run.values).value
         for side in run.rule.sides.values()
-        for name, amount in side.distances.items()
+        for name, amount in side.every_distance
         if amount.measure is Measure.PRICE and amount.value.kind is Kind.CONSTANT
     }
     usual_range = float(np.median(run.bars.high - run.bars.low)) if fixed else 0.0
@@ -119,6 +119,12 @@ def _dropped(run: MarketRun) -> list[str]:
         sentences.append(
             f"{counted(count, 'signal')} {fault} one quantity step ({step}). Raise the capital or the size."
         )
+        costs = run.replay.costs
+        if costs.point_value > 1 and any(side.size.measure is not Measure.UNITS for side in sides):
+            sentences.append(
+                f"One contract is worth about {np.median(run.bars.close) * costs.point_value:,.0f}. To trade it on "
+                "margin, write 'size: 1 units', or raise the cap on other sizes with 'leverage: N'."
+            )
     if count := run.replay.no_distance:
         what = "a level or a distance" if any(side.levels for side in sides) else "a stop or target distance"
         sentences.append(f"{counted(count, 'signal')} had {what} that was undefined or not above 0.")
