@@ -8,6 +8,8 @@ import numpy as np
 from arenalab.api.context import Context
 from arenalab.data.markets import most_attempts
 from arenalab.ledger import tree
+from arenalab.ledger.database import Ledger
+from arenalab.ledger.records import Session
 from arenalab.stats.deflated import best_of_luck
 
 
@@ -31,8 +33,11 @@ def current_history(context: Context) -> ScoreHistory | None:
     """The history of the latest running session, else of the latest open one, else of the latest of all."""
     ledger = context.ledger
     session = max(reversed(tree.sessions(ledger)), key=lambda each: (each.state == "running", each.live), default=None)
-    if not session:
-        return None
+    return history_of(ledger, session) if session else None
+
+
+def history_of(ledger: Ledger, session: Session) -> ScoreHistory:
+    """The history of one session."""
     best = [ScorePoint(node.in_market, node.score) for node in tree.improvements(ledger, session.key)]
     end = max(10, most_attempts(ledger, session.symbols))
     counts = np.unique(np.geomspace(1, end, 40).round().astype(np.int64)).tolist()

@@ -49,7 +49,7 @@ class Setup:
         if catalogue:
             token, url = access.derived(token, "catalogue"), access.mcp_url(self.home, "catalogue")
         elif link:
-            token, url = access.derived(token, "link"), access.dashboard_link(self.home)
+            token, url = access.derived(access.user_secret(self.home), "link"), access.dashboard_link(self.home)
         else:
             url = access.mcp_url(self.home)
         return TokenResult(summary=summary, token=token, url=url, next=[])

@@ -52,6 +52,11 @@ def latest(ledger: Ledger, key: str) -> Node | None:
     return next(iter(_nodes(ledger, key, "ORDER BY number DESC LIMIT 1")), None)
 
 
+def newest(ledger: Ledger, key: str, count: int) -> list[Node]:
+    """Up to `count` of the session's nodes, newest first."""
+    return _nodes(ledger, key, "ORDER BY number DESC LIMIT ?", count)
+
+
 def attempts(ledger: Ledger, key: str) -> int:
     """The attempts that this session has added to its market."""
     node = latest(ledger, key)

@@ -24,6 +24,7 @@ def chart_page(
             title=title,
             caption=f"{candles.span}. {caption}" if candles.step > 1 else caption,
             colours=COLOURS,
+            line_colours=LINE_COLOURS,
             chart=_chart_json(candles, shown),
             horizons=horizons,
             reading=reading,
@@ -44,8 +45,8 @@ def _chart_json(candles: Candles, shown: int) -> dict[str, Any]:
         "panes": [
             {
                 "lines": [
-                    {"name": name, "colour": colour, "values": _rounded(line, 7)}
-                    for (name, line), colour in zip(pane.lines, LINE_COLOURS, strict=False)
+                    {"name": name, "colour": f"line-{number}", "values": _rounded(line, 7)}
+                    for number, (name, line) in enumerate(pane.lines, 1)
                 ],
                 "levels": [level for level in pane.levels if math.isfinite(level)],
             }
@@ -56,7 +57,6 @@ def _chart_json(candles: Candles, shown: int) -> dict[str, Any]:
             for p in candles.trades
         ],
         "marks": candles.marks.tolist(),
-        "colours": COLOURS,
     }
 
 

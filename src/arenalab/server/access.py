@@ -25,7 +25,7 @@ def write_with_mode(path: Path, content: bytes, mode: int = 0o600) -> None:
         file.write(content)
 
 
-def _private_folder(home: Home) -> Path:
+def private_folder(home: Home) -> Path:
     """The folder of the token and ports. Its mode keeps other users out, on Windows from Python 3.11.10 and 3.12.4."""
     folder = home.root / "private"
     folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -40,11 +40,20 @@ def _read_private(home: Home, name: str) -> bytes:
 
 def token(home: Home, regenerate: bool = False) -> str:
     """The home's token, created if there is none. It is read on every call, so a new one takes effect at once."""
-    if regenerate or not _TOKEN.fullmatch(found := _read_private(home, "token")):
-        with FileLock(_private_folder(home) / "token.lock"):
-            if regenerate or not _TOKEN.fullmatch(found := _read_private(home, "token")):
+    return _secret(home, "token", regenerate)
+
+
+def user_secret(home: Home) -> str:
+    """What the dashboard's link and cookie are derived from. No client is given it, and it changes with the token."""
+    return token(home) + _secret(home, "user-key")
+
+
+def _secret(home: Home, name: str, regenerate: bool = False) -> str:
+    if regenerate or not _TOKEN.fullmatch(found := _read_private(home, name)):
+        with FileLock(private_folder(home) / "token.lock"):
+            if regenerate or not _TOKEN.fullmatch(found := _read_private(home, name)):
                 found = secrets.token_hex(32).encode()
-                write_with_mode(_private_folder(home) / "token", found)
+                write_with_mode(private_folder(home) / name, found)
     return found.decode()
 
 
@@ -62,7 +71,7 @@ def port(home: Home, kind: Kind = "lab") -> int:
 def keep_port(home: Home, kind: Kind, number: int) -> None:
     """Store the port, so that the next start and clients' configs use it too."""
     if number != port(home, kind):
-        write_with_mode(_private_folder(home) / f"{kind}.port", str(number).encode())
+        write_with_mode(private_folder(home) / f"{kind}.port", str(number).encode())
 
 
 def mcp_url(home: Home, kind: Kind = "lab") -> str:
@@ -72,4 +81,4 @@ def mcp_url(home: Home, kind: Kind = "lab") -> str:
 
 def dashboard_link(home: Home) -> str:
     """The link that signs a browser in to the dashboard. It holds a secret."""
-    return f"http://{HOST}:{port(home)}/?key={derived(token(home), 'link')}"
+    return f"http://{HOST}:{port(home)}/?key={derived(user_secret(home), 'link')}"

@@ -1,7 +1,8 @@
 "use strict";
 // Draws the page's candles on a canvas. Only the candles in view are visited, and each pane's scale follows them.
 const chart = JSON.parse(document.getElementById("chart").textContent);
-const { colours, panes } = chart;
+const { panes } = chart, theme = getComputedStyle(document.documentElement);
+const colours = new Proxy({}, { get: (_, name) => theme.getPropertyValue(`--${name}`) }); // as the system's theme has them
 const count = chart.time.length, marked = new Set(chart.marks);
 const trades = chart.trades.map(([side, entry, entryPrice, exit, exitPrice, pnl, reason]) =>
   ({ side, entry, entryPrice, exit, exitPrice, pnl, reason }));
@@ -34,7 +35,7 @@ function stroke(colour, points, dash = [], thickness = 1) {
 function write(text, left, top, align, boxed) {
   if (boxed) {
     const room = pen.measureText(text).width + 10;
-    pen.fillStyle = "#344054";
+    pen.fillStyle = colours.label;
     pen.fillRect(align === "left" ? left - 5 : left - room / 2, top - 9, room, 18);
   }
   Object.assign(pen, { fillStyle: boxed ? colours.ink : colours.soft, textAlign: align });
@@ -140,7 +141,7 @@ function eventWords(index) {
 }
 
 function drawLegend(row, index, top) {
-  const lines = panes[row].lines.map((line) => [`${line.name} ${number(line.values[index], row ? 5 : 7)}`, line.colour]);
+  const lines = panes[row].lines.map((line) => [`${line.name} ${number(line.values[index], row ? 5 : 7)}`, colours[line.colour]]);
   const words = row ? lines : [...priceWords(index), ...lines, ...eventWords(index)];
   legends[row].style.top = `${top + 3}px`;
   legends[row].replaceChildren(...words.map(([text, colour]) => {
@@ -170,7 +171,7 @@ function draw() {
       stroke(colours.grid, across(scale.y(tick)));
       write(number(tick), right + 8, scale.y(tick), "left");
     }
-    stroke("#2c3646", across(scale.bottom));
+    stroke(colours.edge, across(scale.bottom));
     pen.save();
     pen.beginPath();
     pen.rect(LEFT, scale.top, right - LEFT, scale.bottom - scale.top);
@@ -178,7 +179,7 @@ function draw() {
     if (!row) drawCandles(scale, visible);
     for (const level of pane.levels) stroke(colours.soft, across(scale.y(level)), [4, 4]);
     for (const { colour, values } of pane.lines) {
-      stroke(colour, visible.map((index) => values[index] !== null && [x(index), scale.y(values[index])]), [], 1.4);
+      stroke(colours[colour], visible.map((index) => values[index] !== null && [x(index), scale.y(values[index])]), [], 1.4);
     }
     if (!row) drawEvents(scale, visible);
     pen.restore();
@@ -238,6 +239,7 @@ canvas.addEventListener("keydown", (event) => {
 document.getElementById("log").addEventListener("click", () => { setLog(!view.log); draw(); });
 document.getElementById("all").addEventListener("click", () => showLast(count));
 document.getElementById("reset").addEventListener("click", () => showLast(chart.shown));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => draw());
 document.body.classList.toggle("framed", window.parent !== window);
 new ResizeObserver(() => {
   ({ clientWidth: width, clientHeight: height } = canvas);

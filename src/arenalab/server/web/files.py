@@ -1,4 +1,4 @@
-"""The files that the dashboard serves: reports, charts and exports, and only under names that the Lab gave them."""
+"""The files that the dashboard serves: reports, charts, exports and trades, under the names that the Lab gave them."""
 
 import re
 from contextlib import suppress
@@ -13,6 +13,7 @@ _MEDIA_TYPES = {
     ("reports", ".html"): _HTML,
     ("charts", ".html"): _HTML,
     ("charts", ".png"): "image/png",
+    ("trades", ".csv"): "text/csv; charset=utf-8",
     ("exports", ".pine"): "text/plain; charset=utf-8",
 }
 
@@ -25,7 +26,7 @@ class ServedFile(NamedTuple):
 
 
 def _folders(home: Home) -> dict[str, Path]:
-    return {"reports": home.reports, "charts": home.charts, "exports": home.exports}
+    return {"reports": home.reports, "charts": home.charts, "exports": home.exports, "trades": home.trades}
 
 
 def _media_type(kind: str, name: str) -> str | None:

@@ -1,41 +1,49 @@
-"""Renders the dashboard's page, with a Content-Security-Policy that lets only its own script and style apply."""
+"""The dashboard's page, with its scripts, styles and Content-Security-Policy."""
 
-import base64
-import hashlib
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from importlib.resources.abc import Traversable
+from pathlib import PurePosixPath
 
 from jinja2 import StrictUndefined, Template
 
 from arenalab.core.notices import DISCLAIMER
+from arenalab.server.web.files import ServedFile
 
-_SCRIPTS = ("base.js", "markets.js", "chart.js", "pattern.js", "research.js", "proofs.js", "live.js")
-
-
-class DashboardPage(NamedTuple):
-    """The page, and the value of the Content-Security-Policy header to send with it."""
-
-    html: str
-    policy: str
-
-
-def _asset(name: str) -> str:
-    return (files("arenalab.server.web") / "assets" / name).read_text(encoding="utf-8")
-
-
-def _hash_source(text: str) -> str:
-    """The policy entry that allows an inline script or style with exactly this text."""
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "frame-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+)
+_LIBRARIES = "arenalab_libraries"  # hatch_build.py puts the editor and the chart library there
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".png": "image/png", ".svg": "image/svg+xml"}
 
 
 @cache
-def dashboard_page() -> DashboardPage:
-    """The page with its scripts and style inlined. It is rendered once for each process."""
-    style, script = _asset("style.css"), "\n".join(map(_asset, _SCRIPTS))
-    template = Template(_asset("index.html"), autoescape=True, undefined=StrictUndefined)
-    policy = (
-        f"default-src 'none'; script-src {_hash_source(script)}; style-src {_hash_source(style)}; img-src data:; "
-        "connect-src 'self'; frame-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
-    )
-    return DashboardPage(template.render(style=style, script=script, disclaimer=DISCLAIMER), policy)
+def dashboard_page() -> str:
+    """The HTML of the page. All that it shows is drawn by its scripts."""
+    text = (files(__package__) / "assets" / "index.html").read_text(encoding="utf-8")
+    template: Template = Template(text, autoescape=True, undefined=StrictUndefined)
+    return template.render(disclaimer=DISCLAIMER)
+
+
+def asset(path: str) -> ServedFile | None:
+    """A script, style or image by its path under /assets/, or None if there is none."""
+    found, media_type = _assets().get(path), _MEDIA_TYPES.get(PurePosixPath(path).suffix)
+    return ServedFile(found.read_bytes(), media_type) if found and media_type else None
+
+
+@cache
+def _assets() -> dict[str, Traversable]:
+    """A request's path is only ever looked up here, and never joined to a folder."""
+    own = _walk(files(__package__) / "assets", "")
+    try:
+        return own | _walk(files(_LIBRARIES), "libraries/")
+    except ModuleNotFoundError:  # the page then says how to install them
+        return own
+
+
+def _walk(folder: Traversable, prefix: str) -> dict[str, Traversable]:
+    found: dict[str, Traversable] = {}
+    for each in folder.iterdir():
+        found |= _walk(each, f"{prefix}{each.name}/") if each.is_dir() else {prefix + each.name: each}
+    return found

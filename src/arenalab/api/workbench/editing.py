@@ -1,0 +1,112 @@
+"""What the editor needs: the words of the language, the examples, and a check of the text as it is typed."""
+
+from pydantic import BaseModel
+
+from arenalab.api.context import Context
+from arenalab.api.results import Result
+from arenalab.api.tools import guide
+from arenalab.data import datasets
+from arenalab.data.datasets import Dataset
+from arenalab.indicators import TABLE
+from arenalab.ir.expr import COLUMNS, NEW_DAY, REGIMES
+from arenalab.ir.position import POSITION_TERMS
+from arenalab.ir.rule import Param, Rule
+from arenalab.languages.arena import examples, layout
+from arenalab.ledger.documents import key_of
+
+_OTHER_FUNCTIONS = {
+    "IF(condition, a, b)": "a where the condition holds, and b elsewhere.",
+    'HTF("1d", x)': "x on longer bars, as of the last closed one.",
+    'ON("VIX:1d", x)': "x on another dataset, as of its last closed bar.",
+    'SESSION("09:30-16:00")': "Whether the bar lies within these hours.",
+    **dict.fromkeys(("abs(x)", "min(a, b)", "max(a, b)", "sqrt(x)", "log(x)"), ""),
+}
+
+
+class Word(BaseModel, frozen=True):
+    """A word that the editor completes. `kind` is `function`, `value`, `section` or `field`."""
+
+    name: str
+    kind: str
+    usage: str = ""
+    about: str = ""
+
+
+class Example(BaseModel, frozen=True):
+    """A script that ships with the Lab."""
+
+    name: str
+    about: str
+    script: str
+
+
+class Languages(Result, frozen=True):
+    """`words` has the words of each language, by its name. `sample` is the script of a new editor."""
+
+    words: dict[str, list[Word]]
+    sample: str
+    syntax: str
+    examples: list[Example]
+
+
+class Checked(guide.Validated, frozen=True):
+    """A valid script, with its `settings` and the dataset that it names, if the home has it."""
+
+    name: str
+    settings: list[Param]
+    dataset: str | None
+
+
+class _Unstored(Context):
+    """A context that stores no script and derives no dataset, since most of what is typed is never run."""
+
+    def script_id(self, rule: Rule) -> str:
+        return key_of("script", rule.text)
+
+    def dataset(self, rule: Rule | None, name: str | None) -> Dataset:
+        return datasets.find(self.ledger, name or _named_by(rule))
+
+
+def _named_by(rule: Rule | None) -> str:
+    return ":".join(filter(None, (rule.asset, rule.timeframe))) if rule and rule.asset else ""
+
+
+def check(context: Context, script: str) -> Checked:
+    """Validate a script, and leave the ledger as it is."""
+    unstored, rule = _Unstored(context.ledger, context.progress), context.rule(script)
+    valid = guide.validate(unstored, script)
+    known = rule.asset and not any(note.code == "script.unknown_asset" for note in valid.warnings)
+    dataset = unstored.dataset(rule, None).id if known else None
+    return Checked(**dict(valid), name=rule.name, settings=list(rule.params), dataset=dataset)
+
+
+def languages() -> Languages:
+    """Everything that does not depend on the text or the home."""
+    listed = [
+        Example(name=name.removeprefix(examples.PREFIX), about=about, script=examples.script_of(name))
+        for name, about in examples.listing().items()
+    ]
+    return Languages(
+        summary="The editor takes ArenaScript and Pine.",
+        words={"arena": _arena_words()},
+        sample=guide.SAMPLE,
+        syntax=guide.start_here(None).syntax,
+        examples=listed,
+        next=[],
+    )
+
+
+def _arena_words() -> list[Word]:
+    functions = {entry.usage: entry.doc for entry in TABLE.values() if entry.public} | _OTHER_FUNCTIONS
+    plain = {
+        "value": (*COLUMNS, NEW_DAY, "regime", *REGIMES, *POSITION_TERMS),
+        "section": layout.SECTIONS,
+        "field": (*layout.ROOT_FIELDS, *layout.SECTION_FIELDS),
+    }
+    return [
+        *(
+            Word(name=use.partition("(")[0], kind="function", usage=use, about=about)
+            for use, about in functions.items()
+        ),
+        *(Word(name=name, kind=kind) for kind, names in plain.items() for name in names),
+    ]

@@ -1,0 +1,32 @@
+// Numbers and times as the page writes them.
+import { h } from "./dom.js";
+
+export const DASH = "\u2013";
+const missing = (value) => value === null || value === undefined;
+
+export const thousands = (value) => value.toLocaleString("en-US");
+export const counted = (value, noun) => `${thousands(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const fixed = (value) => (missing(value) ? DASH : value.toFixed(2));
+export const plain = (value) => (missing(value) ? DASH : value.toLocaleString("en-US", { maximumSignificantDigits: 8 }));
+export const share = (value, places = 0) => (missing(value) ? DASH : `${(100 * value).toFixed(places)}%`);
+export const day = (time) => time.slice(0, 10);
+export const minute = (time) => time.slice(0, 16).replace("T", " ");
+export const localTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const words = (name) => name.replaceAll("_", " ");
+export const paramsText = (params) => Object.entries(params).map(([name, value]) => `${name} = ${value}`).join(", ");
+export const marketsText = (ids) => (ids.length > 3 ? `${ids.slice(0, 2).join(", ")} and ${ids.length - 2} more` : ids.join(", "));
+
+export function percent(value, places = 1) {
+  if (missing(value)) return DASH;
+  const huge = value < 1e9 ? { maximumFractionDigits: 0 } : { notation: "scientific" };
+  if (value >= 100) return `${(value + 1).toLocaleString("en-US", huge)}x`;
+  return `${value > 0 ? "+" : ""}${(100 * value).toFixed(places)}%`;
+}
+
+export const colouredPercent = (value, places) =>
+  h(`span.${value > 0 ? "gain" : value < 0 ? "loss" : "soft"}`, percent(value, places));
+
+export function bytes(size) {
+  const power = Math.min(3, Math.floor(Math.log2(Math.max(size, 1)) / 10));
+  return `${Number((size / 1024 ** power).toFixed(1))} ${["bytes", "KB", "MB", "GB"][power]}`;
+}
