@@ -16,7 +16,7 @@ from tests.support import binance, pine_lists
 from tests.support.markets import FOLLOW, as_file, every, follow, listed, market, owner, prove, trades
 from tests.support.mcp_servers import HUGE
 
-PATIENCE = 25_000  # milliseconds after which a test gives up; none measures time
+PATIENCE = 60_000  # milliseconds after which a test gives up; none measures time
 NAME = "<img src=x onerror=alert(1)><b>bold</b>"
 AMBIGUOUS = "date,open,high,low,close\n" + "".join(
     f"{day:02}/02/2024,{day},{day + 2},{day},{day + 1}\n" for day in range(1, 13)
@@ -142,7 +142,7 @@ def test_a_market_has_its_whole_chart_its_patterns_and_its_settings(lab, web):
     owner(lab).import_data(as_file(lab, market(bars=12_000, seed=4)), "M")
     web.get_by_role("link", name="Markets").click()
     expect(web.locator("tr", has_text="NOISE:1d")).to_contain_text("made up")
-    web.get_by_role("link", name="M:1d").click()
+    web.get_by_role("link", name="M:1d", exact=True).click()
     shows(web, "All 8,400 training bars", "Sealed\n3,600 bars")
     web.press(".frame", "End")
     shows(web, "200 of 8,400 training bars.")

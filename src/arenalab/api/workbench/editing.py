@@ -1,5 +1,7 @@
 """What the editor needs: the words of the language, the examples, and a check of the text as it is typed."""
 
+from typing import Literal
+
 from pydantic import BaseModel
 
 from arenalab.api.context import Context
@@ -10,8 +12,11 @@ from arenalab.data.datasets import Dataset
 from arenalab.indicators import TABLE
 from arenalab.ir.expr import COLUMNS, NEW_DAY, REGIMES
 from arenalab.ir.position import POSITION_TERMS
-from arenalab.ir.rule import Param, Rule
+from arenalab.ir.rule import Param, Rule, Setting
 from arenalab.languages.arena import examples, layout
+from arenalab.languages.choices import Choices
+from arenalab.languages.pine import Input, InputType
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.ledger.documents import key_of
 
 _OTHER_FUNCTIONS = {
@@ -20,6 +25,12 @@ _OTHER_FUNCTIONS = {
     'ON("VIX:1d", x)': "x on another dataset, as of its last closed bar.",
     'SESSION("09:30-16:00")': "Whether the bar lies within these hours.",
     **dict.fromkeys(("abs(x)", "min(a, b)", "max(a, b)", "sqrt(x)", "log(x)"), ""),
+}
+_KINDS: dict[InputType, Literal["whole", "number", "switch", "time"]] = {
+    InputType.INT: "whole",
+    InputType.FLOAT: "number",
+    InputType.BOOL: "switch",
+    InputType.TIME: "time",
 }
 
 
@@ -49,11 +60,50 @@ class Languages(Result, frozen=True):
     examples: list[Example]
 
 
-class Checked(guide.Validated, frozen=True):
-    """A valid script, with its `settings` and the dataset that it names, if the home has it."""
+class Control(BaseModel, frozen=True):
+    """A param or a Pine input, as a form offers it. A `time` is in milliseconds since 1970.
+
+    `idle` marks an input that changes no order at the defaults. `sweepable` marks one that may be given a range.
+    """
 
     name: str
-    settings: list[Param]
+    title: str
+    kind: Literal["whole", "number", "switch", "time", "text"]
+    default: Setting
+    low: float | None = None
+    high: float | None = None
+    step: float | None = None
+    options: tuple[Setting, ...] = ()
+    idle: bool = False
+    sweepable: bool = False
+
+    @classmethod
+    def of_param(cls, param: Param) -> "Control":
+        kind: Literal["whole", "number"] = "whole" if param.whole else "number"
+        return cls(name=param.name, title=param.name, kind=kind, default=param.default, low=param.low, high=param.high)
+
+    @classmethod
+    def of_input(cls, found: Input) -> "Control":
+        return cls(
+            name=found.name,
+            title=found.title.strip() or found.name,
+            kind=_KINDS.get(found.type, "text"),
+            default=found.default,
+            low=found.minimum,
+            high=found.maximum,
+            step=found.step,
+            options=found.options,
+            idle=not found.reaches_order,
+            sweepable=found.sweepable and found.reaches_order and found.type is not InputType.TIME,
+        )
+
+
+class Checked(guide.Validated, frozen=True):
+    """A valid script, with its `settings`, its Pine `properties`, and the dataset that it names, if the home has it."""
+
+    name: str
+    settings: list[Control]
+    properties: dict[str, Setting]
     dataset: str | None
 
 
@@ -71,13 +121,16 @@ def _named_by(rule: Rule | None) -> str:
     return ":".join(filter(None, (rule.asset, rule.timeframe))) if rule and rule.asset else ""
 
 
-def check(context: Context, script: str) -> Checked:
+def check(context: Context, script: str, choices: Choices) -> Checked:
     """Validate a script, and leave the ledger as it is."""
-    unstored, rule = _Unstored(context.ledger, context.progress), context.rule(script)
-    valid = guide.validate(unstored, script)
+    unstored, rule = _Unstored(context.ledger, context.progress), context.variant(script, choices).rule
+    valid = guide.validate(unstored, script, choices)
     known = rule.asset and not any(note.code == "script.unknown_asset" for note in valid.warnings)
     dataset = unstored.dataset(rule, None).id if known else None
-    return Checked(**dict(valid), name=rule.name, settings=list(rule.params), dataset=dataset)
+    settings = [Control.of_param(param) for param in rule.params]
+    if isinstance(rule, PineRule):
+        settings = [Control.of_input(each) for each in rule.script.inputs if each.type is not InputType.COLOR]
+    return Checked(**dict(valid), name=rule.name, settings=settings, properties=rule.properties, dataset=dataset)
 
 
 def languages() -> Languages:

@@ -1,6 +1,5 @@
 """The one history: recorded runs, research sessions and proofs, in the order in which they happened."""
 
-import json
 import re
 from typing import Any, Literal
 
@@ -9,13 +8,13 @@ from pydantic import BaseModel
 from arenalab.api.context import Context
 from arenalab.api.history import Run, RunKind
 from arenalab.api.results import Result
+from arenalab.api.tools.research.sessions import variant_of
 from arenalab.core.errors import Code, LabError, quoted
 from arenalab.core.notices import counted
 from arenalab.data import datasets
 from arenalab.data.markets import Market
 from arenalab.judge import store
-from arenalab.languages.arena.parser import parse
-from arenalab.languages.arena.writer import frozen_script
+from arenalab.languages import scripts
 from arenalab.ledger import documents, history, tree
 from arenalab.ledger.records import Node, StoredRun
 from arenalab.research import background
@@ -79,9 +78,14 @@ def opened(context: Context, entry_id: str) -> Opened:
     if entry.kind == "session":
         return _opened_session(context, entry, node_name)
     if entry.kind == "proof":
-        proof = store.find(ledger, key).proof
-        script = documents.fetch(ledger, "script", proof.script_id)
-        return Opened(summary=f"The verdict is {proof.verdict}.", entry=entry, script=script, next=[])
+        record = store.find(ledger, key)
+        return Opened(
+            summary=f"The verdict is {record.proof.verdict}.",
+            entry=entry,
+            script=documents.fetch(ledger, "script", record.proof.script_id),
+            arguments={"params": record.legs[0].frozen.params, "properties": record.legs[0].frozen.properties},
+            next=[],
+        )
     run = _run(context, key)
     folder = context.home.reports if run.kind in ("backtest", "sweep") else context.home.charts
     return Opened(
@@ -105,9 +109,7 @@ def _opened_session(context: Context, entry: Entry, node_name: str) -> Opened:
     if not node:
         raise LabError(Code.NOT_FOUND, "The research session has no such script yet.", "Let it search first.")
     summary = f"This script of a research session has a training score of {node.score:.2f}."
-    return Opened(
-        summary=summary, entry=entry, script=frozen_script(parse(node.script), json.loads(node.params)), next=[]
-    )
+    return Opened(summary=summary, entry=entry, script=scripts.text_of(variant_of(node)), next=[])
 
 
 def _run(context: Context, key: str) -> Run:

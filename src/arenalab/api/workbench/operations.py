@@ -6,12 +6,11 @@ from pydantic import Field
 
 from arenalab.api import arguments
 from arenalab.api.admin import Admin
-from arenalab.api.context import DatasetRequest, optional_time
+from arenalab.api.context import DatasetRequest, choices_of, optional_time
 from arenalab.api.operation import operation
 from arenalab.api.results import Result
 from arenalab.api.tools import charts, patterns, proofs, research
 from arenalab.api.workbench import chart_views, editing, history_list, overview
-from arenalab.ir.grid import Grid
 from arenalab.judge.charts.patterns import Pattern
 from arenalab.judge.training_window import DateRange
 
@@ -66,10 +65,10 @@ class Workbench(Admin):
         return editing.languages()
 
     @operation(reads_only=True)
-    def check_script(self, script: arguments.Script) -> editing.Checked:
+    def check_script(self, script: arguments.Script, properties: arguments.Properties = None) -> editing.Checked:
         """Validate a script without storing it."""
         with self._context() as context:
-            return editing.check(context, script)
+            return editing.check(context, script, choices_of(None, properties))
 
     @operation()
     def open_chart(
@@ -77,6 +76,7 @@ class Workbench(Admin):
         dataset: arguments.DatasetId,
         script: charts.DrawnScript = None,
         params: arguments.Params = None,
+        properties: arguments.Properties = None,
         start: arguments.Start = None,
         end: arguments.End = None,
         fee_bps: arguments.FeeBps = None,
@@ -88,8 +88,7 @@ class Workbench(Admin):
         """Record a view of all the training bars, and keep it ready to be read by range. It counts as a chart."""
         request = DatasetRequest(dataset, None, fee_bps, slippage_ticks)
         with self._context() as context:
-            rule = None if script is None else context.rule(script)
-            variant = Grid.single(rule, params) if rule else None
+            variant = None if script is None else context.variant(script, choices_of(params, properties, None, fee_bps))
             pattern = Pattern.parse(condition, horizons) if condition else None
             dates = DateRange(optional_time(start, "start"), optional_time(end, "end"))
             return chart_views.open_chart(context, request, variant, pattern, dates, agreed)
