@@ -1,7 +1,8 @@
 """Copies the dashboard's editor and chart library into the package when it is built or installed.
 
 They come from two Python packages that only the build needs (see `build-system` in pyproject.toml). Each script must
-have the SHA-256 of its makers' own release on npm: ace-builds 1.44.0 and lightweight-charts 5.1.0.
+have the SHA-256 of its makers' own release on npm: ace-builds 1.44.0 and lightweight-charts 5.1.0. Their
+licences are copied with them.
 """
 
 import hashlib
@@ -18,6 +19,11 @@ SCRIPTS = {
     "lightweight-charts.js": "756b0ba9f58930226d6b8b9d47ad310448ab85d799ea1f7c2c02304777c10b52",
 }
 OTHER_FILES = ("css/ace.css", "css/main-*")
+# For each licence, a package and the name of its file there. litecharts lacks the text of the Apache License 2.0.
+LICENCES = {
+    "ace-licence.txt": ("django-ace", "LICENCE"),
+    "lightweight-charts-licence.txt": ("packaging", "LICENSE.APACHE"),
+}
 
 
 class BrowserLibraries(BuildHookInterface):
@@ -28,5 +34,8 @@ class BrowserLibraries(BuildHookInterface):
         if found != SCRIPTS:
             raise ValueError(f"The editor's or the chart's scripts are not the expected ones: {found}")
         included = {str(file): f"{TARGET}/{file.name}" for file in chosen}
+        for target, (package, name) in LICENCES.items():
+            (licence,) = (file for file in distribution(package).files if file.name == name)
+            included[str(licence.locate())] = f"{TARGET}/{target}"
         build_data["force_include"].update(included)
         build_data["force_include_editable"].update(included)

@@ -13,6 +13,7 @@ from arenalab.api.context import Context
 from arenalab.api.results import Result
 from arenalab.api.tools.backtests import Backtest, Sweep
 from arenalab.api.tools.charts import Charted
+from arenalab.api.tools.comparisons import Compared
 from arenalab.api.tools.exports import Export
 from arenalab.api.tools.patterns import Measured
 from arenalab.api.tools.proofs import DryRun
@@ -23,9 +24,9 @@ from arenalab.ledger.database import Ledger
 from arenalab.ledger.documents import key_of
 from arenalab.ledger.records import StoredRun
 
-RunKind = Literal["backtest", "sweep", "dry_run", "pattern", "chart", "export"]
+RunKind = Literal["backtest", "sweep", "dry_run", "pattern", "chart", "export", "comparison"]
 # The arguments that are stored in another form, or that do not change what is run.
-_NOT_KEPT = ("script", "dataset", "datasets", "picture", "device", "top", "dry_run")
+_NOT_KEPT = ("script", "dataset", "datasets", "picture", "device", "top", "dry_run", "trades", "path")
 
 
 class Run(BaseModel, frozen=True):
@@ -57,7 +58,8 @@ def record(home: Home, arguments: Mapping[str, Any], result: Result) -> None:
         if "script_id" not in fields and arguments.get("script"):
             context = Context(ledger, Progress())
             fields["script_id"] = documents.keep(ledger, "script", context.text(arguments["script"]))
-        datasets = [market.id for market in markets] if markets else [vars(result)["dataset"]]
+        named = vars(result).get("dataset") or result.next[0].arguments["dataset"]  # a comparison's is in its next call
+        datasets = [market.id for market in markets] if markets else [named]
         run = Run(datasets=datasets, summary=result.summary, arguments=kept, **fields)
         key = key_of("run", run.model_dump(exclude={"report"}))  # a report also shows the market's count of attempts
         with ledger.transaction():
@@ -85,6 +87,8 @@ def _fields(result: Result, arguments: Mapping[str, Any]) -> dict[str, Any] | No
             return {"kind": "chart", "params": result.params or {}, "report": _name(result.chart_file)}
         case Export(judged=False):
             return {"kind": "export", "params": arguments["params"] or {}}
+        case Compared() if arguments["script"]:
+            return {"kind": "comparison", "params": arguments["params"] or {}}
     return None
 
 

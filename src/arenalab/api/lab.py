@@ -246,7 +246,7 @@ class Lab:
         with self._context() as context:
             return exports.export(context, request)
 
-    @operation()
+    @operation(record=history.record)
     def compare_tradingview_trades(
         self,
         export_id: comparisons.ExportId = None,

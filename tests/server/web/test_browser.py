@@ -9,6 +9,7 @@ import uvicorn
 from playwright.sync_api import expect
 
 from arenalab import Lab
+from arenalab.api.workbench.operations import Workbench
 from arenalab.core.times import parse_time
 from arenalab.core.trades import Trade
 from arenalab.server import access, http
@@ -25,6 +26,18 @@ FOR_AN_AI = re.compile(
     r"_sandbox_|_autoresearch|_proof\b|compare_tradingview|`next`|Input should|export_id|undefined|NaN"
 )
 POOLED = ["A:1h", "B:1h"]
+PINE = """//@version=5
+strategy("Pasted", default_qty_type=strategy.percent_of_equity, default_qty_value=100)
+n = input.int(20, "Length", minval=2)
+shorts = input.bool(true, "Go short")
+average = ta.ema(close, n)
+if close > average
+    strategy.entry("Long", strategy.long)
+if close < average
+    strategy.close("Long")
+if close < average and shorts
+    strategy.entry("Short", strategy.short)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -225,6 +238,53 @@ def test_a_script_is_written_backtested_swept_and_proved(lab, web):
     expect(web.locator(".task td .badge")).to_have_text(signal.position)
 
 
+def test_pine_is_pasted_backtested_swept_compared_and_proved(lab, web):
+    owner(lab).import_data(as_file(lab, market("trend_0.8", 5000, 6)), "P")
+    write(web, PINE.replace("ta.ema", "ta.emma"), "P:1d")
+    shows(web, "Script Pine", "The script has 1 error", "Line 5")
+    paste(web, ".editor", PINE.removesuffix("short)\n"))
+    web.keyboard.type("shor")
+    expect(web.locator(".ace_autocomplete .ace_selected")).to_contain_text("strategy.short")
+    web.keyboard.press("Enter")
+    web.keyboard.type(")")
+    shows(web, "The script is valid")
+
+    web.get_by_label("Length", exact=True).fill("15")
+    web.get_by_label("Go short").uncheck()
+    web.get_by_text("Pine's properties").click()
+    web.get_by_label("Properties").fill("default_qty_value=50")
+    press(web, "Backtest")
+    shows(web, "1 new attempt, 1 on the market", "long entry")
+    chosen = {"params": {"n": 15, "shorts": False}, "properties": {"default_qty_value": 50}}
+    same = lab.run_sandbox_backtest(PINE, "P", **chosen)
+    assert (same.attempts.new, same.attempts.total) == (0, 1)
+
+    tab(web, "Export")
+    press(web, "Compare my script's trades")
+    paste(web, ".compare textarea", pine_lists.downloaded(trades_of(same.to_json())))
+    press(web, "Compare")
+    shows(web, "TradingView's trades", f"of {same.metrics.trades:,} trades")
+    assert Workbench(lab.home.root).history("P", "comparison").total == 1
+
+    tab(web, "Sweep")
+    for part, value in {"from": "10", "to": "25", "step": "5"}.items():
+        web.get_by_label(f"Length {part}").fill(value)
+    press(web, "Sweep")
+    expect(web.frame_locator(".report").locator(".heat td")).to_have_count(4)
+    visit(web, "#/history?dataset=P:1d&kind=sweep")
+    web.reload()
+    web.get_by_role("link", name="Pasted").click()
+    expect(web.get_by_label("Length to")).to_have_value("25")
+    attempts = listed(lab, "P:1d")["attempts"]
+
+    tab(web, "Prove")
+    web.get_by_label("Seen until").fill("never")
+    press(web, "See the forecast")
+    shows(web, f"0 new attempts, {attempts} on the market")
+    confirm(web, "Open the seal and prove")
+    expect(web.locator("h1")).to_have_text("Pasted survives")
+
+
 def test_a_sweep_shows_its_progress_outlives_a_reload_and_is_cancelled(lab, web):
     write(web, HUGE, "NOISE:1d")
     shows(web, "4,000,000 variants")
@@ -268,7 +328,7 @@ def test_a_pooled_proof_gives_each_markets_pine_and_checks_pasted_trades(lab, po
         export = lab.export_sandbox_pine(pooled["proof_id"], dataset=name)
         assert copied_pine(web) == Path(export.pine_file).read_text("utf-8")
 
-        real = [Trade(**{key: reader_of(key)(text) for key, text in list(row.items())[:8]}) for row in trades(own)]
+        real = trades_of(own)
         if name == POOLED[0]:
             paste(web, ".compare textarea", pine_lists.downloaded(real[1:]))
         else:
@@ -281,6 +341,10 @@ def test_a_pooled_proof_gives_each_markets_pine_and_checks_pasted_trades(lab, po
         expect(web.locator(".export")).not_to_contain_text("tick 'Fit a free")
         shorter = lab.call(*dict(export.next[-1]).values())
         assert (shorter["dataset"], copied_pine(web)) == (name, Path(shorter["pine_file"]).read_text("utf-8"))
+
+
+def trades_of(result):
+    return [Trade(**{key: reader_of(key)(text) for key, text in list(row.items())[:8]}) for row in trades(result)]
 
 
 def reader_of(column):

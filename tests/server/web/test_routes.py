@@ -40,16 +40,17 @@ def test_a_result_too_long_for_an_ai_arrives_whole(lab, web, monkeypatch):
     assert len(call(web, "list_sandbox_datasets")["datasets"]) == 6
 
 
-def test_only_reports_charts_and_exports_are_served(lab, web):
+def test_only_reports_charts_trades_and_exports_are_served(lab, web):
     proof = call(web, "get_proof", proof_id=prove(lab, FOLLOW, "PLANTED:1d")["proof_id"])
     export = call(web, "export_sandbox_pine", proof_id=proof["proof_id"])
     assert "survives" in web.get(proof["report_url"]).text
     assert "//@version=6" in web.get(export["pine_url"]).text
-    assert lab.home.root.parent.name not in json.dumps([proof, export]) and "trades_url" not in proof
+    assert lab.home.root.parent.name not in json.dumps([proof, export])
+    assert web.get(proof["trades_url"]).text.startswith("side,")
     (lab.home.reports / "notes.html").write_text("private", "utf-8")
-    public = {proof["report_url"].rpartition("/")[2], export["pine_url"].rpartition("/")[2]}
+    public = {url.rpartition("/")[2] for url in (proof["report_url"], proof["trades_url"], export["pine_url"])}
     private = [path for path in lab.home.root.rglob("*") if path.is_file() and path.name not in public]
-    assert {"bars", "trades"} <= {path.parent.name for path in private}
+    assert {"bars", "proofs"} <= {path.parent.name for path in private}
     for path in private:
         inside = path.relative_to(lab.home.root).as_posix()
         for address in (inside, *(f"reports/{up}{inside.replace('/', up[2:])}" for up in ("..%2F", "..%5C"))):

@@ -1,4 +1,4 @@
-"""What the editor needs: the words of the language, the examples, and a check of the text as it is typed."""
+"""What the editor needs: the languages' words and examples, and a check of the text as it is typed."""
 
 from typing import Literal
 
@@ -7,40 +7,23 @@ from pydantic import BaseModel
 from arenalab.api.context import Context
 from arenalab.api.results import Result
 from arenalab.api.tools import guide
+from arenalab.api.workbench.words import Word, arena_words, pine_words
 from arenalab.data import datasets
 from arenalab.data.datasets import Dataset
-from arenalab.indicators import TABLE
-from arenalab.ir.expr import COLUMNS, NEW_DAY, REGIMES
-from arenalab.ir.position import POSITION_TERMS
 from arenalab.ir.rule import Param, Rule, Setting
-from arenalab.languages.arena import examples, layout
+from arenalab.languages.arena import examples
 from arenalab.languages.choices import Choices
 from arenalab.languages.pine import Input, InputType
+from arenalab.languages.pine.source import EXAMPLE
 from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.ledger.documents import key_of
 
-_OTHER_FUNCTIONS = {
-    "IF(condition, a, b)": "a where the condition holds, and b elsewhere.",
-    'HTF("1d", x)': "x on longer bars, as of the last closed one.",
-    'ON("VIX:1d", x)': "x on another dataset, as of its last closed bar.",
-    'SESSION("09:30-16:00")': "Whether the bar lies within these hours.",
-    **dict.fromkeys(("abs(x)", "min(a, b)", "max(a, b)", "sqrt(x)", "log(x)"), ""),
-}
 _KINDS: dict[InputType, Literal["whole", "number", "switch", "time"]] = {
     InputType.INT: "whole",
     InputType.FLOAT: "number",
     InputType.BOOL: "switch",
     InputType.TIME: "time",
 }
-
-
-class Word(BaseModel, frozen=True):
-    """A word that the editor completes. `kind` is `function`, `value`, `section` or `field`."""
-
-    name: str
-    kind: str
-    usage: str = ""
-    about: str = ""
 
 
 class Example(BaseModel, frozen=True):
@@ -99,11 +82,10 @@ class Control(BaseModel, frozen=True):
 
 
 class Checked(guide.Validated, frozen=True):
-    """A valid script, with its `settings`, its Pine `properties`, and the dataset that it names, if the home has it."""
+    """A valid script, with its `settings` and the dataset that it names, if the home has it."""
 
     name: str
     settings: list[Control]
-    properties: dict[str, Setting]
     dataset: str | None
 
 
@@ -130,7 +112,7 @@ def check(context: Context, script: str, choices: Choices) -> Checked:
     settings = [Control.of_param(param) for param in rule.params]
     if isinstance(rule, PineRule):
         settings = [Control.of_input(each) for each in rule.script.inputs if each.type is not InputType.COLOR]
-    return Checked(**dict(valid), name=rule.name, settings=settings, properties=rule.properties, dataset=dataset)
+    return Checked(**dict(valid), name=rule.name, settings=settings, dataset=dataset)
 
 
 def languages() -> Languages:
@@ -141,25 +123,9 @@ def languages() -> Languages:
     ]
     return Languages(
         summary="The editor takes ArenaScript and Pine.",
-        words={"arena": _arena_words()},
+        words={"arena": arena_words(), "pine": pine_words()},
         sample=guide.SAMPLE,
         syntax=guide.start_here(None).syntax,
-        examples=listed,
+        examples=[*listed, Example(name="pine", about="The shortest strategy in Pine.", script=EXAMPLE)],
         next=[],
     )
-
-
-def _arena_words() -> list[Word]:
-    functions = {entry.usage: entry.doc for entry in TABLE.values() if entry.public} | _OTHER_FUNCTIONS
-    plain = {
-        "value": (*COLUMNS, NEW_DAY, "regime", *REGIMES, *POSITION_TERMS),
-        "section": layout.SECTIONS,
-        "field": (*layout.ROOT_FIELDS, *layout.SECTION_FIELDS),
-    }
-    return [
-        *(
-            Word(name=use.partition("(")[0], kind="function", usage=use, about=about)
-            for use, about in functions.items()
-        ),
-        *(Word(name=name, kind=kind) for kind, names in plain.items() for name in names),
-    ]

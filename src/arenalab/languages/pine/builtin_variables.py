@@ -153,6 +153,12 @@ def builtin_variable(cx: Context, written: str) -> Value:
     return missing(Unknown(written, cx.at))
 
 
+def variable_names() -> list[str]:
+    """The names that `builtin_variable` knows, apart from those of old versions and of currencies."""
+    of_strategy = (f"strategy.{name}" for name in (*_TERMS, *_RATIOS))
+    return [*_CONSTANTS, *_SERIES, *_FIXED_TERMS, *of_strategy, *_DERIVED, *_CHART_TYPES]
+
+
 def is_builtin(name: str) -> bool:
     """Whether a name without a dot is a built-in series."""
     return name in _SERIES

@@ -15,7 +15,13 @@ POLICY = (
     "frame-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
 )
 _LIBRARIES = "arenalab_libraries"  # hatch_build.py puts the editor and the chart library there
-_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".png": "image/png", ".svg": "image/svg+xml"}
+_MEDIA_TYPES = {
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".png": "image/png",
+    ".svg": "image/svg+xml",
+    ".txt": "text/plain",
+}
 
 
 @cache
@@ -27,7 +33,7 @@ def dashboard_page() -> str:
 
 
 def asset(path: str) -> ServedFile | None:
-    """A script, style or image by its path under /assets/, or None if there is none."""
+    """A script, style, image or licence by its path under /assets/, or None if there is none."""
     found, media_type = _assets().get(path), _MEDIA_TYPES.get(PurePosixPath(path).suffix)
     return ServedFile(found.read_bytes(), media_type) if found and media_type else None
 

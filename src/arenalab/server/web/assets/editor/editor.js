@@ -26,10 +26,10 @@ async function loadAce(element) {
 }
 
 /**
- * The element has `start()`, `text()` and `replace(text)`. `onChecked` gets the check of each valid text, and whether
- * the user changed that text here.
+ * The element has `start()`, `text()`, `check()` and `replace(text)`. `onChecked` gets the check of each valid text,
+ * and whether the user changed that text here. `properties` gives those with which Pine is checked.
  */
-export function scriptEditor({ onChecked, onRun }) {
+export function scriptEditor({ onChecked, onLanguage, onRun, properties }) {
   const surface = h("div.editor"), found = h("div.checked", { role: "status" }), label = h("span.badge.plain"), syntax = h("pre", { tabIndex: 0 });
   const examples = h("select", { ariaLabel: "Examples" }), file = h("input", { type: "file", hidden: true, ariaLabel: "A script's file" });
   const startCheck = latestOnly();
@@ -38,7 +38,7 @@ export function scriptEditor({ onChecked, onRun }) {
   async function check(isTyped) {
     clearTimeout(timer);
     const isLatest = startCheck(), script = editor.getValue();
-    const checked = await run("check_script", { script }).catch((error) => ({ error }));
+    const checked = await run("check_script", { script, properties: properties() }).catch((error) => ({ error }));
     if (!isLatest() || script !== editor.getValue()) return;
     markProblems(editor, checked.error?.problems ?? []);
     put(found, checked.error ? problemList(editor, checked.error) : readback(checked));
@@ -51,6 +51,7 @@ export function scriptEditor({ onChecked, onRun }) {
       language = languageOf(text);
       editor.session.setMode(modeOf(language, known.words[language] ?? []));
       label.textContent = NAMES[language];
+      onLanguage(language);
     }
     if (text.length < MOST_FILE_BYTES) localStorage.setItem("script", text);
     clearTimeout(timer);
@@ -92,7 +93,7 @@ export function scriptEditor({ onChecked, onRun }) {
     URL.revokeObjectURL(href);
   }
 
-  return h("div", { text: () => editor.getValue(), replace, start: () => (started ??= setUp()).then(() => editor.resize()) },
+  return h("div", { text: () => editor.getValue(), replace, check, start: () => (started ??= setUp()).then(() => editor.resize()) },
     card([["Script ", label], examples, button("Open", () => file.click()), button("Save", save), file], surface,
       h("p.keys", "Ctrl+Space completes \u00b7 Ctrl+Z undoes, an example too \u00b7 Esc and then Tab leaves the editor"),
       found, fold("The syntax of ArenaScript", syntax)));

@@ -7,7 +7,10 @@ const KEYWORDS = {
 };
 const COMMENT = { arena: "#", pine: "//" };
 
-export const languageOf = (text) => (/^\s*(\/\/\s*@version|(strategy|indicator|study|library)\s*\()/m.test(text) ? "pine" : "arena");
+const PINE = /^[^\S\n]*(\/\/[^\S\n]*@version[^\S\n]*=|(strategy|indicator|study|library)[^\S\n]*\()/m, ARENA = /^[^\S\n]*strategy[^\S\n]+["']/m;
+
+/** The same test as the Lab's own `is_pine`. */
+export const languageOf = (text) => (PINE.test(text) && !ARENA.test(text) ? "pine" : "arena");
 
 function rulesOf(language, words) {
   const values = new Set(words.filter((word) => word.kind === "value").map((word) => word.name));

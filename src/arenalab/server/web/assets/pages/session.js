@@ -2,10 +2,11 @@
 import { run } from "../lib/api.js";
 import { address, fill, h, latestOnly } from "../lib/dom.js";
 import { counted, fixed, localTime, thousands, words } from "../lib/format.js";
-import { fields, form, number, submit, whole } from "../lib/forms.js";
+import { fields, form, number, submit, valuesOf, whole } from "../lib/forms.js";
 import { isLive } from "../lib/home.js";
 import { taskArea } from "../lib/task.js";
-import { badge, button, card, confirmed, empty, figures, linkButton, newTab, notes, pageHead, table } from "../lib/widgets.js";
+import { badge, button, card, confirmed, empty, figures, fold, linkButton, newTab, notes, pageHead, table } from "../lib/widgets.js";
+import { seenUntil } from "../parts/judging.js";
 import { marketsCell } from "../parts/market-facts.js";
 import { scoreChart } from "../parts/score-chart.js";
 import { openingNotes } from "./research.js";
@@ -18,6 +19,7 @@ const OUTCOMES = {
 export function sessionPage({ id }) {
   const head = h("div"), buttons = h("div.row"), progress = h("div"), best = h("div"), tried = h("div"), action = taskArea();
   const startRequest = latestOnly(), inEditor = (node) => address("strategy", { entry: `${id}/${node.node_id}` });
+  const seen = fold("Has a submitted script's author seen the sealed bars?", fields(seenUntil()));
   let report = null;
 
   const act = (label, operation, more) => action.start(label, async (call) => {
@@ -44,7 +46,7 @@ export function sessionPage({ id }) {
 
   const buttonsFor = (session) => [
     session.state === "running" && button("Stop the search", () => act("Stopping", "stop_autoresearch"), ".primary"),
-    session.nodes > 0 && session.state !== "abandoned" && !session.proof_id && ask("Finish and prove", "Finish the session?", () => act("Proving", "finish_autoresearch"),
+    session.nodes > 0 && session.state !== "abandoned" && !session.proof_id && ask("Finish and prove", "Finish the session?", () => act("Proving", "finish_autoresearch", valuesOf(seen)),
       "This closes the session for good, and proves its best rule once. If that passes the training gates, it spends one of the market's openings."),
     isLive(session) && ask("Abandon", "Abandon the session?", () => act("Closing", "abandon_autoresearch"),
       "This closes the session for good, without a proof. No opening is spent, and its attempts stay counted."),
@@ -57,6 +59,7 @@ export function sessionPage({ id }) {
     if (!isLatest()) return;
     const limits = Object.entries(session.limits).map(([name, value]) => ` \u00b7 ${words(name)} ${value}`);
     const opening = (openingNotes.get(id) ?? []).filter((note) => note.code !== "autoresearch.raises_the_bar" && !session.warnings.some((each) => each.code === note.code));
+    seen.hidden = !session.nodes || Boolean(session.proof_id);
     searchForm.hidden = session.state !== "open";
     fill(head, pageHead([session.goal || "Research session", " ", badge(session.state)],
       [marketsCell(view.datasets), limits, session.runs_until && ` \u00b7 searching until ${localTime(session.runs_until)}`]), notes([...opening, ...session.warnings]));
@@ -78,6 +81,6 @@ export function sessionPage({ id }) {
     ])) : empty("Nothing tried yet", "Start a search, or submit a script from the editor's Prove tab."));
   }
 
-  const node = h("div", head, card(null, searchForm, buttons, action), h("div.halves", card("Progress", progress), card("The best rule", best)), card("Latest scripts", tried));
+  const node = h("div", head, card(null, searchForm, buttons, seen, action), h("div.halves", card("Progress", progress), card("The best rule", best)), card("Latest scripts", tried));
   return { title: "Research session", node, refresh };
 }

@@ -15,7 +15,7 @@ import { provePanel } from "../strategy/prove.js";
 import { runSettings } from "../strategy/run-settings.js";
 import { sweepPanel } from "../strategy/sweep.js";
 
-const TAB_OF_KIND = { sweep: "Sweep", dry_run: "Prove", export: "Export" };
+const TAB_OF_KIND = { sweep: "Sweep", dry_run: "Prove", export: "Export", comparison: "Export" };
 let workbench = null;
 
 function storedEntry({ entry, summary, report_url: report }) {
@@ -28,10 +28,16 @@ function storedEntry({ entry, summary, report_url: report }) {
 
 function build() {
   const remember = (ids) => localStorage.setItem("markets", ids.join(" "));
-  const result = taskArea(), picker = marketPicker((ids) => { remember(ids); panels.Prove.refresh(); }), settings = runSettings();
+  const result = taskArea(), picker = marketPicker((ids) => { remember(ids); panels.Prove.refresh(); }), settings = runSettings(() => editor.check());
   let named = null; // the dataset that the script names: the picker follows when that changes
   const editor = scriptEditor({
     onRun: () => Object.values(panels).find((panel) => !panel.hidden).querySelector("form").requestSubmit(),
+    properties: settings.properties,
+    onLanguage(language) {
+      settings.setLanguage(language);
+      panels.Prove.refresh();
+      panels.Export.refresh();
+    },
     onChecked(checked, isTyped) {
       if (isTyped && checked.dataset && checked.dataset !== named) choose([checked.dataset]);
       named = checked.dataset;
@@ -44,8 +50,8 @@ function build() {
     picker,
     settings,
     /** The script, its markets and its costs, as the arguments that every run takes. */
-    subject: () => ({ script: editor.text(), ...picker.argument(), ...settings.common() }),
-    script: () => ({ script: editor.text(), ...settings.grid() }),
+    subject: () => ({ script: editor.text(), properties: settings.properties(), ...picker.argument(), ...settings.costs() }),
+    script: () => ({ script: editor.text(), properties: settings.properties(), ...settings.grid() }),
     select: (label) => switcher.select(label),
     backtest: (parameters) => panels.Backtest.run(parameters),
   };
@@ -60,10 +66,13 @@ function build() {
   }
 
   async function openEntry(id) {
-    const opened = await run("open_entry", { entry_id: id });
+    const opened = await run("open_entry", { entry_id: id }), asked = opened.arguments ?? {};
+    settings.setCommon(asked);
     await editor.replace(opened.script);
     choose(opened.entry.datasets);
-    settings.set({ ...opened.arguments, params: opened.entry.params });
+    settings.setParams({ ...asked.params, ...opened.entry.params });
+    settings.setGrid(["sweep", "dry_run"].includes(opened.entry.kind) ? asked : {});
+    panels.Prove.set(asked);
     switcher.select(TAB_OF_KIND[opened.entry.kind] ?? "Backtest");
     if (result.ariaBusy !== "true") put(result, storedEntry(opened));
   }

@@ -4,12 +4,13 @@ import { h } from "../lib/dom.js";
 import { DASH, minute, words } from "../lib/format.js";
 import { area, fields, form, submit, text } from "../lib/forms.js";
 import { taskArea } from "../lib/task.js";
-import { notice, table } from "../lib/widgets.js";
+import { notes, notice, table } from "../lib/widgets.js";
 
 function compared(result) {
   const rows = result.differences.map((each) => [minute(each.time), words(each.field), each.lab ?? DASH, each.tradingview ?? DASH]);
   return [
     notice(result.match ? "good" : "bad", h("p", h("b", result.summary)), h("p", result.diagnosis)),
+    notes(result.warnings),
     rows.length > 0 && table(["Entry (UTC)", "Differs in", "#The Lab", "#TradingView"], rows),
   ];
 }

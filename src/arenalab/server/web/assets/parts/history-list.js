@@ -7,7 +7,7 @@ import { marketsCell } from "./market-facts.js";
 
 export const KINDS = {
   backtest: "Backtest", sweep: "Sweep", dry_run: "Dry run", proof: "Proof", session: "Research",
-  pattern: "Pattern", chart: "Chart", export: "Export",
+  pattern: "Pattern", chart: "Chart", export: "Export", comparison: "Comparison",
 };
 
 function addressOf({ id, kind, datasets, has_script: hasScript }) {

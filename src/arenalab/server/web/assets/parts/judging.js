@@ -1,9 +1,13 @@
 // The parts of a dry run or a proof: its gates and its forecast.
 import { h } from "../lib/dom.js";
 import { counted, fixed, share } from "../lib/format.js";
+import { text } from "../lib/forms.js";
 import { table } from "../lib/widgets.js";
 
 const outcome = (passed) => (passed === null ? h("span.soft", "not run") : passed ? h("b.gain", "passed") : h("b.loss", "failed"));
+
+export const seenUntil = () =>
+  text("seen_until", "Seen until", { placeholder: "YYYY-MM-DD", help: "the last day that its author had seen, or never" });
 
 export const gatesTable = (rows) => table(["Gate", "#Value", "#Needed", "Result"], rows.map((gate) =>
   [[gate.title, h("small", gate.note || gate.meaning)], gate.value, gate.needed, outcome(gate.passed)]));

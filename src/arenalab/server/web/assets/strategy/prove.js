@@ -1,10 +1,10 @@
 // The way to a proof: a dry run with its forecast, a confirmation, and only then an opening.
 import { address, fill, h } from "../lib/dom.js";
 import { counted, fixed, share } from "../lib/format.js";
-import { date, fields, form, submit, valuesOf, whole } from "../lib/forms.js";
+import { fields, form, setValues, submit, valuesOf, whole } from "../lib/forms.js";
 import { datasetOf, home, isLive, readHome } from "../lib/home.js";
 import { button, card, confirmed, figures, linkButton, notes, notice } from "../lib/widgets.js";
-import { forecastTable, gatesTable } from "../parts/judging.js";
+import { forecastTable, gatesTable, seenUntil } from "../parts/judging.js";
 import { madeUp } from "../parts/market-facts.js";
 import { attemptsText, idsOf, withParams } from "./backtest.js";
 
@@ -51,11 +51,12 @@ function sessionOffer(bench, session) {
     button("Submit to the session", send));
 }
 
-/** The element has `refresh()`. */
+/** The element has `refresh()`, and `set(arguments)`. Variants tried elsewhere are never set, as they would count again. */
 export function provePanel(bench) {
   const session = h("div"), own = fields(
     whole("declared_attempts", "Variants tried elsewhere", { min: 0, placeholder: "0", help: "counted as attempts, for good" }),
-    date("seen_until", "Seen until", { help: "the last day that you tuned it on, if any" }));
+    seenUntil());
+  const aboutPine = h("p.soft", "A Pine strategy has usually been watched on the whole chart, so say until when: the day it was published or last tuned. Only later bars can test it.");
 
   function check() {
     const request = { ...bench.subject(), ...bench.settings.grid(), ...valuesOf(own) };
@@ -65,10 +66,11 @@ export function provePanel(bench) {
   function refresh() {
     const symbols = bench.picker.ids().flatMap((id) => [datasetOf(id)?.symbol, ...home.twins[id] ?? []]);
     const open = home.sessions.find((each) => isLive(each) && each.datasets.some((id) => symbols.includes(datasetOf(id)?.symbol)));
+    aboutPine.hidden = !(own.querySelector("[name=seen_until]").required = bench.settings.isPine());
     fill(session, open && h("div", { title: open.session_id }, sessionOffer(bench, open)));
   }
 
-  return h("div", { refresh }, session, form(check,
+  return h("div", { refresh, set: ({ seen_until }) => setValues(own, { seen_until }) }, session, form(check,
     h("p", "The judge picks the grid's best variant, and replays it once on the sealed bars. First it shows you the chances."),
-    own, h("div.settings-place"), h("div.row", submit("See the forecast"), h("span.soft", "This spends no opening."))));
+    aboutPine, own, h("div.settings-place"), h("div.row", submit("See the forecast"), h("span.soft", "This spends no opening."))));
 }

@@ -1,47 +1,78 @@
 // The settings that a script's runs share: its params, the period and the costs. They move to the tab that is shown.
-import { h, put } from "../lib/dom.js";
-import { plain } from "../lib/format.js";
+import { h } from "../lib/dom.js";
 import { fields, number, setValues, text, valuesOf, whole } from "../lib/forms.js";
 import { fold } from "../lib/widgets.js";
+import { heldFields, rangeFields, variantFields } from "./params.js";
 
-const paramField = ({ name, low, high, default: value, whole: isWhole }) =>
-  (isWhole ? whole : number)(name, name, { placeholder: value, help: `${plain(low)} to ${plain(high)}` });
+const GRID_TABS = ["Sweep", "Prove"];
+const unlessEmpty = (values) => (Object.keys(values).length ? values : undefined);
 
-export function runSettings() {
-  const params = fields(), time = { placeholder: "YYYY-MM-DD" };
+/** `onProperties` is called when the user has changed Pine's properties, on which the script's check depends. */
+export function runSettings(onProperties) {
+  const variant = variantFields(), held = heldFields(), ranges = rangeFields(), time = { placeholder: "YYYY-MM-DD" };
   const period = fields(text("start", "From", time), text("end", "To", { ...time, help: "before the seal" }));
   const costs = fields(
     number("fee_bps", "Fee", { min: 0, placeholder: "the market's", help: "bps a side" }),
     whole("slippage_ticks", "Slippage", { min: 0, placeholder: "the market's", help: "ticks a fill" }));
-  const more = fold("Period and costs", period, costs), node = h("div", params, more);
-  let described = null;
+  const overrides = text("properties", "Properties", {
+    className: "code", placeholder: "initial_capital=5000, pyramiding=2", help: "These replace arguments of strategy().", onchange: onProperties,
+  });
+  const more = fold("Period and costs", period, costs, overrides), node = h("div.run-settings", ranges, variant, held, more);
+  let isPine = false, tab = null;
+
+  function arrange() {
+    const onGrid = GRID_TABS.includes(tab);
+    variant.hidden = onGrid && !isPine;
+    held.hidden = !onGrid || isPine;
+    ranges.hidden = !onGrid || !isPine;
+    overrides.hidden = !isPine;
+    period.hidden = tab === "Prove";
+    more.firstChild.textContent = `${period.hidden ? "Costs" : "Period and costs"}${isPine ? ", and Pine's properties" : ""}`;
+  }
+
+  function properties() {
+    const pairs = (isPine ? valuesOf(overrides).properties ?? "" : "").split(",").filter((each) => each.trim());
+    return unlessEmpty(Object.fromEntries(pairs.map((each) => each.split("=").map((part) => part.trim())).map(([name, value = ""]) => [name, value])));
+  }
+
+  /** ArenaScript has its grid in its text. Pine's is made of the ranges, with the other inputs as in a backtest. */
+  function grid() {
+    if (!isPine) return { params: unlessEmpty(held.values()) };
+    const swept = ranges.values(), fixed = Object.entries(variant.values()).filter(([name]) => !Object.hasOwn(swept, name));
+    return { params: unlessEmpty(Object.fromEntries(fixed)), ranges: unlessEmpty(swept) };
+  }
 
   return {
-    params: () => valuesOf(params),
+    grid,
+    properties,
+    isPine: () => isPine,
+    params: () => unlessEmpty(variant.values()),
     period: () => valuesOf(period),
-    grid: () => ({}),
-    common: () => valuesOf(costs),
-    setParams: (values) => setValues(params, values),
-
-    /** Offer the params of a script that has just been checked. Values that were typed stay. */
-    describe({ settings }) {
-      if (JSON.stringify(settings) === described) return;
-      const typed = valuesOf(params);
-      described = JSON.stringify(settings);
-      put(params, settings.map(paramField));
-      setValues(params, typed);
-    },
-
-    set(values) {
-      setValues(params, values.params);
-      setValues(more, values);
+    costs: () => valuesOf(costs),
+    setParams: variant.set,
+    setCommon(values) {
+      setValues(more, { ...values, properties: Object.entries(values.properties ?? {}).map((pair) => pair.join("=")).join(", ") });
       more.open = Object.keys(valuesOf(more)).length > 0;
     },
+    setGrid(values) {
+      held.set(values.params);
+      ranges.set(values.ranges);
+    },
+    setLanguage(language) {
+      isPine = language === "pine";
+      arrange();
+    },
 
-    moveTo(place, tab) {
-      params.hidden = tab === "Sweep" || tab === "Prove";
-      period.hidden = tab === "Prove";
-      more.firstChild.textContent = period.hidden ? "Costs" : "Period and costs";
+    /** Offer the params of a script that has just been checked. */
+    describe({ settings }) {
+      variant.describe(settings);
+      held.describe(isPine ? [] : settings);
+      ranges.describe(settings.filter((each) => each.sweepable));
+    },
+
+    moveTo(place, label) {
+      tab = label;
+      arrange();
       place.append(node);
     },
   };

@@ -19,8 +19,10 @@ export function sweepPanel(bench) {
       bench.settings.setParams(params);
       bench.backtest({ ...sameRun, params });
     }
+    const differs = (name) => result.top.length === 1 || result.top.some((each) => each.params[name] !== result.top[0].params[name]);
+    const varying = (params) => Object.fromEntries(Object.entries(params).filter(([name]) => !bench.settings.isPine() || differs(name)));
     const row = ({ params, score, metrics }) => [
-      h("b", paramsText(params) || "the only variant"), fixed(score), colouredPercent(metrics.net_return), fixed(metrics.sharpe),
+      h("b", paramsText(varying(params)) || "the only variant"), fixed(score), colouredPercent(metrics.net_return), fixed(metrics.sharpe),
       percent(-metrics.max_drawdown), thousands(metrics.trades), button("Backtest", () => backtest(params), ".small"),
     ];
     return [
@@ -40,10 +42,11 @@ export function sweepPanel(bench) {
 
   function sweep() {
     const sameRun = { ...bench.subject(), ...bench.settings.period() };
-    bench.result.start("Sweeping", async (run) => swept(await run("run_sandbox_sweep", { ...sameRun, ...valuesOf(own) }), sameRun));
+    bench.result.start("Sweeping", async (run) => swept(await run("run_sandbox_sweep", { ...sameRun, ...bench.settings.grid(), ...valuesOf(own) }), sameRun));
   }
 
-  const describe = ({ variants }) => put(size, "The grid has ", h("b", counted(variants, "variant")),
-    ". Each new one is an attempt for good, and more attempts make a proof harder.");
-  return h("div", { describe }, form(sweep, size, own, h("div.settings-place"), submit("Sweep")));
+  const describe = ({ variants, language }) => put(size,
+    language === "pine" ? "Give a range to each input that should vary" : ["The grid has ", h("b", counted(variants, "variant"))],
+    ". Each new variant is an attempt for good, and more attempts make a proof harder.");
+  return h("div", { describe }, form(sweep, size, h("div.settings-place"), own, submit("Sweep")));
 }
