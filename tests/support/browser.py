@@ -1,13 +1,14 @@
 """A real browser for the tests: Chromium or Chrome on the PATH, else the one that Playwright installed."""
 
+import re
 import shutil
-from urllib.parse import urlsplit
 
 import pytest
 
 from tests.support.needs import lacking
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+ELSEWHERE = re.compile(r"^(?!(file|data|blob):|http://(127\.0\.0\.1|localhost)(:\d+)?/)")
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +31,10 @@ def page(browser):
     context, faults = browser.new_context(viewport={"width": 1280, "height": 900}), []
 
     def route(request):
-        url = urlsplit(request.request.url)
-        if url.scheme in ("file", "data", "blob") or url.hostname in ("127.0.0.1", "localhost"):
-            return request.continue_()
-        faults.append(f"request to {url.geturl()}")
-        return request.abort()
+        faults.append(f"request to {request.request.url}")
+        request.abort()
 
-    context.route("**/*", route)
+    context.route(ELSEWHERE, route)
     opened = context.new_page()
     opened.faults = faults
     opened.on("pageerror", lambda error: faults.append(str(error)))

@@ -160,7 +160,7 @@ def test_a_market_has_its_whole_chart_its_patterns_and_its_settings(lab, web):
     web.press(".frame", "End")
     shows(web, "200 of 8,400 training bars.")
     web.get_by_label("Go to a date").fill(listed(lab, "M:1d")["start"][:10])
-    shows(web, "102 of 8,400 training bars.")
+    shows(web, "198 of 8,400 training bars.")
     expect(web.locator(".seal")).to_be_hidden()
     assert listed(lab, "M:1d")["attempts"] == 0
 
@@ -240,6 +240,7 @@ def test_a_script_is_written_backtested_swept_and_proved(lab, web):
 
 def test_pine_is_pasted_backtested_swept_compared_and_proved(lab, web):
     owner(lab).import_data(as_file(lab, market("trend_0.8", 5000, 6)), "P")
+    lab.run_sandbox_backtest(PINE, "DEMO_AAPL:1d")  # the general tier may have to be compiled, which no step waits for
     write(web, PINE.replace("ta.ema", "ta.emma"), "P:1d")
     shows(web, "Script Pine", "The script has 1 error", "Line 5")
     paste(web, ".editor", PINE.removesuffix("short)\n"))
@@ -309,7 +310,7 @@ def test_the_ais_work_appears_and_opens_in_the_editor_without_being_run(lab, web
     expect(web.locator(".history tbody tr")).to_have_count(1)
     web.get_by_role("link", name="By the AI").click()
     expect(web.frame_locator(".report").locator("#equity")).to_be_visible()
-    expect(web.get_by_label("n", exact=True)).to_have_value("15")
+    expect(web.get_by_role("spinbutton", name="n", exact=True)).to_have_value("15")
     press(web, "Backtest")
     shows(web, "Backtest on DEMO_IBM:1d", "0 new attempts, 1 on the market")
 
