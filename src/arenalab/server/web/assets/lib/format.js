@@ -11,7 +11,7 @@ export const plain = (value) => (missing(value) ? DASH : value.toLocaleString("e
 export const share = (value, places = 0) => (missing(value) ? DASH : `${(100 * value).toFixed(places)}%`);
 export const day = (time) => time.slice(0, 10);
 export const minute = (time) => time.slice(0, 16).replace("T", " ");
-export const localTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const localTime = (time) => minute(new Date(Date.parse(time) - 60_000 * new Date(time).getTimezoneOffset()).toISOString());
 export const words = (name) => name.replaceAll("_", " ");
 export const paramsText = (params) => Object.entries(params).map(([name, value]) => `${name} = ${value}`).join(", ");
 export const marketsText = (ids) => (ids.length > 3 ? `${ids.slice(0, 2).join(", ")} and ${ids.length - 2} more` : ids.join(", "));

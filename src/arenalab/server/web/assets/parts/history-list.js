@@ -23,7 +23,7 @@ function row(entry) {
     marketsCell(entry.datasets),
     fixed(entry.score),
     colouredPercent(entry.net_return),
-    h("span.soft", localTime(entry.at)),
+    localTime(entry.at).split(" ").map((part) => [h("span.soft.keep", part), " "]),
   ];
 }
 
@@ -37,7 +37,7 @@ export function historyList(limit, { paged = true, ...firstFilter } = {}) {
     if (!isLatest()) return;
     const turn = (label, by) => button(label, () => { offset += by; refresh(); });
     fill(node,
-      total ? table(["What", "Kind", "Market", "#Training score", "#Training return", "When"], entries.map(row))
+      total ? table(["What", "Kind", "Market", "#Training score", "#Training return", "Your time"], entries.map(row))
         : empty("Nothing here yet", "Every backtest, sweep, research session and proof is listed, whether you or your AI ran it."),
       paged && total > limit && h("div.row.end",
         h("span.soft", `${thousands(offset + 1)} to ${thousands(offset + entries.length)} of ${thousands(total)}`),
