@@ -41,7 +41,7 @@ def arena_words() -> list[Word]:
     plain = {
         "value": (*COLUMNS, NEW_DAY, "regime", *REGIMES, *POSITION_TERMS),
         "section": layout.SECTIONS,
-        "field": (*layout.ROOT_FIELDS, *layout.SECTION_FIELDS),
+        "field": (*layout.ROOT_FIELDS, *layout.FIELDS),
     }
     return [
         *(_function(usage, about) for usage, about in functions.items()),

@@ -34,6 +34,6 @@ export function problemList(editor, error) {
 
 export const readback = (checked) => [
   h("p", h("b.gain", "The script is valid"), `, with ${counted(checked.variants, "variant")}. It means:`),
-  h("p.readback", checked.readback),
+  h("p.readback", { tabIndex: 0 }, checked.readback),
   notes(checked.warnings.filter((note) => note.code !== "script.unknown_asset")), // the page always names the market
 ];

@@ -28,8 +28,8 @@ function settingsForm(id) {
       whole("slippage_ticks", "Slippage", { ...cost, help: "ticks a fill" }),
       number("slippage_bps", "Slippage in bps", { ...cost, help: "bps a fill" }),
       number("spread_bps", "Spread", { ...cost, help: "bps; each fill pays half" }),
-      number("long_carry_bps", "Cost of holding a long", { ...cost, help: "bps a year" }),
-      number("short_carry_bps", "Cost of holding a short", { ...cost, help: "bps a year" })),
+      number("long_carry_bps", "Holding a long", { ...cost, help: "bps a year" }),
+      number("short_carry_bps", "Holding a short", { ...cost, help: "bps a year" })),
     h("h3", "Instrument"),
     fields(
       number("tick", "Tick", { ...cost, help: "the smallest price step" }),
@@ -37,7 +37,7 @@ function settingsForm(id) {
       number("point_value", "Point value", { ...cost, help: "money a unit for a rise of 1" }),
       text("timezone", "Time zone", { required: true, help: "such as America/New_York" }),
       text("day_starts", "The day starts at", { placeholder: "midnight", help: "such as 17:00" }),
-      text("closes_at", "The daily bar closes at", { placeholder: "unknown", help: "such as 16:00" })),
+      text("closes_at", "A daily bar closes at", { placeholder: "unknown", help: "such as 16:00" })),
     submit("Save"));
   setValues(box, shown);
   return [box, result];

@@ -72,5 +72,5 @@ export function provePanel(bench) {
 
   return h("div", { refresh, set: ({ seen_until }) => setValues(own, { seen_until }) }, session, form(check,
     h("p", "The judge picks the grid's best variant, and replays it once on the sealed bars. First it shows you the chances."),
-    aboutPine, own, h("div.settings-place"), h("div.row", submit("See the forecast"), h("span.soft", "This spends no opening."))));
+    aboutPine, own, h("div.settings-place"), h("div.row", submit("See the forecast"), h("span.soft", "This counts the grid's variants as attempts, and spends no opening."))));
 }
