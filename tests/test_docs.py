@@ -33,7 +33,7 @@ def commands(page):
 
 def test_every_block_says_what_it_holds():
     kinds = {kind for text in TEXTS.values() for kind in re.findall(r"(?ms)^```(\w*)\n.*?^```", text)}
-    assert kinds == {"arena", "json", "python", "sh", "text", "toml"}
+    assert kinds == {"arena", "json", "pine", "python", "sh", "text", "toml"}
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "arena")])
@@ -61,6 +61,7 @@ def test_the_commands_shown_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(Machine, "here", lambda: Machine("linux", tmp_path / "user", {}))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     (tmp_path / "rule.arena").write_text(blocks("README.md", "arena")[0], encoding="utf-8")
+    (tmp_path / "strategy.pine").write_text(blocks("pine-judging.md", "pine")[0], encoding="utf-8")
     with binance.serving(monkeypatch) as source:
         source.times = [time for time in source.times if time % (4 * 3600) == 0]
         for words in commands(page):

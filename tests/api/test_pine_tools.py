@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from arenalab import Lab
-from tests.support import pine_lists
+from tests.support import mcp_servers, pine_lists
 from tests.support.markets import (
     backtest,
     bring,
@@ -146,6 +146,15 @@ def test_costs_are_the_calls_or_else_the_higher_of_the_scripts_and_the_datasets(
     assert tuple(result["costs"][name] for name in ("fee_bps", "slippage_ticks", "fee_per_unit")) == paid
     assert ("pine.no_costs" in codes(result["warnings"])) == (not settings)
     assert any(float(each["fees"]) for each in trades(result)) == any(paid)
+
+
+@pytest.mark.parametrize(("symbol", "warned"), [("X", "EUR"), ("ETHEUR", "USD")])
+def test_an_account_in_another_currency_than_the_markets_is_named(tmp_path, symbol, warned):
+    lab = Lab(tmp_path / "home", reports=False)
+    bring(lab, market(bars=600), symbol)
+    for currency in ("USD", "EUR"):
+        result = backtest(lab, pine(TREND_BODY, f"{ALL_IN}, currency=currency.{currency}"), symbol)
+        assert ("pine.currency" in codes(result["warnings"])) == (currency == warned)
 
 
 def test_the_robustness_checks_move_each_numeric_input(lab):
@@ -287,6 +296,17 @@ def test_a_site_hides_paths_in_pine_and_keeps_its_divisions(tmp_path):
     owner(lab).write_site(str(tmp_path / "site"))
     shown = json.loads((tmp_path / "site" / "proofs" / f"{proof['proof_id']}.json").read_text("utf-8"))["script"]
     assert "close /open/high" in shown and "/me/" not in shown
+
+
+@pytest.mark.anyio
+async def test_an_mcp_client_sweeps_and_judges_pine(lab):
+    async with mcp_servers.stdio(lab.home.root) as client:
+        valid = await mcp_servers.call(client, "validate_sandbox_strategy", {"script": TREND})
+        run = {"script": valid["script_id"], "dataset": "X", "ranges": RANGES, **CHOSEN}
+        swept = await mcp_servers.collected(client, "run_sandbox_sweep", run)
+        proof = await mcp_servers.collected(client, "prove_sandbox_script", {**run, "seen_until": "never"})
+    assert (proof["verdict"], proof["attempts"]["new"]) == ("survives", 0)
+    assert proof["params"] == swept["top"][0]["params"] and proof["params"]["shorts"] is False
 
 
 def test_the_command_line_takes_a_pine_file_and_suggests_commands_that_run(cli, tmp_path):

@@ -8,7 +8,12 @@ import pytest
 from arenalab import Lab
 from arenalab.calibration.orders import ORDER_NULLS
 from arenalab.calibration.pine import PINE_SCRIPTS, RANGES
+from arenalab.core.bars import Costs
+from arenalab.core.progress import Progress
 from arenalab.judge.pine import future
+from arenalab.judge.pine.sealed_runs import why_no_evidence
+from arenalab.judge.runs.single import run_market
+from arenalab.languages import scripts
 from tests.support.markets import (
     PRICES,
     backtest,
@@ -221,6 +226,17 @@ def test_a_script_that_waits_for_luck_needs_a_higher_score(lab, name):
     assert "4.83 instead of 3.2" in message(proof, "proof.steered")
 
 
+def test_a_forward_test_counts_neither_waiting_for_luck_nor_seeing_the_future():
+    def why(script, bars):
+        costs = Costs(fee_bps=0, slippage_ticks=0, tick=1e-6, qty_step=1e-6)
+        return why_no_evidence(run_market(scripts.read(script), {}, bars, 4410, costs, Progress()))
+
+    noise = ORDER_NULLS["honest_bars"].draw(np.random.default_rng(129), 6300)
+    assert "once it is ahead" in why(PINE_SCRIPTS["grows_until_ahead"], noise)
+    assert "sees the future" in why(PEEKING, noise)
+    assert why(TREND, market(bars=4800)) is None
+
+
 @pytest.mark.parametrize("size", ["fixed, default_qty_value=50", "cash, default_qty_value=50000"])
 def test_a_fixed_size_is_not_taken_for_steering_although_equity_outgrows_it(lab, size):
     proof = prove(lab, pine(TREND_BODY, f"initial_capital=50000, default_qty_type=strategy.{size}"), **NEVER)
@@ -239,8 +255,8 @@ def test_a_limit_order_beyond_the_price_does_not_escape_slippage(lab):
     owner(lab).set_data("X", slippage_ticks=300_000)
     order = 'strategy.entry("E", rising ? strategy.long : strategy.short{})'
     levels = ("", ", limit=close * (rising ? 2 : 0.5)")
-    scripts = (pine(f"{RISING}\nif rising != rising[1]\n    {order.format(each)}") for each in levels)
-    plain, limit = (gates(prove(lab, each, **NEVER)) for each in scripts)
+    texts = (pine(f"{RISING}\nif rising != rising[1]\n    {order.format(each)}") for each in levels)
+    plain, limit = (gates(prove(lab, each, **NEVER)) for each in texts)
     assert limit["fills_at_close"]["value"] <= plain["significance"]["value"]
 
 

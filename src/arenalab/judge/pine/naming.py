@@ -83,11 +83,12 @@ def _dates_read(program: Program) -> Iterator[str]:
 
 
 def _depends_on_level(run: MarketRun) -> bool:
-    """The tick rises with the prices and the point value falls, so that every size and profit stays the same."""
-    costs = run.replay.costs
-    dearer = replace(costs, tick=costs.tick * _SCALE, point_value=costs.point_value / _SCALE)
+    """The tick rises with the prices. To keep its sizes, a fair rule needs a lower point value, or more capital."""
+    costs = replace(run.replay.costs, tick=run.replay.costs.tick * _SCALE)
+    cheaper = replace(costs, point_value=costs.point_value / _SCALE)
+    richer = replace(run, rule=replace(run.rule, capital=run.rule.capital * _SCALE))
     bars = _with_references(run.bars, lambda each: scaled(each, _SCALE))
-    return _differs(run, bars, run.first, dearer, _NEARLY_ALL)
+    return all(_differs(each, bars, run.first, own, _NEARLY_ALL) for each, own in ((run, cheaper), (richer, costs)))
 
 
 def _depends_on_dates(run: MarketRun) -> bool:

@@ -1,5 +1,6 @@
 """Warnings about the run of a Pine strategy: what flatters it, and where it was not run as on TradingView."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +13,7 @@ from arenalab.ir.program import Reason
 from arenalab.judge.pine import future
 from arenalab.judge.results import BacktestResult, MarketRun
 from arenalab.languages.pine import Concern
+from arenalab.languages.pine.source import Source
 from arenalab.languages.pine_rules.readback import flattery
 from arenalab.languages.pine_rules.reading import with_values
 from arenalab.languages.pine_rules.rule import PineRule
@@ -19,6 +21,7 @@ from arenalab.stats.metrics import compounded
 
 RUN_FAILED = "proof.run_failed"
 _LEVERAGE = 1.5  # times equity, from which it is worth a warning
+_PAIR = re.compile(r"\w{2,}?(USD[TC]?|EUR|GBP|JPY|CHF|CAD|AUD|NZD|BTC|ETH)")
 
 
 def script_warnings(run: BacktestResult, backtest: bool = True) -> list[Note]:
@@ -33,7 +36,13 @@ def script_warnings(run: BacktestResult, backtest: bool = True) -> list[Note]:
     seen = future.measured(first, Progress(), quick=True) if backtest else None
     if seen:
         seen = Note(seen.code, f"{seen.message} These figures mean nothing, and it cannot be judged.")
-    return [*filter(None, [seen]), *flattery(rule, harmless), *_costs(rule, first), *_trailing(rule, run)]
+    return [
+        *filter(None, [seen]),
+        *flattery(rule, harmless),
+        *_costs(rule, first),
+        *_trailing(rule, run),
+        *_currency(rule, run),
+    ]
 
 
 def _costs(rule: PineRule, run: MarketRun) -> Iterator[Note]:
@@ -67,6 +76,19 @@ def _trailing(rule: PineRule, run: BacktestResult) -> Iterator[Note]:
             f"Line {lines[:60]}: {counted(count, 'trailing exit')} filled on the very bar that moved the stop, at a "
             "price that rests on the path assumed inside that bar. With each such doubt settled for the worse, the "
             f"return is about {percent(cautious)} and not {percent(run.metrics.net_return)}.",
+        )
+
+
+def _currency(rule: PineRule, run: BacktestResult) -> Iterator[Note]:
+    """A dataset names no currency. A pair's symbol ends with it, and any other market is taken to be in dollars."""
+    currency, span = rule.properties["currency"], rule.script.properties["currency"].span
+    pairs = (_PAIR.fullmatch(leg.bars.symbol) for leg in run.legs)
+    if currency != "NONE" and any(currency != (pair[1] if pair else "USD") for pair in pairs):
+        line = Source(rule.text).line((span or rule.script.header).start)
+        yield Note(
+            "pine.currency",
+            f"Line {line}: the account is in {currency}, and the Lab converts no currency. If the market is priced in "
+            "another, TradingView's profits differ, and so do quantities that come from cash or equity.",
         )
 
 

@@ -45,6 +45,8 @@ def refuse_foreign(lines: list[Line]) -> None:
         for number, line in lines:
             if pattern.search(line):
                 message = f"This is {language}, not ArenaScript. Write it as in `example`; start_here has the syntax."
+                if language == "Pine Script":
+                    message += " Or send a whole Pine strategy, which begins with //@version and strategy()."
                 raise script_error([Problem(number, 1, Code.WRONG_LANGUAGE, message)])
 
 
