@@ -10,7 +10,7 @@ export const seenUntil = () =>
   text("seen_until", "Seen until", { placeholder: "YYYY-MM-DD", help: "the last day that its author had seen, or never" });
 
 export const gatesTable = (rows) => table(["Gate", "#Value", "#Needed", "Result"], rows.map((gate) =>
-  [[gate.title, h("small", gate.note || gate.meaning)], gate.value, gate.needed, outcome(gate.passed)]));
+  [[gate.title, h("small", gate.note || (gate.passed ? gate.meaning : `To pass: ${gate.meaning}`))], gate.value, gate.needed, outcome(gate.passed)]));
 
 export function forecastTable({ sealed_years: years, independent_markets: worth, correlation, prospects }) {
   const together = correlation !== null && ` Together these markets are worth ${worth.toFixed(1)} independent ones.`;

@@ -2,6 +2,7 @@
 import { h } from "../lib/dom.js";
 import { colouredPercent, DASH, day, minute, plain, thousands, words } from "../lib/format.js";
 import { badge, download, figures, notes, notice, table } from "../lib/widgets.js";
+import { marketsCell } from "./market-facts.js";
 
 function orderText(order) {
   const levels = [order.stop !== null && `stop ${plain(order.stop)}`, order.limit !== null && `limit ${plain(order.limit)}`].filter(Boolean);
@@ -11,7 +12,7 @@ function orderText(order) {
 
 export const signalsTable = (signals) => [
   table(["Market", "Position", "#Entry", "#Stop", "#Target", "Orders for the next bar", "Last bar (UTC)"], signals.map((each) => [
-    each.dataset,
+    marketsCell([each.dataset]),
     [badge(each.position), each.position !== "flat" && ` ${plain(each.qty)}`],
     plain(each.entry_price), plain(each.stop), plain(each.target),
     each.orders.length ? each.orders.map(orderText) : h("span.soft", "none"),
