@@ -5,7 +5,7 @@ import secrets
 import sys
 from pathlib import Path
 
-from benchmarks.pine_figures import community, corpus
+from benchmarks.pine_figures import community, corpus, latency
 from benchmarks.pine_figures.runs import read_bars
 
 
@@ -17,6 +17,8 @@ def main():
     parser.add_argument("--only", default="", help="only the cases with this in their folder's name")
     parser.add_argument("--no-hoisting", action="store_true", help="compute everything in the machine")
     parser.add_argument("--community", type=Path, nargs="+", help="folders of public strategies")
+    parser.add_argument("--latency", type=Path, nargs="+", help="the same folders, to time scripts of 200 lines")
+    parser.add_argument("--no-reports", action="store_true", help="time them without writing an HTML report")
     parser.add_argument("--count", type=int, default=500, help="how many of those to draw")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**9), help="by default a new one")
     parser.add_argument("--verbose", action="store_true", help="print each refusal")
@@ -28,6 +30,8 @@ def main():
         met.append(corpus.measure(given.corpus, given.cases, bars, given.only, not given.no_hoisting))
     if given.community:
         met.append(community.measure(given.community, bars, given.count, given.seed, given.verbose))
+    if given.latency:
+        met.append(latency.measure(given.latency, given.bars, given.count, given.seed, not given.no_reports))
     if not met:
         parser.error("name something to measure")
     return not all(met)

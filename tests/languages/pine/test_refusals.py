@@ -115,6 +115,7 @@ OVER_BUDGET = {
         Code.SCRIPT_TOO_LARGE,
         "string",
     ),
+    "inputs": ("x = 0\n" + "x += input(1)\n" * 1001, Code.SCRIPT_TOO_LARGE, "inputs"),
     "an offset": ("x = close[10000000]", Code.SCRIPT_TOO_LARGE, "offset"),
     "histories": (
         "x = 0.0\n" + "x += (close + strategy.equity)[99999]\n" * 90,
@@ -129,6 +130,8 @@ OVER_BUDGET = {
         Code.OVER_BUDGET,
         "elements",
     ),
+    "a length of 0": ("x = ta.sma(close, 0)", Code.RUN_FAILED, "length"),
+    "too many events back": ("x = ta.valuewhen(true, close, 1e9)", Code.RUN_FAILED, "offset"),
     "an index outside": ("x = array.get(array.new_float(1, 1), bar_index)", Code.RUN_FAILED, "index"),
     "the script's own error": ('x = 1\nif bar_index == 9\n    runtime.error("no")', Code.RUN_FAILED, "'no'"),
 }

@@ -11,7 +11,7 @@ from arenalab.languages.pine import syntax
 from arenalab.languages.pine.builtin_variables import SOURCES, builtin_variable
 from arenalab.languages.pine.context import Context
 from arenalab.languages.pine.flat import Const, Leaf, Value, constant, is_na, resolved
-from arenalab.languages.pine.limits import MAX_STRING
+from arenalab.languages.pine.limits import MAX_INPUTS, MAX_STRING
 from arenalab.languages.pine.script import Input, InputType, Setting, Span
 from arenalab.languages.pine.source import Fault, unsupported
 from arenalab.languages.pine.value_types import BOOL, COLOR, FLOAT, INT, STRING
@@ -49,6 +49,8 @@ def read_input(cx: Context, call: syntax.Call, name: str, line: int, evaluate: C
     setting = _setting(default) if isinstance(default, Const) else getattr(default, "name", "")
     setting = {InputType.FLOAT: float, InputType.BOOL: bool}.get(type_, lambda same: same)(setting)
     if (call, setting) not in cx.inputs:
+        if len(cx.inputs) >= MAX_INPUTS:
+            raise Fault(Code.SCRIPT_TOO_LARGE, f"The script has more than {MAX_INPUTS:,} inputs.", call.start)
         listed = given.get("options")
         options = [fixed(item) for item in listed.items] if isinstance(listed, syntax.Items) else []
         implied = SOURCES if is_source else tuple(default.type.titles or ())

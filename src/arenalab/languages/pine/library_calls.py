@@ -25,6 +25,7 @@ from arenalab.languages.pine.value_types import (
 )
 
 Argument = TypeVar("Argument")
+_LEAST = {"length": 1, "occurrence": 0}
 _CHANGING = frozenset(
     [
         "set",
@@ -88,10 +89,11 @@ def library_names() -> list[str]:
     return [name for file in _files() for name in definitions(file) if not name.startswith("_")]
 
 
-def lengths(name: str, args: list[Argument]) -> list[Argument]:
-    """Those of a call's arguments that are a length in bars."""
+def counts(name: str, args: list[Argument]) -> list[tuple[Argument, int]]:
+    """Those of a call's arguments that count bars or events, each with its least value."""
     function = next(each for each in overloads(name) if len(each.parameters) == len(args))
-    return [arg for each, arg in zip(function.parameters, args, strict=True) if each.name == "length"]
+    pairs = zip(function.parameters, args, strict=True)
+    return [(arg, _LEAST[each.name]) for each, arg in pairs if each.name in _LEAST]
 
 
 def bound(site: Site) -> list[Value | syntax.Node]:

@@ -14,7 +14,7 @@ from arenalab.ir.program_series import requested, stepped
 from arenalab.languages.pine import flat
 from arenalab.languages.pine.flat import Block, Statement, Value, Var
 from arenalab.languages.pine.library.hoisted import hoisted
-from arenalab.languages.pine.library_calls import lengths
+from arenalab.languages.pine.library_calls import counts
 from arenalab.languages.pine.library_inlining import inlined
 from arenalab.languages.pine.limits import MAX_OFFSET, MAX_REQUEST_DEPTH
 from arenalab.languages.pine.requests import bars_requested
@@ -218,7 +218,8 @@ class _Lowering(ValueLowering):
         args = [found for arg in call.args if (found := self.expr(arg))]
         if not (self.hoists and self._every_bar and len(args) == len(call.args)):
             return None
-        if any(each.op is Op.NUMBER and not 1 <= each.value <= MAX_OFFSET for each in lengths(call.name, args)):
+        fixed = ((each.value, least) for each, least in counts(call.name, args) if each.op is Op.NUMBER)
+        if any(not least <= count < least + MAX_OFFSET for count, least in fixed):
             return None  # the step form's error names its line
         whole = hoisted(call.name, args)
         self.hoisting.count += 3 * (whole is not None)
