@@ -33,6 +33,8 @@ REFUSED = {  # the body, whose last line is the one at fault, and some words of 
         "comment_profit",
     ),
     "a future bar": ("x = close[-1]", "future bar"),
+    "one inside a built-in": ("y = 1\nx = ta.change(close, -1)", "future bar"),
+    "too many events back": ("x = ta.valuewhen(true, close, 1e9)", "An offset may be at most"),
     "an unknown name": ("x = clsoe", "Did you mean 'close'?"),
     "an unknown function": ("x = average(close)", "no function 'average'"),
     "an unknown argument": ("x = ta.sma(close, lenght = 3)", "Did you mean 'length'?"),
@@ -131,7 +133,6 @@ OVER_BUDGET = {
         "elements",
     ),
     "a length of 0": ("x = ta.sma(close, 0)", Code.RUN_FAILED, "length"),
-    "too many events back": ("x = ta.valuewhen(true, close, 1e9)", Code.RUN_FAILED, "offset"),
     "an index outside": ("x = array.get(array.new_float(1, 1), bar_index)", Code.RUN_FAILED, "index"),
     "the script's own error": ('x = 1\nif bar_index == 9\n    runtime.error("no")', Code.RUN_FAILED, "'no'"),
 }

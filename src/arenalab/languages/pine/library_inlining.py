@@ -24,7 +24,11 @@ def inlined(name: str, args: list[Value]) -> tuple[flat.Block, list[Value]]:
     value = library.write_out(function, {each.name: arg for each, arg in zip(function.parameters, args, strict=True)})
     if library.faults:
         raise library.faults[0]
-    return library.prologue + library.block, value.items if isinstance(value, Several) else [value]
+    results = value.items if isinstance(value, Several) else [value]
+    for each in flat.parts(results):
+        if isinstance(each, flat.Missing):
+            raise each.fault
+    return library.prologue + library.block, results
 
 
 @cache

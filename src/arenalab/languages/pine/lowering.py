@@ -226,9 +226,13 @@ class _Lowering(ValueLowering):
         return (whole,) if isinstance(whole, Expr) else whole
 
     def inline(self, name: str, args: list[Value]) -> list[Value]:
-        block, results = inlined(name, [self.folded(arg) for arg in args])
+        at = self._job.at
         self._library.append(name)
-        self.write(block)
+        try:
+            block, results = inlined(name, [self.folded(arg) for arg in args])
+            self.write(block)
+        except Fault as fault:  # its position is in the library's text
+            raise Fault(fault.code, fault.message, at) from None
         self._library.pop()
         return results
 
