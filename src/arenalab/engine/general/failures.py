@@ -10,15 +10,15 @@ _OVER_BUDGET = {  # each status's message and hint
         "Check that each loop ends.",
     ),
     records.TOO_LONG: (
-        "The run of one variant took more than {step_budget:,} steps.",
+        "{where}The run of one variant took more than {step_budget:,} steps.",
         "Use shorter loops, fewer waiting orders or fewer bars.",
     ),
     records.TOO_MANY_ORDERS: (
-        f"More than {records.MAX_ORDERS:,} orders were waiting at once.",
+        f"{{where}}More than {records.MAX_ORDERS:,} orders were waiting at once.",
         "Cancel the orders that are no longer wanted.",
     ),
     records.TOO_MANY_LOTS: (
-        f"More than {records.MAX_LOTS:,} trades were open at once.",
+        f"{{where}}More than {records.MAX_LOTS:,} trades were open at once.",
         "Add to a position less often.",
     ),
     records.ARRAY_TOO_LONG: (

@@ -129,7 +129,7 @@ def fill(broker: Broker, bar: Bar, order: Order, at: float, at_limit: bool, reas
         remove(broker, order)
     steps, fees = closing + opening, 0.0
     if broker.fill_count == MAX_FILLS:
-        broker.status = TOO_MANY_ORDERS
+        broker.status, broker.instruction = TOO_MANY_ORDERS, order.instruction
     if steps == 0 or broker.status != FINE:
         return
     if broker.watched:
@@ -144,7 +144,10 @@ def fill(broker: Broker, bar: Bar, order: Order, at: float, at_limit: bool, reas
     if opening > 0:
         fees += open_lot(broker, order, opening, price, fee_per_step * opening)
         broker.entry_part = broker.part
-        _arm_exits(broker, order.id, direction)
+        if broker.status == FINE:
+            _arm_exits(broker, order.id, direction)
+        if broker.status != FINE:
+            broker.instruction = order.instruction
     if broker.watched:
         broker.day_fills += 1
         observe(broker, at)
@@ -218,6 +221,24 @@ def _settle_rivals(broker: Broker, price: float) -> None:
             first = at
 
 
+@inlined
+def _stop_is_reached(order: Order, direction: float, price: float) -> bool:
+    """Whether this is one of Pine's stop entries, in that direction, and would fill at the price."""
+    is_stop_entry = order.command <= Command.ORDER and order.state == LIVE and math.isnan(order.limit)
+    return is_stop_entry and order.direction == direction and direction * (price - order.stop) >= 0
+
+
+@inlined
+def _waits_for_buy_stop(broker: Broker, order: Order, price: float) -> bool:
+    """Where the open reaches a buy stop and a sell stop, the buy fills first, whichever was placed first."""
+    if broker.part == OPEN and _stop_is_reached(order, -1.0, price):
+        broker.work += broker.order_count
+        for at in range(broker.order_count):
+            if _stop_is_reached(broker.orders[at], 1.0, price):
+                return True
+    return False
+
+
 @outlined
 def _fill_reached(broker: Broker, bar: Bar, price: float) -> None:
     """Fill every order with a level that the price has reached.
@@ -238,7 +259,8 @@ def _fill_reached(broker: Broker, bar: Bar, price: float) -> None:
         ready = order.state == LIVE and not order.is_market and (broker.part != CLOSE or order.at_close)
         stopped = order.command == Command.POSITION_EXIT and order.direction * (price - order.stop) >= 0
         own_turn = STOPS if stopped else EXITS if is_exit(order) else ENTRIES
-        if ready and own_turn == turn and _try(broker, bar, order, price) and turn == ENTRIES:
+        ready = ready and own_turn == turn and not _waits_for_buy_stop(broker, order, price)
+        if ready and _try(broker, bar, order, price) and turn == ENTRIES:
             broker.work += at
             turn, at = STOPS, 0  # the entry may have made exits live
 

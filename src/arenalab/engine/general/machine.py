@@ -25,6 +25,7 @@ from arenalab.engine.general.records import (
     FINE,
     LENGTH,
     START,
+    TOO_LONG,
     TOO_MANY_STEPS,
     Bar,
     Broker,
@@ -106,9 +107,11 @@ def _use_heap(machine: Machine, broker: Broker, do: int, a: np.uint64, x: float,
 
 @inlined
 def _must_end(broker: Broker, work_before: int) -> bool:
-    """Whether the run has failed, or this bar has used up its steps."""
+    """Whether the run has failed, or it or this bar has used up its steps."""
     if broker.work - work_before > STEPS_PER_BAR and broker.status == FINE:
         broker.status = TOO_MANY_STEPS
+    if broker.work > broker.step_budget and broker.status == FINE:
+        broker.status = TOO_LONG
     return broker.status != FINE
 
 
@@ -235,6 +238,7 @@ def run_code(machine: Machine, broker: Broker, bar: Bar, bar_count: int) -> None
                 publish_close(broker, bar, registers)
             elif do == Do.ORDER:
                 if now >= broker.first_bar and not broker.halted:
+                    broker.instruction = at - 1
                     place(broker, bar, registers, machine.orders[a])
                     if _must_end(broker, work_before):
                         break

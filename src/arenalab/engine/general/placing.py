@@ -81,7 +81,7 @@ def blank(order: Order, command: int, order_id: int, direction: float) -> None:
     order.is_market = True
     order.at_close = order.foreseen = order.adds = False
     order.group = order.entry_id = NO_ID
-    order.oca = order.serial = order.reason = order.limit_reason = 0
+    order.oca = order.serial = order.reason = order.limit_reason = order.instruction = 0
 
 
 @inlined
@@ -97,21 +97,39 @@ def new_row(broker: Broker) -> int:
 @inlined
 def _set_timing(broker: Broker, order: Order, registers: Floats, arguments: Ints) -> None:
     """Set what every command of Pine takes: whether the order fills at this close, and its comment."""
-    order.comment = whole(given(registers, arguments, COMMENT), order.id)
+    order.comment, order.instruction = whole(given(registers, arguments, COMMENT), order.id), broker.instruction
     order.at_close = broker.orders_on_close or (order.is_market and is_true(given(registers, arguments, AT_CLOSE)))
     order.foreseen = order.is_market and is_true(given(registers, arguments, FORESEEN))
     broker.closing |= order.at_close
 
 
 @inlined
-def _queued_to_close(broker: Broker, entry_id: int) -> float:
-    """The steps of the CLOSE orders in the book: those for one id, or all of them for NO_ID."""
+def _queued_to_close(broker: Broker) -> float:
+    """The steps of the CLOSE orders in the book."""
     total = 0.0
     for at in range(broker.order_count):
         order = broker.orders[at]
-        if order.command == Command.CLOSE and order.state == LIVE and (entry_id == NO_ID or order.entry_id == entry_id):
+        if order.command == Command.CLOSE and order.state == LIVE:
             total += order.steps
     return total
+
+
+@outlined
+def _expected_position(broker: Broker, replaced_id: int) -> float:
+    """The position once the market orders in the book have filled, but for the entry that is being replaced."""
+    position, entries = broker.position, broker.entry_count
+    for at in range(broker.order_count):
+        order = broker.orders[at]
+        if order.state != LIVE or not order.is_market or (order.command != Command.CLOSE and order.id == replaced_id):
+            continue
+        held = order.direction * position
+        if order.command == Command.CLOSE:
+            position += order.direction * min(order.steps, max(-held, 0.0))
+        elif order.command == Command.ENTRY and held <= 0:
+            position, entries = order.direction * order.steps, 1
+        elif order.command == Command.ORDER or entries < broker.pyramiding:
+            position, entries = position + order.direction * order.steps, entries + 1
+    return position
 
 
 @inlined
@@ -137,10 +155,9 @@ def _place_entry(broker: Broker, bar: Bar, registers: Floats, arguments: Ints) -
     if not (steps > 0 or budget > 0 or (command == Command.ENTRY and is_market and held < 0)):  # that still closes
         return
     if command == Command.ENTRY and not is_market:  # it will fill as a net order, so it looks at the position now
-        if held > 0 and broker.entry_count >= broker.pyramiding and _queued_to_close(broker, NO_ID) < held:
+        if held > 0 and broker.entry_count >= broker.pyramiding and _queued_to_close(broker) < held:
             return
-        if held < 0:
-            steps += max(-held - _queued_to_close(broker, NO_ID), 0.0)
+        steps += max(-direction * _expected_position(broker, order_id), 0.0)
     row = -1
     for at in range(broker.order_count):
         other = broker.orders[at]

@@ -56,6 +56,7 @@ class Order:
     state: int
     id: int
     comment: int
+    instruction: int  # the one that placed it
     direction: float  # 1 if it buys, and -1 if it sells
     steps: float  # infinite for all that is held
     limit: float

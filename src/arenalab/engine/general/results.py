@@ -38,8 +38,9 @@ class GeneralReplay(Replay):
 
     @property
     def bars_in_market(self) -> int:
-        entered = self.fills["bar"][self.fills["enters"]] - self.first
-        return len(np.union1d(np.flatnonzero(self.curves.exposure) + 1, entered))
+        exposed = np.append(False, self.curves.exposure != 0)
+        exposed[self.fills["bar"][self.fills["enters"]] - self.first] = True
+        return int(np.count_nonzero(exposed))
 
     @property
     def entry_bars(self) -> Ints:

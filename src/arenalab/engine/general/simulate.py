@@ -31,7 +31,7 @@ from arenalab.engine.general.records import (
 )
 from arenalab.engine.general.risk import begin_day
 from arenalab.engine.general.terms import publish_account
-from arenalab.ir.program import Reason
+from arenalab.ir.program import STEPS_PER_BAR, Reason
 
 
 class Market(NamedTuple):
@@ -186,7 +186,7 @@ def run_variant(market: Market, machine: Machine, broker: Broker, sums: Floats, 
             broker.wake_bar = count
         elif broker.status == FINE:
             run_code(machine, broker, now, count)
-            if broker.closing:
+            if broker.closing and broker.status == FINE:
                 trade_close(broker, now)
                 publish_account(broker, machine.registers)
             if broker.fill_count and broker.fills[broker.fill_count - 1].part == CLOSE:
@@ -195,7 +195,8 @@ def run_variant(market: Market, machine: Machine, broker: Broker, sums: Floats, 
             last = _add_return(market, broker, sums, cash, held, last)
         if broker.fill_count and len(logs.fills):
             _write_logs(broker, logs, fills, trades)
-        if broker.work > broker.step_budget and broker.status == FINE:
+        # With this slack, a loop that uses up the steps ends the run itself, and so has its line named.
+        if broker.work > broker.step_budget + STEPS_PER_BAR and broker.status == FINE:
             broker.status = TOO_LONG
         fills, bar = fills + broker.fill_count, bar + 1
         if last.moved == 0 and last.shortfall == 0 and bar < broker.wake_bar:

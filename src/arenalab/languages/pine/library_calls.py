@@ -53,7 +53,18 @@ _CHANGING = frozenset(
 )
 _BOOLS = frozenset(["cross", "crossover", "crossunder", "rising", "falling", "includes", "every", "some", "contains"])
 _WHOLE = frozenset(
-    ["size", "rows", "columns", "indexof", "lastindexof", "barssince", "highestbars", "lowestbars", "elements_count"]
+    [
+        "size",
+        "rank",
+        "rows",
+        "columns",
+        "indexof",
+        "lastindexof",
+        "barssince",
+        "highestbars",
+        "lowestbars",
+        "elements_count",
+    ]
 )
 _ELEMENTS = frozenset(["get", "pop", "shift", "first", "last", "remove", "put"])
 _ARRAYS = frozenset(["values", "row", "col", "remove_row", "remove_col"])
@@ -132,7 +143,12 @@ def call_library(cx: Context, site: Site, args: list[Value]) -> Value:
         joined(first.element, args[1].type.element)
     count = result_count(site.name, len(args))
     types = [FLOAT] * count if count > 1 else [_result_type(namespace, name, args)]
-    results = cx.invoke(site.name, args, types, first.region if name in _CHANGING else None)
+    function = site.name
+    if namespace == "matrix" and name in ("sum", "diff", "mult") and args[1].type.name != "matrix":
+        by_array = name == "mult" and args[1].type.name == "array"
+        function = f"_{name}_with_{'array' if by_array else 'number'}"
+        args = [args[0], args[1] if by_array else cx.number(args[1])]
+    results = cx.invoke(function, args, types, first.region if name in _CHANGING else None)
     if name == "change" and first is BOOL:
         return cx.truth(results[0])
     return flat.several(results) if count > 1 else results[0]

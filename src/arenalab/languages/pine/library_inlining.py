@@ -10,6 +10,7 @@ from arenalab.languages.pine.flattening import Flattener
 from arenalab.languages.pine.limits import MAX_OFFSET
 from arenalab.languages.pine.operations import COMPARISONS
 from arenalab.languages.pine.source import Source
+from arenalab.languages.pine.texts import string_number
 from arenalab.languages.pine.value_types import BOOL, FLOAT
 
 _ON_HEAP = (Do.NEW_ARRAY, Do.SIZE, Do.GET, Do.REMOVE, Do.FIND, Do.VIEW, *CHANGES)
@@ -36,6 +37,12 @@ def _no_text() -> Source:
     return Source("//@version=6")
 
 
+def _as_number(value: Value) -> Value:
+    if isinstance(value, Const) and isinstance(value.value, str):
+        return flat.constant(string_number(value.value))
+    return value
+
+
 class _Library(Flattener):
     """The library's code has no types: to it, every value is a number."""
 
@@ -50,6 +57,9 @@ class _Library(Flattener):
             value = self.declare(value)
             value.type = FLOAT
         return super().bind(target, value)
+
+    def binary(self, sign: str, left: Value, right: Value) -> Value:
+        return super().binary(sign, _as_number(left), _as_number(right))
 
     def call(self, node: syntax.Call) -> Value:
         if node.name.startswith("__"):
