@@ -5,7 +5,7 @@ import secrets
 import sys
 from pathlib import Path
 
-from benchmarks.pine_figures import community, corpus, latency
+from benchmarks.pine_figures import community, corpus, latency, speed
 from benchmarks.pine_figures.runs import read_bars
 
 
@@ -21,6 +21,7 @@ def main():
     parser.add_argument("--no-reports", action="store_true", help="time them without writing an HTML report")
     parser.add_argument("--count", type=int, default=500, help="how many of those to draw")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**9), help="by default a new one")
+    parser.add_argument("--speed", action="store_true", help="race PyneCore on the benchmark's own strategies")
     parser.add_argument("--verbose", action="store_true", help="print each refusal")
     given = parser.parse_args()
     if given.corpus and not given.cases:
@@ -32,6 +33,8 @@ def main():
         met.append(community.measure(given.community, bars, given.count, given.seed, given.verbose))
     if given.latency:
         met.append(latency.measure(given.latency, given.bars, given.count, given.seed, not given.no_reports))
+    if given.speed:
+        met.append(speed.measure(given.bars, bars))
     if not met:
         parser.error("name something to measure")
     return not all(met)

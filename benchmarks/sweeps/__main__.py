@@ -12,6 +12,7 @@ PARTS = {
     "orders": "the general tier on one thread against libraries",
     "threads": "every core against one",
     "scale": "ten times the bars or variants, and peak memory",
+    "order_scale": "the same for the general tier",
     "small": "the fixed cost of a small sweep",
     "start": "from a new process to its first results",
     "gpu": "the CUDA tests on a real GPU, then its speed; only when named",

@@ -38,11 +38,16 @@ exit:
 
 
 def report(market, rounds):
+    return scaled(market, CASES, lambda quick, slow: SCRIPT.format(19 + quick, 1019 + slow), "Two crossing averages")
+
+
+def scaled(market, cases, script_of, title):
+    """Print the table for these cases. `script_of` takes the number of values of each of two params."""
     markets, seconds, rows, met = {}, [], [], True
-    for bars, (quick, slow), most_gigabytes, smaller in CASES:
+    for bars, (quick, slow), most_gigabytes, smaller in cases:
         markets[bars] = markets.get(bars) or Market.of(market.home.parent, count=bars)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            script = SCRIPT.format(19 + quick, 1019 + slow)
+            script = script_of(quick, slow)
             cpu, gigabytes = pool.submit(_measure, markets[bars], script, 3 if smaller is None else 1).result()
         seconds.append(cpu)
         growth, memory = "", f"{gigabytes:.2f}"
@@ -55,7 +60,7 @@ def report(market, rounds):
             met &= gigabytes < most_gigabytes
         rows.append([len(seconds), f"{bars:,}", f"{quick * slow:,}", figure(cpu), growth, memory])
     header = ["row", "bars", "variants", "CPU seconds", "growth", "peak GB"]
-    table("Two crossing averages on made-up bars, with every core.", header, rows)
+    table(f"{title} on made-up bars, with every core.", header, rows)
     return met
 
 
