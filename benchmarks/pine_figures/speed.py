@@ -65,4 +65,6 @@ def _race(name, market, bars):
             arguments = {"script": f"{text}// call {at}\n", "dataset": market.dataset}
             calls.append(_timed(lab.call, "run_sandbox_backtest", arguments)[0])
     sweep = market.sweep(text, 1, ranges=RANGES).cpu / VARIANTS
-    return peer, statistics.median(to_trades), statistics.median(calls), sweep
+    times = peer, statistics.median(to_trades), statistics.median(calls), sweep
+    print(name, *(f"{figure(1000 * each)} ms" for each in times), flush=True)
+    return times

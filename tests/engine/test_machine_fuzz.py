@@ -1,7 +1,6 @@
 """Random programs with hostile numbers. Each must run to its end or stop with a named error, and the same way twice.
 
-`python -m tests.engine.test_machine_fuzz 5000` runs more. With `NUMBA_BOUNDSCHECK=1` and an empty `NUMBA_CACHE_DIR`,
-an index outside any array raises.
+`python -m tests.engine.test_machine_fuzz 5000` runs more.
 """
 
 import math
