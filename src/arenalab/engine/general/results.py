@@ -14,6 +14,8 @@ from arenalab.engine.general.records import CLOSE, OPEN
 from arenalab.engine.replay import Curves, Replay, per_equity
 from arenalab.ir.program import Reason
 
+_REASON_NAMES = np.array([reason.name.lower() for reason in Reason], object)
+
 
 @dataclass(frozen=True, eq=False)
 class GeneralReplay(Replay):
@@ -95,25 +97,19 @@ class GeneralReplay(Replay):
 
     def trades(self, part: slice | None = None) -> list[Trade]:
         log, time = self.log[part or slice(None)], self.bars.time
-        places, qty_places = decimals(self.costs.tick), decimals(self.costs.qty_step)
-        names = ("qty", "entry_price", "exit_price", "profit", "reason", "ambiguous")
-        columns = (time[log["entry_bar"]], time[log["exit_bar"]], *(log[name] for name in names))
-        return [
-            Trade(
-                "long" if qty > 0 else "short",
-                entry_time,
-                round(entry_price, places),
-                exit_time,
-                exit_price if reason == Reason.OPEN else round(exit_price, places),
-                round(abs(qty), qty_places),
-                profit,
-                Reason(reason).name.lower(),
-                ambiguous,
-            )
-            for entry_time, exit_time, qty, entry_price, exit_price, profit, reason, ambiguous in zip(
-                *(column.tolist() for column in columns), strict=True
-            )
-        ]
+        exits = np.where(log["reason"] == Reason.OPEN, log["exit_price"], _tidied(log["exit_price"], self.costs.tick))
+        columns = (
+            np.where(log["qty"] > 0, "long", "short"),
+            time[log["entry_bar"]],
+            _tidied(log["entry_price"], self.costs.tick),
+            time[log["exit_bar"]],
+            exits,
+            _tidied(np.abs(log["qty"]), self.costs.qty_step),
+            log["profit"],
+            _REASON_NAMES[log["reason"]],
+            log["ambiguous"],
+        )
+        return list(map(Trade, *(column.tolist() for column in columns)))
 
     @cached_property
     def curves(self) -> Curves:
@@ -172,3 +168,11 @@ class GeneralReplay(Replay):
         return np.repeat(np.append(self.capital, fills["cash"]), lengths), np.repeat(
             np.append(0.0, fills["position"]), lengths
         )
+
+
+def _tidied(values: Floats, step: float) -> Floats:
+    """Whole numbers of a step, rounded to its decimals as `round` does. NumPy agrees while few digits are in use."""
+    places = decimals(step)
+    if places <= 22 and np.abs(values).max(initial=0.0) * 10.0**places < 2.0**48:
+        return np.round(values, places)
+    return np.array([round(value, places) for value in values.tolist()], np.float64)
