@@ -1,4 +1,4 @@
-"""From the start of `arenalab mcp` to its first answers, on a new home and then on the same home again."""
+"""From the start of `arenalab mcp` to its first answers, with nothing compiled and then on another new home."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks.sweeps.tables import table, verdict
 
-MOST_SECONDS = 15  # of CPU time, for the first backtest on a new home
+MOST_SECONDS = 6.6  # of CPU time, for the first backtest with nothing compiled
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
 SCRIPT = 'strategy "Start"\nentry:\n    condition: {}\nexit:\n    timeout: 10\n'
 STEPS = {
@@ -22,19 +22,23 @@ STEPS = {
 
 
 def report(market, rounds):
-    with tempfile.TemporaryDirectory(dir=market.home.parent) as home:
-        new, used = _session(home), _session(home)
+    with tempfile.TemporaryDirectory(dir=market.home.parent) as folder:
+        new, used = (_session(f"{folder}/{name}", f"{folder}/compiled") for name in ("first", "second"))
     rows = [
         [step, *(f"{wall:.2f} ({cpu:.2f})" for wall, cpu in pair)] for step, *pair in zip(STEPS, new, used, strict=True)
     ]
     good = new[1][1] < MOST_SECONDS
     rows.append(["target for the first backtest's CPU seconds", verdict(MOST_SECONDS, good), ""])
-    table("Seconds by the clock, and of CPU time in brackets, over MCP on stdio.", ["", "new home", "used home"], rows)
+    table(
+        "Seconds by the clock, and of CPU time in brackets, over MCP on stdio.",
+        ["", "nothing compiled", "a second new home"],
+        rows,
+    )
     return good
 
 
-def _session(home):
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+def _session(home, compiled):
+    environment = {**os.environ, "NUMBA_CACHE_DIR": compiled}
     command, began, timings = [sys.executable, "-m", "arenalab", "mcp"], time.perf_counter(), []
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(command, env={**environment, "ARENALAB_HOME": home}, **pipes) as server:

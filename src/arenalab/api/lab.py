@@ -24,7 +24,6 @@ from arenalab.api.tools import (
     proofs,
     research,
 )
-from arenalab.core import compiler
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.home import Home
 from arenalab.core.progress import Progress
@@ -57,14 +56,13 @@ class Lab:
 
     def warm_up(self) -> None:
         """Compile or load the engine in advance, so that the first backtest does not wait for it."""
-        compiler.cache_in(self.home.cache)
         # A tool call on another thread may be importing the engine too. Python does not make it wait for a package
         # that is half imported, so it could enter numba by a submodule and deadlock. Finishing numba first avoids that.
         import numba  # noqa: F401
 
-        from arenalab.judge.startup import load_engine
+        from arenalab.judge.startup import load_whole_engine
 
-        load_engine(self._progress)
+        load_whole_engine(self._progress)
 
     def resume_research(self) -> None:
         """Restart every background search that was cut short by a killed process or a reboot."""
@@ -78,7 +76,6 @@ class Lab:
 
     @contextmanager
     def _context(self) -> Iterator[Context]:
-        compiler.cache_in(self.home.cache)
         with Ledger.open(self.home) as ledger:
             yield Context(ledger, self._progress, self._reports)
 

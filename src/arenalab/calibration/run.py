@@ -69,7 +69,7 @@ class Calibration(Result, frozen=True):
 
 
 class Calibrator:
-    """Runs the calibration. Its home is a scratch folder for compiled code, so the user's home is not touched."""
+    """Runs the calibration. Its home is a scratch folder, so the user's home is not touched."""
 
     def __init__(self, progress: Progress | None = None) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="arenalab-calibration-", ignore_cleanup_errors=True)

@@ -92,7 +92,7 @@ def check_for_second_home(home: Home, machine: Machine) -> Iterator[Check]:
 
 
 def _check_devices(home: Home, progress: Progress) -> Iterator[Check]:
-    """Run a sweep on each device, in a scratch home so that no attempt counts. Compiled code goes to the real home."""
+    """Run a sweep on each device, in a scratch home so that no attempt counts."""
     try:
         Lab(home.root, progress=progress).warm_up()
     except Exception as error:

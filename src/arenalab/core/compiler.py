@@ -5,15 +5,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from platformdirs import user_cache_path
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_cache_folder: Path | None = None
+_LONGEST_WAIT = 300  # seconds, for another process that is compiling the same function
 
 
-def cache_in(folder: Path) -> None:
-    """Keep machine code in `folder` from now on, unless `NUMBA_CACHE_DIR` names another."""
-    global _cache_folder
-    _cache_folder = folder
+def cache_folder() -> Path:
+    """Where machine code is kept, for all of this user's homes: `NUMBA_CACHE_DIR`, or else the user's cache folder."""
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("arenalab", appauthor=False))
 
 
 def compiled(function: Function, signature: object) -> Function:
@@ -24,12 +25,15 @@ def compiled(function: Function, signature: object) -> Function:
     A cache that cannot be read or written costs time and nothing else.
     """
     import numba
+    from filelock import FileLock
 
-    if _cache_folder and not os.environ.get("NUMBA_CACHE_DIR"):
-        numba.config.CACHE_DIR = str(_cache_folder)
+    folder = cache_folder()
+    numba.config.CACHE_DIR = str(folder)
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return cast(Function, numba.njit(signature, cache=True, **options)(function))
+        # numba numbers a function's files as it saves them, so two processes at once could mix up two signatures.
+        with FileLock(folder / f"{function.__name__}.lock", timeout=_LONGEST_WAIT):
+            return cast(Function, numba.njit(signature, cache=True, **options)(function))
     except Exception:  # a full disk or a cut cache file; a fault in the kernel itself is raised again below
         return cast(Function, numba.njit(signature, **options)(function))
 

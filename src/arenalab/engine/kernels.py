@@ -1,8 +1,7 @@
-"""The engine's machine code for the CPU. Most is compiled or loaded all at once, so that no later rule waits."""
+"""The engine's machine code for the CPU. Each function is compiled, or loaded, when a rule first needs it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from threading import Lock
 from typing import Any
 
@@ -14,49 +13,45 @@ from arenalab.indicators import TABLE, Indicator, Role
 
 Kernel = Callable[..., None]
 ROLE_TYPES = {Role.SERIES: "f8[::1]", Role.LENGTH: "i8", Role.NUMBER: "f8"}
-_building = Lock()
+_building, _compiled_once = Lock(), cache(compiled)
 
 
-@dataclass(frozen=True)
-class Kernels:
-    """The compiled functions. Each writes its results into an array that it is given."""
-
-    simulate: Kernel
-    compare: Kernel
-    combine: Kernel
-    indicators: dict[str, Kernel]  # by their names in the indicator table
-
-
-def kernels() -> Kernels:
-    """The kernels; the first call in a process may take seconds."""
+def kernel(function: Kernel, signature: str) -> Kernel:
+    """The function's machine code. The first call in a process may take seconds."""
     with _building:
-        return _build()
+        return _compiled_once(function, signature)
 
 
-def _simulate(for_plain_market: Kernel, market_fields: tuple[Any, ...], *arguments: object) -> None:
-    """`simulate_tile`. The slower code that any market can use is compiled when one first needs it, in seconds."""
+def simulate_tile(market_fields: tuple[Any, ...], *arguments: object) -> None:
+    """`simulate.simulate_tile`. A market with no contract and no income has faster machine code of its own."""
     market = simulate.MarketArrays(*market_fields)
     if is_plain(market):
-        for_plain_market(tuple(market._replace(contract=None, income=None)), *arguments)
-        return
-    with _building:
-        for_any_market = _build_full_simulator()
-    for_any_market(market_fields, *arguments)
+        plain_simulator()(tuple(market._replace(contract=None, income=None)), *arguments)
+    else:
+        kernel(simulate.simulate_tile, simulate.SIGNATURE)(market_fields, *arguments)
+
+
+def plain_simulator() -> Kernel:
+    """The simulator that most markets use."""
+    return kernel(simulate.simulate_tile, simulate.PLAIN_SIGNATURE)
+
+
+def compare() -> Kernel:
+    """`bitwise.compare`."""
+    return kernel(bitwise.compare, bitwise.COMPARE_SIGNATURE)
+
+
+def combine() -> Kernel:
+    """`bitwise.combine`."""
+    return kernel(bitwise.combine, bitwise.COMBINE_SIGNATURE)
 
 
 @cache
-def _build_full_simulator() -> Kernel:
-    return compiled(simulate.simulate_tile, simulate.SIGNATURE)
-
-
-@cache
-def _build() -> Kernels:
-    return Kernels(
-        partial(_simulate, compiled(simulate.simulate_tile, simulate.PLAIN_SIGNATURE)),
-        compiled(bitwise.compare, bitwise.COMPARE_SIGNATURE),
-        compiled(bitwise.combine, bitwise.COMBINE_SIGNATURE),
-        {name: compiled(entry.loop, _signature(entry)) for name, entry in TABLE.items() if entry.loop},
-    )
+def indicator(name: str) -> Kernel:
+    """The loop of the indicator with this name in the table. It writes its results into its first argument."""
+    entry = TABLE[name]
+    assert entry.loop
+    return kernel(entry.loop, _signature(entry))
 
 
 def _signature(entry: Indicator) -> str:

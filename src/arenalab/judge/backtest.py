@@ -12,7 +12,7 @@ from arenalab.judge.report_data import score_grid
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.pooling import run_markets
 from arenalab.judge.runs.sweep import GridSweep, Leader
-from arenalab.judge.startup import load_engine
+from arenalab.judge.startup import announce_engine
 from arenalab.judge.universe import Universe
 from arenalab.ledger.attempts import Pool
 from arenalab.ledger.database import Ledger
@@ -34,7 +34,7 @@ def backtest(ledger: Ledger, universe: Universe, single: Grid, progress: Progres
     """Run the grid's only variant, and count it as an attempt."""
     universe.admit(single.rule)
     universe = references.for_rules(ledger, universe, single.rule)
-    load_engine(progress)
+    announce_engine(progress)
     run = run_markets(single.rule, single.variant(0), universe.inputs, progress)
     progress.step(1, 1, "Counting the attempt")
     hashes = variant_hashes(single)

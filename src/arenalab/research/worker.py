@@ -9,7 +9,6 @@ import sys
 
 from filelock import Timeout
 
-from arenalab.core import compiler
 from arenalab.core.home import Home, write_text
 from arenalab.core.progress import Progress
 from arenalab.ledger import tree
@@ -46,7 +45,6 @@ def supervise(home: Home, key: str) -> None:
 
 def work(home: Home, key: str) -> None:
     """Run the session's search until it ends, holding the session's lock."""
-    compiler.cache_in(home.cache)
     with background.lock(home, key).acquire(timeout=_LOCK_TIMEOUT), Ledger.open(home) as ledger:
         write_text(home.jobs / f"{key}.pid", str(os.getpid()))  # for a user who wants to find the process
         from arenalab.research.loop import search

@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from arenalab.core.arrays import Floats
+from arenalab.engine import kernels
 from arenalab.engine.fast import simulate as sim
 from arenalab.engine.fast.orders import VariantParams, group_by_exits
 from arenalab.engine.fast.results import Sums
@@ -73,7 +74,7 @@ def simulate(market: sim.MarketArrays, signals: Signals, variants: VariantParams
     order, exit_keys = group_by_exits(variants)
     slots = min(sim.CACHE_SLOTS, 2 * len(signals.bars)) if exit_keys[0] else 0
     exit_cache, rows = np.zeros((slots, sim.CACHE_COLUMNS)), np.zeros((len(order), sim.SUM_COLUMNS))
-    signals.kernels.simulate(
+    kernels.simulate_tile(
         tuple(market), signals.series, signals.bits, *variants, rows, exit_cache, order, exit_keys, log
     )
     return Sums(rows)

@@ -15,7 +15,7 @@ from arenalab.core.bars import Bars
 from arenalab.core.periods import Periods, trading_clock, trading_days
 from arenalab.core.progress import Progress
 from arenalab.core.times import DAY, Timeframe, day_of_week
-from arenalab.engine.kernels import kernels
+from arenalab.engine import kernels
 from arenalab.engine.signals import bitwise
 from arenalab.engine.signals.plan import Plan, RowCounts, Step, oriented
 from arenalab.indicators import TABLE, Role
@@ -125,7 +125,7 @@ class Signals:
     """
 
     def __init__(self, bars: Bars, plan: Plan, rows: RowCounts, progress: Progress) -> None:
-        self.bars, self.plan, self.progress, self.kernels = bars, plan, progress, kernels()
+        self.bars, self.plan, self.progress = bars, plan, progress
         words = words_for(len(bars))
         stride = words * 64 + _CACHE_LINE  # rows start on a cache line, and staggered so as not to share cache sets
         raw = np.empty(rows.series * stride + _CACHE_LINE)
@@ -162,10 +162,10 @@ class Signals:
         return self.bits[row]
 
     def _compare(self, left: Ints, right: Ints, levels: Floats, tests: Ints, rows: Ints) -> None:
-        self.kernels.compare(self.series, left, right, levels, tests, rows, self.bits)
+        kernels.compare()(self.series, left, right, levels, tests, rows, self.bits)
 
     def _combine(self, operation: int, left: Ints, right: Ints, rows: Ints) -> None:
-        self.kernels.combine(self.bits, operation, left, right, rows)
+        kernels.combine()(self.bits, operation, left, right, rows)
 
     def _run_steps(self, state: _PlanState, steps: Sequence[Step], values: Values) -> _PlanState:
         """Compute each step into free rows, then free the rows that no later step reads. It changes `state`."""
@@ -284,7 +284,7 @@ class Signals:
         first = max(map(_first_defined, sources))
         first_value = first + entry.warmup(*numbers)
         if first_value < len(out):
-            self.kernels.indicators[name](out[first:], *[source[first:] for source in sources], *numbers)
+            kernels.indicator(name)(out[first:], *[source[first:] for source in sources], *numbers)
         out[:first_value] = np.nan
 
 

@@ -20,7 +20,7 @@ from arenalab.judge.charts.patterns import Pattern
 from arenalab.judge.models import Attempts
 from arenalab.judge.results import MarketRun
 from arenalab.judge.runs.single import run_market
-from arenalab.judge.startup import load_engine
+from arenalab.judge.startup import announce_engine
 from arenalab.judge.training_window import TrainingWindow
 from arenalab.judge.universe import Universe
 from arenalab.ledger.attempts import Pool
@@ -82,7 +82,7 @@ def view(
     window = references.for_window(ledger, window, *(each.rule for each in (single, pattern) if each))
     if single:
         window.admit(single.rule)
-        load_engine(progress)
+        announce_engine(progress)
         run = run_market(single.rule, single.variant(0), window.bars, window.first, window.costs, progress)
         rules += [(run.rule, run.values)] * (run.rule.language == "arena")  # of Pine, only the trades are drawn
     if pattern:
@@ -109,7 +109,7 @@ def _first_defined(window: TrainingWindow, pattern: Pattern) -> int:
 
 def _occurrences(window: TrainingWindow, pattern: Pattern, first: int, progress: Progress) -> Bools:
     """The bars on which the condition holds. Before bar `first` it never does, even under a `not`."""
-    load_engine(progress)
+    announce_engine(progress)
     held = evaluate([pattern.condition], {}, window.bars)[0].astype(np.bool_)
     held[:first] = False
     return held

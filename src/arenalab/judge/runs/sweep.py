@@ -22,7 +22,7 @@ from arenalab.judge.runs import estimates
 from arenalab.judge.runs.estimates import Estimates
 from arenalab.judge.runs.pooling import Calendar, combined, with_share_of_capital
 from arenalab.judge.runs.time_limit import refuse_slow
-from arenalab.judge.startup import load_engine
+from arenalab.judge.startup import announce_engine
 from arenalab.judge.universe import Universe
 from arenalab.stats.metrics import Metrics
 
@@ -68,7 +68,7 @@ class GridSweep:
     ) -> "GridSweep":
         """Sweep the grid on each market."""
         universe.admit(grid.rule)
-        load_engine(progress)
+        announce_engine(progress)
         share, hashes = with_share_of_capital(grid.rule, len(universe.windows)), variant_hashes(grid)
         engines = [Engine(share, *window, progress) for window in universe.inputs]
         refuse_slow(engines, grid, device)

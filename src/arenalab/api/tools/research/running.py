@@ -101,10 +101,10 @@ def _reason(context: Context, node: Node) -> str:
 
 def search_here(context: Context, key: str, minutes: float | None, max_attempts: int | None, seed: int) -> None:
     """Run a search in this process until it reaches a limit. If a background search is running, wait for it first."""
-    from arenalab.judge.startup import load_engine
+    from arenalab.judge.startup import load_whole_engine
     from arenalab.research import loop
 
-    load_engine(context.progress)  # loading must not use up the time limit
+    load_whole_engine(context.progress)  # loading must not use up the time limit
     lock = background.lock(context.home, key)
     while not lock.is_locked:
         if not background.has_process(context.home, key):
