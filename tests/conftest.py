@@ -34,3 +34,17 @@ def lab(tmp_path):
     from arenalab import Lab
 
     return Lab(tmp_path / "home")
+
+
+@pytest.fixture
+def early_generations(monkeypatch):
+    """A search in this process takes generations almost at once, on a survey of three ideas."""
+    from arenalab.research import loop, proposals
+
+    every = proposals.survey
+    monkeypatch.setattr(proposals, "survey", lambda ideas: every(ideas[13:16]))
+    monkeypatch.setattr(loop, "SINGLE_STEPS", 12)
+    monkeypatch.setattr(loop, "_STEPS_FOR_EACH_IN_GENERATION", 3)
+    monkeypatch.setattr(loop, "_GENERATION_GRID", 800)
+    monkeypatch.setattr(loop, "_LEAST_ROOM", 1000)
+    monkeypatch.setenv("ARENALAB_THREADS", "1")

@@ -18,6 +18,7 @@ from arenalab.ir.grid import Grid
 from arenalab.languages.arena.parser import parse
 from tests.support.order_rules import order_rule
 from tests.support.random_rules import TICK, random_bars, random_rule, random_series_case
+from tests.support.searches import searched_tree
 
 SCRIPT = """strategy "Cross"
 params:
@@ -139,7 +140,7 @@ def test_workers_of_another_version_are_refused(client, cluster, lab, monkeypatc
     monkeypatch.setattr(cluster, "_VERSION", "0.0.1")
     assert "and this is 0.0.1" in refusal(lab)
     with pytest.raises(RuntimeError, match=r"and this is 0\.0\.1"):  # one that joins later checks for itself
-        client.submit(cluster.sweep_box, "0.0.1", b"", (), 1).result()
+        client.submit(cluster._checked_call, "0.0.1", cluster.sweep_box, b"", (), 1).result()
 
 
 def test_no_setting_no_scheduler_and_no_worker(cluster, lab, monkeypatch):
@@ -157,3 +158,15 @@ def test_no_setting_no_scheduler_and_no_worker(cluster, lab, monkeypatch):
     with cluster.distributed.LocalCluster(n_workers=0, **loopback()) as empty:
         monkeypatch.setenv(cluster.SETTING, empty.scheduler_address)
         assert "no worker" in refusal(lab)
+
+
+def test_a_search_on_the_cluster_is_the_search_on_this_pc(client, tmp_path, early_generations):
+    assert searched_tree(tmp_path / "cluster", device="dask") == searched_tree(tmp_path / "here")
+
+
+def test_a_search_on_a_missing_cluster_is_refused_before_it_starts(cluster, lab, monkeypatch):
+    monkeypatch.delenv(cluster.SETTING, raising=False)
+    key = lab.start_autoresearch("DEMO_IBM:1d").session_id
+    with pytest.raises(LabError, match="No scheduler is named"):
+        lab.run_autoresearch(key, device="dask")
+    assert lab.get_autoresearch(key).state == "open"

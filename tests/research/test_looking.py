@@ -22,7 +22,7 @@ def dead_search(lab, foreground, minutes=None):
     """A session as a killed process leaves it."""
     key = lab.start_autoresearch("NOISE:1d").session_id
     with Ledger.open(lab.home) as ledger:
-        background.begin(ledger, key, minutes, 500_000, 0, foreground)
+        background.begin(ledger, key, background.SearchRequest(minutes, 500_000), foreground)
     return key
 
 

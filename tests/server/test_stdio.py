@@ -129,7 +129,9 @@ def test_the_wire_holds_only_utf8_json_after_garbage_and_under_a_windows_code_pa
 async def test_a_start_resumes_a_dead_search_without_any_call(home):
     session = Lab(home).start_autoresearch("NOISE:1d").session_id
     with Ledger.open(Home(home)) as ledger:
-        background.begin(ledger, session, None, 50, 0)  # marked as running, with no process: as after a reboot
+        background.begin(
+            ledger, session, background.SearchRequest(max_attempts=50)
+        )  # marked as running, with no process: as after a reboot
 
     def ended():
         with Ledger.open(Home(home)) as ledger:

@@ -5,7 +5,7 @@ from arenalab.api.context import DatasetRequest
 from arenalab.api.lab import Lab
 from arenalab.api.operation import operation
 from arenalab.api.results import Result
-from arenalab.api.tools import daily_follow, datasets, folder_imports, proofs, research, site, upkeep
+from arenalab.api.tools import backtests, daily_follow, datasets, folder_imports, proofs, research, site, upkeep
 from arenalab.api.tools.audit import Audited, audit_home
 from arenalab.data.settings import Settings
 from arenalab.judge.limits import Limits
@@ -133,19 +133,23 @@ class Admin(Lab):
         side: research.Side = None,
         min_trades_per_year: research.MinTrades = None,
         max_trades_per_year: research.MaxTrades = None,
+        device: backtests.Device = "auto",
+        patience: research.Patience = None,
     ) -> proofs.Proved | research.Status:
         """Search for a rule in this terminal, then prove the best one. If the dataset has an open research session, the
         search continues it.
         """
         limits = Limits(max_drawdown, side, min_trades_per_year, max_trades_per_year)
+        request = research.SearchRequest(minutes, max_attempts, seed, device, patience)
+        research.check_device(device)
         with self._context() as context:
             opened = research.start(context, DatasetRequest(dataset, datasets, fee_bps, slippage_ticks), goal, limits)
             session_id = opened.session_id
-            cost = research.search_cost(context, session_id, minutes, max_attempts)
-            for note in (*(each for each in opened.warnings if each.code != cost.code), cost):
+            costs = research.search_notes(context, session_id, request)
+            for note in (*(each for each in opened.warnings if each.code != costs[0].code), *costs):
                 context.progress.notify(note)
             with research.explaining_interruption(context, session_id):
-                research.search_here(context, session_id, minutes, max_attempts, seed)
+                research.search_here(context, session_id, request)
                 return research.get(context, session_id) if keep_open else research.finish(context, session_id)
 
     @operation(online=True, repeatable=False)

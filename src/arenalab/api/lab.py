@@ -306,12 +306,16 @@ class Lab:
         minutes: research.Minutes = None,
         max_attempts: research.MaxAttempts = None,
         seed: research.Seed = 0,
+        device: backtests.Device = "auto",
+        patience: research.Patience = None,
     ) -> research.Status:
         """Let the Lab build and vary rules in the background. The call returns at once, and the search goes on even if
         this client closes.
         """
         with self._context() as context:
-            return research.run(context, session_id, minutes, max_attempts, seed)
+            return research.run(
+                context, session_id, research.SearchRequest(minutes, max_attempts, seed, device, patience)
+            )
 
     @operation(reads_only=True, precheck=research.check_fixed_settings)
     def get_autoresearch(self, session_id: research.OptionalSessionId = None) -> research.Status:

@@ -14,9 +14,8 @@ from dataclasses import MISSING, fields, is_dataclass
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from arenalab.core.arrays import Words
+from arenalab.core.grid_hashes import HashFormula, Part
 from arenalab.ir.arithmetic import Values, constants
 from arenalab.ir.expr import MIRRORED, UNORDERED, Expr, Kind, Op, fold, joined, number, record, rewrite
 from arenalab.ir.grid import Grid
@@ -120,30 +119,28 @@ def fingerprint(rule: Rule, values: Values) -> str:
     return bind(_canonical_tree(rule), values).key.hex()
 
 
-def _mix(words: Words) -> Words:
-    """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
-    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> np.uint64(31))
-
-
 def variant_hashes(grid: Grid) -> Words:
     """A 64-bit hash of each variant, shape (variants,), in grid order. The whole grid is hashed at once in NumPy.
 
     A param hashes as its value does, so a variant has one hash in every grid and with its numbers written out.
     """
-    tree = _canonical_tree(grid.rule)
+    return hash_formula(grid).hashes()
+
+
+def hash_formula(grid: Grid) -> HashFormula:
+    """The formula that gives the grid's `variant_hashes`."""
+    tree, formula = _canonical_tree(grid.rule), HashFormula(grid.shape)
     numbers = constants([tree], grid.values)
 
-    def hashed(node: Expr, args: list[Words]) -> Words:
+    def hashed(node: Expr, args: list[Part]) -> Part:
         if node.kind is Kind.CONSTANT:
-            value = np.where(
-                np.isnan(numbers[node]), np.nan, numbers[node] + 0.0
-            )  # one NaN and one zero, on any machine
-            return _mix(np.atleast_1d(value).view(np.uint64))
-        state = np.frombuffer(hashlib.sha256(f"{node.op}:{node.name}".encode()).digest()[:8], "<u8")
-        for arg in args:
-            state = state + _mix(arg) if node.op in UNORDERED else _mix(state) + arg
-        return _mix(state)
+            return formula.number(numbers[node])
+        return formula.operation(_state_of(node.op, node.name), node.op in UNORDERED, args)
 
-    return np.broadcast_to(fold([tree], hashed)[tree], grid.shape or (1,)).flatten()
+    formula.root = fold([tree], hashed)[tree]
+    return formula
+
+
+@lru_cache(maxsize=1024)
+def _state_of(op: Op, name: str) -> int:
+    return int.from_bytes(hashlib.sha256(f"{op}:{name}".encode()).digest()[:8], "little")

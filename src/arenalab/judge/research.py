@@ -10,7 +10,7 @@ from arenalab.data import datasets
 from arenalab.data.datasets import Dataset
 from arenalab.data.settings import Settings
 from arenalab.ir.expr import MIRRORED, Op, walk
-from arenalab.ir.fingerprint import variant_hashes
+from arenalab.ir.fingerprint import shape_of, variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Rule
 from arenalab.judge import references
@@ -27,7 +27,7 @@ from arenalab.judge.universe import DatasetsWithCosts, Universe
 from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.languages.scripts import choices_json
 from arenalab.ledger import tree
-from arenalab.ledger.attempts import Pool
+from arenalab.ledger.attempts import Pool, Seen
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.documents import key_of
 from arenalab.ledger.records import Node, NodeOutcome, Session
@@ -74,6 +74,19 @@ class ScoredNode:
     new: bool
 
 
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A scored grid that is neither counted nor stored yet. `late_run` is its late backtest, if it had one."""
+
+    best: BestVariant
+    parent: Node | None
+    note: str
+    score: float
+    parts: int
+    outcome: NodeOutcome
+    late_run: BacktestResult | None
+
+
 class NodeScorer:
     """Adds nodes to one session's tree. It holds training bars only."""
 
@@ -82,16 +95,17 @@ class NodeScorer:
         self.universe = Universe.of(ledger, listed_in(ledger, session), DateRange())
         self.sealed_bars = self.universe.sealed_bars(ledger)
         self.limits = Limits.of(session)
+        self.seen = Seen()
         self._with_references: dict[tuple[object, ...], Universe] = {}
 
     def refusal(self, rule: Rule) -> LabError | None:
         """Why the rule cannot run on the session's markets, or None if it can."""
         try:
-            return self._universe_for(rule).refusal(rule)
+            return self.universe_for(rule).refusal(rule)
         except LabError as error:
             return error
 
-    def _universe_for(self, rule: Rule) -> Universe:
+    def universe_for(self, rule: Rule) -> Universe:
         """The session's markets with the rule's references and costs."""
         windows = self.universe.windows
         costs = [rule.costs_on(window.costs) for window in windows]
@@ -106,7 +120,7 @@ class NodeScorer:
         return self.ledger.last(Node, grid=self._key(grid, variant_hashes(grid))) is not None
 
     def _key(self, grid: Grid, hashes: Words) -> str:
-        context = self._universe_for(grid.rule).context
+        context = self.universe_for(grid.rule).context
         return key_of("grid", self.session.key, context, hashlib.sha256(hashes.data).hexdigest())
 
     def grow(
@@ -117,22 +131,39 @@ class NodeScorer:
         `step` is given by the Lab's own search, whose rules must also pass a backtest that starts late. That is one
         more attempt, so without a `spare_attempt` such a rule is not kept.
         """
-        ledger, key, universe = self.ledger, self.session.key, self._universe_for(grid.rule)
+        return self.store(self.score(grid, parent, note, step is not None, spare_attempt), step)
+
+    def score(self, grid: Grid, parent: Node | None, note: str, own: bool, spare_attempt: bool = True) -> Candidate:
+        """The first half of `grow`. `own` marks a rule of the Lab's own search."""
+        universe = self.universe_for(grid.rule)
         future.refuse_written(grid.rule, [window.bars for window in universe.windows])
-        best = best_variant(universe, grid, self.sealed_bars, self.progress, step is not None, self.limits)
-        sweep, run, parts = best.sweep, best.run, parts_of(grid.rule)
+        best = best_variant(universe, grid, self.sealed_bars, self.progress, own, self.limits)
+        run, parts = best.run, parts_of(grid.rule)
         future.refuse_seen(run, self.progress)
-        grid_key = self._key(grid, sweep.hashes)
         score = run.series.cautious_score() - PENALTY * parts
         outcome, late_run = _outcome(best, (round(score, 9), -parts), parent), None
         if self.limits.broken_by(run):
             outcome = "over_limit"
-        if outcome == "kept" and step is not None:
+        if outcome == "kept" and own:
             outcome, late_run = self._extra_checks(run, spare_attempt)
+        return Candidate(best, parent, note, score, parts, outcome, late_run)
+
+    def check_running(self) -> None:
+        """Raise an error if the search's session has changed, so that a stopped search stores nothing more."""
+        if tree.live_session(self.ledger, self.session.key).id != self.session.id:
+            raise LabError(Code.CANCELLED, "This search was stopped.", "Its session is still open.")
+
+    def store(self, candidate: Candidate, step: int | None, also_counted: int = 0) -> ScoredNode:
+        """The second half of `grow`. `also_counted` are the session's attempts since its last node, besides these."""
+        best, parent, late_run = candidate.best, candidate.parent, candidate.late_run
+        ledger, key, sweep, run, grid = self.ledger, self.session.key, best.sweep, best.run, best.sweep.grid
+        universe, grid_key = self.universe_for(grid.rule), self._key(grid, sweep.hashes)
         with ledger.transaction():
-            if tree.live_session(ledger, key).id != self.session.id and step is not None:
-                raise LabError(Code.CANCELLED, "This search was stopped.", "Its session is still open.")
-            counted = universe.count(ledger, grid.rule, sweep.hashes, sweep.estimates.sample)
+            if step is None:
+                tree.live_session(ledger, key)
+            else:
+                self.check_running()
+            counted = universe.count_shape(ledger, shape_of(grid.rule), sweep.hashes, sweep.estimates.sample, self.seen)
             universe.show_references(ledger, key)  # so that their seals stay shut until the session ends
             if late_run:
                 variant = sweep.hashes[[best.index]]
@@ -151,13 +182,13 @@ class NodeScorer:
                 grid=grid_key,
                 script=grid.rule.text,
                 params=choices_json(grid.rule, run.values),
-                note=note,
-                score=score,
-                parts=parts,
+                note=candidate.note,
+                score=candidate.score,
+                parts=candidate.parts,
                 validation=run.validation,
                 expected_events=best.expected_events,
-                outcome=outcome,
-                in_session=(last.in_session if last else 0) + counted.new,
+                outcome=candidate.outcome,
+                in_session=(last.in_session if last else 0) + counted.new + also_counted,
                 in_market=counted.total,
                 net_return=run.metrics.net_return,
                 max_drawdown=run.metrics.max_drawdown,
@@ -167,7 +198,7 @@ class NodeScorer:
 
     def _late_start(self, rule: Rule) -> Universe:
         """The same markets, traded only on the last 30% of their training bars."""
-        windows = self._universe_for(rule).windows
+        windows = self.universe_for(rule).windows
         return Universe([replace(each, first=round(0.7 * (len(each.bars) - 2))) for each in windows])
 
     def _extra_checks(self, run: BacktestResult, spare_attempt: bool) -> tuple[NodeOutcome, BacktestResult | None]:

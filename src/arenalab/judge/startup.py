@@ -1,8 +1,15 @@
 """Tells the user that the engine is starting, and loads its machine code in advance where that is wanted."""
 
+import numpy as np
+
+from arenalab.core.bars import Costs
 from arenalab.core.progress import Progress
+from arenalab.core.synthetic import plain_bars
 from arenalab.engine import kernels
+from arenalab.engine.run import Engine
 from arenalab.indicators import TABLE
+from arenalab.ir.grid import Grid
+from arenalab.languages.arena.parser import parse
 from arenalab.stats.overfitting import tally_kernel
 
 
@@ -19,3 +26,9 @@ def load_whole_engine(progress: Progress) -> None:
     for name, entry in TABLE.items():
         if entry.loop:
             kernels.indicator(name)
+
+
+def try_device(device: str) -> None:
+    """Sweep a tiny rule on made-up bars, so that a device that cannot be used raises its error."""
+    rule = parse('strategy "Device"\nentry:\n    condition: close > open\nexit:\n    timeout: 1\n')
+    list(Engine(rule, plain_bars(np.zeros(20)), 0, Costs(0, 0, 0.01, 1)).sweep(Grid.whole(rule), device=device))

@@ -1,6 +1,7 @@
 """Training bars, date range and costs for one dataset."""
 
 from dataclasses import astuple, dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from arenalab.core.bars import Bars, Costs
@@ -66,7 +67,7 @@ class TrainingWindow:
         refuse_sealed(ledger, dataset, dates)
         return cls(dataset, *dates.cut(replace(dataset.training(ledger), tick=costs.tick)), costs)
 
-    @property
+    @cached_property
     def scope(self) -> attempts.AttemptScope:
         """Where its attempts are charged. Two attempts are the same only on the same bars, clock, dates and costs."""
         bars = self.bars

@@ -100,16 +100,38 @@ class Universe:
 
         No result may be shown before this has returned. The total is that of the market with the most attempts.
         """
-        shape, new, total = shape_of(rule), 0, 0
+        return self.count_shape(ledger, shape_of(rule), hashes, sample, request=request, declared=declared)
+
+    def count_shape(
+        self,
+        ledger: Ledger,
+        shape: str,
+        hashes: Words,
+        sample: attempts.Pool,
+        seen: attempts.Seen | None = None,
+        formula: bytes | None = None,
+        request: str = "",
+        declared: int = 0,
+    ) -> Attempts:
+        """`count`, for a rule that is known by its shape key. `attempts.count` says what `seen` and `formula` are."""
+        new = total = 0
         with ledger.transaction():
             for window in self.windows:
                 scope = replace(window.scope_now(ledger), context=self.context)
                 kept = sample if window is self._sample_holder else attempts.Pool.empty()
-                added = attempts.count(ledger, scope, shape, hashes, kept)
+                added = attempts.count(ledger, scope, shape, hashes, kept, seen, formula)
                 added += attempts.declare(ledger, scope, request, declared) if declared else 0
                 new, total = max(new, added), max(total, attempts.total(ledger, scope.symbols))
             self.show_references(ledger, self.context)
         return Attempts(new=new, total=total)
+
+    def has_fresh(self, ledger: Ledger, shape: str, hashes: Words, seen: attempts.Seen) -> bool:
+        """Whether any of these variants is yet to be counted on these windows."""
+        return len(seen.fresh(ledger, self._sample_scope, shape, hashes)) > 0
+
+    def pooled_share(self, ledger: Ledger) -> float:
+        """See `attempts.pooled_share`."""
+        return attempts.pooled_share(ledger, self._sample_scope)
 
     def show_references(self, ledger: Ledger, context: str) -> None:
         """Record under `context` that the bars of its references are explored. That is no attempt on their markets."""
@@ -126,13 +148,16 @@ class Universe:
 
     def pool(self, ledger: Ledger, rule: Rule | None = None) -> attempts.Pool:
         """A sample of all attempts on these same windows, or of those that differ from `rule` only in their numbers."""
-        scope = replace(self._sample_holder.scope, context=self.context)
-        return attempts.pool(ledger, scope, shape_of(rule) if rule else None)
+        return attempts.pool(ledger, self._sample_scope, shape_of(rule) if rule else None)
 
     def attempts_like(self, ledger: Ledger, rule: Rule) -> int:
         """How many attempts differ from this rule only in their numbers, on the market that has the most."""
         shape = shape_of(rule)
         return max(attempts.of_shape(ledger, dataset.market.symbols, shape) for dataset in self.datasets)
+
+    @cached_property
+    def _sample_scope(self) -> attempts.AttemptScope:
+        return replace(self._sample_holder.scope, context=self.context)
 
     @cached_property
     def _sample_holder(self) -> TrainingWindow:

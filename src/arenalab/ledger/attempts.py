@@ -1,7 +1,8 @@
 """Counts attempts, and keeps a sample of their returns for PBO. Neither slows down as the ledger grows.
 
-Attempts are stored in batches. A batch keeps its variants' 64-bit hashes, sorted, so an attempt takes 8 bytes. Only
-batches with the same `shape` (the rule with its numbers left out) can hold the same variant.
+Attempts are stored in batches. A batch keeps its variants' 64-bit hashes, sorted, so an attempt takes 8 bytes. A
+batch of a long search keeps the formula for its whole grid's hashes instead, which is far shorter. Only batches with
+the same `shape` (the rule with its numbers left out) can hold the same variant.
 
 A batch also keeps the returns of each variant whose hash may be among the `POOL_SIZE` lowest in its context (the same
 bars, dates and costs). Hashes are uniform, so those are a fair sample of any number of attempts.
@@ -13,11 +14,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arenalab.core.arrays import Bools, Floats, Words
+from arenalab.core.grid_hashes import HashFormula
 from arenalab.ledger.database import Ledger, placeholders
 from arenalab.ledger.records import Batch
 
 POOL_SIZE = 2000
 _POOL_ROOM = 2400  # hashes are uniform: of N, the 2,000th lowest is under 2,400 / N of their range, by 9 deviations
+_REMEMBERED = 8_000_000  # the most hashes that a `Seen` holds, beyond those of its latest shape
 _DECLARED, _SHOWN = "declared", "shown"
 _POOLED = np.dtype([("hash", "<u8"), ("blocks", "<f8", 32)])
 
@@ -58,18 +61,57 @@ class AttemptScope:
     until: int
 
 
-def count(ledger: Ledger, scope: AttemptScope, shape: str, hashes: Words, sample: Pool) -> int:
-    """Record the variants that the market has not seen in this context, and return how many they are."""
-    fresh = np.sort(hashes)
-    fresh = fresh[np.append(True, fresh[1:] != fresh[:-1])]
+class Seen:
+    """Tells which variants are counted. It remembers the shapes last asked for, and reads only their newer batches.
+
+    Drop it if a transaction in which it was used is rolled back.
+    """
+
+    def __init__(self) -> None:
+        self._shapes: dict[tuple[str, str, frozenset[str]], tuple[int, Words]] = {}  # the last batch, and all hashes
+        self._size = 0
+
+    def fresh(self, ledger: Ledger, scope: AttemptScope, shape: str, hashes: Words) -> Words:
+        """The distinct ones of these hashes that the market has not seen in this context, sorted."""
+        key = shape, scope.context, scope.symbols
+        last, seen = self._shapes.pop(key, (0, np.empty(0, np.uint64)))
+        self._size -= len(seen)
+        query = """SELECT id, symbol, hashes, formula FROM attempts INDEXED BY attempts_by_shape
+            WHERE shape = ? AND context = ? AND id > ? ORDER BY id"""
+        if rows := ledger.sql.execute(query, [shape, scope.context, last]).fetchall():
+            parts = [_hashes_in(row["hashes"], row["formula"]) for row in rows if row["symbol"] in scope.symbols]
+            added = _lacking(np.concatenate([seen[:0], *parts]), seen)
+            last, seen = rows[-1]["id"], np.insert(seen, np.searchsorted(seen, added), added)
+        while self._size > _REMEMBERED:
+            self._size -= len(self._shapes.pop(next(iter(self._shapes)))[1])
+        if len(seen):
+            self._shapes[key], self._size = (last, seen), self._size + len(seen)
+        return _lacking(hashes, seen)
+
+
+def count(
+    ledger: Ledger,
+    scope: AttemptScope,
+    shape: str,
+    hashes: Words,
+    sample: Pool,
+    seen: Seen | None = None,
+    formula: bytes | None = None,
+) -> int:
+    """Record the variants that the market has not seen in this context, and return how many they are.
+
+    `formula` is a packed `HashFormula` of all these `hashes`. It is stored in their place if it is shorter.
+    """
     with ledger.transaction():
-        query = "SELECT symbol, hashes FROM attempts INDEXED BY attempts_by_shape WHERE shape = ? AND context = ?"
-        stored = (blob for symbol, blob in ledger.sql.execute(query, [shape, scope.context]) if symbol in scope.symbols)
-        seen = np.frombuffer(b"".join(stored), "<u8")
-        fresh = np.delete(fresh, np.searchsorted(fresh, seen[_isin_sorted(seen, fresh)]))
-        if len(fresh):
-            _append(ledger, scope, shape, len(fresh), fresh, sample)
+        if len(fresh := (seen or Seen()).fresh(ledger, scope, shape, hashes)):
+            shorter = formula if formula and len(formula) < fresh.nbytes else None
+            _append(ledger, scope, shape, len(fresh), fresh, sample, shorter)
     return len(fresh)
+
+
+def pooled_share(ledger: Ledger, scope: AttemptScope) -> float:
+    """The share of the hashes' range, from 0 up, in which a later attempt may still enter the sample for PBO."""
+    return _POOL_ROOM / max(_in_context(ledger, scope), 1)
 
 
 def declare(ledger: Ledger, scope: AttemptScope, request: str, declared: int) -> int:
@@ -115,8 +157,8 @@ def of_shape(ledger: Ledger, symbols: Collection[str], shape: str) -> int:
 
 def was_counted(ledger: Ledger, shape: str, variant_hash: int) -> bool:
     """Whether this variant has been counted as an attempt, on any market."""
-    batches = ledger.sql.execute("SELECT hashes FROM attempts WHERE shape = ?", [shape])
-    return any(np.uint64(variant_hash) in np.frombuffer(hashes, "<u8") for (hashes,) in batches)
+    batches = ledger.sql.execute("SELECT hashes, formula FROM attempts WHERE shape = ?", [shape])
+    return any(np.uint64(variant_hash) in _hashes_in(*batch) for batch in batches)
 
 
 def total(ledger: Ledger, symbols: Collection[str]) -> int:
@@ -142,8 +184,10 @@ def _first(ledger: Ledger, column: str, symbol: str, after: int, order: str) -> 
     return int(row[0]) if row else None
 
 
-def _append(ledger: Ledger, scope: AttemptScope, shape: str, new: int, hashes: Words, sample: Pool) -> None:
-    in_context = new + _latest(ledger, "in_context", "context = ? AND symbol = ?", scope.context, scope.symbol)
+def _append(
+    ledger: Ledger, scope: AttemptScope, shape: str, new: int, hashes: Words, sample: Pool, formula: bytes | None = None
+) -> None:
+    in_context = new + _in_context(ledger, scope)
     kept = _isin_sorted(sample.hashes, hashes) & (sample.hashes / 2.0**64 <= _POOL_ROOM / max(in_context, 1))
     pooled = np.empty(np.count_nonzero(kept), _POOLED)
     pooled["hash"], pooled["blocks"] = sample.hashes[kept], sample.blocks[kept]
@@ -157,10 +201,28 @@ def _append(ledger: Ledger, scope: AttemptScope, shape: str, new: int, hashes: W
             in_symbol=new + total(ledger, [scope.symbol]),
             since=scope.since,
             until=scope.until,
-            hashes=hashes.astype("<u8").tobytes(),
+            hashes=b"" if formula else hashes.astype("<u8").tobytes(),
+            formula=formula,
             pool=pooled.tobytes(),
         )
     )
+
+
+def _hashes_in(hashes: bytes, formula: bytes | None) -> Words:
+    """The variants that a batch stands for. Those of a formula may include some that earlier batches counted."""
+    return HashFormula.unpacked(formula).hashes() if formula else np.frombuffer(hashes, "<u8")
+
+
+def _lacking(hashes: Words, ordered: Words) -> Words:
+    """The distinct ones of these hashes that are not among the `ordered` ones, sorted."""
+    hashes = np.sort(hashes)
+    wanted = ~_isin_sorted(hashes, ordered)
+    wanted[1:] &= hashes[1:] != hashes[:-1]
+    return hashes[wanted]
+
+
+def _in_context(ledger: Ledger, scope: AttemptScope) -> int:
+    return _latest(ledger, "in_context", "context = ? AND symbol = ?", scope.context, scope.symbol)
 
 
 def _latest(ledger: Ledger, column: str, where: str, *values: str) -> int:

@@ -148,4 +148,9 @@ STEPS: tuple[tuple[str, ...], ...] = (
         *_append_only("runs"),
         *_no_overwriting("runs"),
     ),
+    (
+        "ALTER TABLE attempts ADD COLUMN formula BLOB",
+        "ALTER TABLE sessions ADD COLUMN device TEXT",
+        "ALTER TABLE sessions ADD COLUMN patience INTEGER",
+    ),
 )

@@ -157,6 +157,7 @@ class Batch(Record):
     until: int
     hashes: bytes = b""
     pool: bytes = b""
+    formula: bytes | None = None  # a packed `HashFormula`, in place of `hashes`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -230,6 +231,8 @@ class Session(Record):
     min_trades_per_year: float | None = None
     max_trades_per_year: float | None = None
     foreground: int | None = None  # 1 for a search in a terminal, which ends with its process and is never resumed
+    device: str | None = None  # where a search sweeps its generations; None is `auto`
+    patience: int | None = None  # a search stops after so many attempts in a row without a clearly better rule
 
     @property
     def ids(self) -> list[str]:

@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -23,6 +23,16 @@ from arenalab.ledger.records import Session
 
 DEFAULT_ATTEMPTS = 20_000
 _START_UP = 60.0  # seconds in which a new supervisor is expected to take its lock, on a busy PC
+
+
+class SearchRequest(NamedTuple):
+    """What a search is asked for, as in the arguments of `run_autoresearch`."""
+
+    minutes: float | None = None
+    max_attempts: int | None = None
+    seed: int = 0
+    device: str = "auto"
+    patience: int | None = None
 
 
 def lock(home: Home, key: str) -> FileLock:
@@ -64,13 +74,12 @@ def was_cut_short(ledger: Ledger, run: Session) -> bool:
     return dead and tree.session(ledger, run.key).id == run.id  # or else it has just ended in good order
 
 
-def begin(
-    ledger: Ledger, key: str, minutes: float | None, max_attempts: int | None, seed: int, foreground: bool = False
-) -> Session:
+def begin(ledger: Ledger, key: str, request: SearchRequest, foreground: bool = False) -> Session:
     """Mark the session as running. A search in the `foreground` must already hold the session's lock.
 
     Asked for a background search, a run that is going on or can be resumed stands, with its own limits.
     """
+    minutes, max_attempts, seed, device, patience = request
     with ledger.transaction():
         session = tree.live_session(ledger, key)
         if session.state == "running" and not foreground and (_can_resume(session) or has_process(ledger.home, key)):
@@ -78,7 +87,7 @@ def begin(
         more = max_attempts or (None if minutes else DEFAULT_ATTEMPTS)
         deadline, limit = minutes and time.time() + 60 * minutes, more and tree.attempts(ledger, key) + more
         run = replace(session, state="running", deadline=deadline, attempt_limit=limit, seed=seed, problem=None)
-        return ledger.append(replace(run, foreground=1 if foreground else None))
+        return ledger.append(replace(run, foreground=1 if foreground else None, device=device, patience=patience))
 
 
 def _can_resume(run: Session) -> bool:

@@ -20,7 +20,6 @@ from arenalab.research.ideas import Idea, Range, param, rounded
 from arenalab.research.survey import ALL_IN, HOLD
 
 Item = TypeVar("Item")
-_GRID = 400  # about how many variants one step tries
 _PLAIN = {Op.CROSSES_ABOVE: Op.ABOVE, Op.CROSSES_BELOW: Op.BELOW}
 _CROSSING = {**_PLAIN, **{plain: cross for cross, plain in _PLAIN.items()}}
 _EXIT_FIELDS = (
@@ -39,11 +38,15 @@ _EXIT_FIELDS = (
 
 @dataclass(frozen=True)
 class Mutator:
-    """Makes random changes to rules. `move` is the market's typical move in one bar, in percent."""
+    """Makes random changes to rules. `move` is the market's typical move in one bar, in percent.
+
+    `grid_size` is about how many variants a changed rule has.
+    """
 
     rng: Generator
     ideas: Sequence[Idea]
     move: float
+    grid_size: int = 400
 
     def one_of(self, items: Sequence[Item]) -> Item:
         return items[int(self.rng.integers(len(items)))]
@@ -71,7 +74,7 @@ class Mutator:
         ]
         self.rng.shuffle(numbers)
         for k, node in enumerate(numbers[:3]):
-            count = min(int((_GRID / rule.variants) ** (1 / min(len(numbers) - k, 2))), 15)
+            count = min(int((self.grid_size / rule.variants) ** (1 / min(len(numbers) - k, 2))), 15)
             if count >= 3:
                 tuned = param(f"p{k + 1}", self._around(node.value, count, node in whole))
                 rule = _swapped(replace(rule, params=(*rule.params, tuned)), node, Expr(Op.PARAM, name=tuned.name))

@@ -9,8 +9,10 @@ import os
 import pickle
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from itertools import islice
 from typing import Any
@@ -37,12 +39,54 @@ _WORKER_BYTES = 256 << 20
 
 def sweep(task: SweepTask, grid: Grid, tile_bytes: int | None = None) -> Iterator[tuple[Box, Sums]]:
     """Yield each box of the grid with its sums, as the workers finish them."""
+    with _named_errors(), _client(task.progress) as client:
+        yield from _sweep(client, task, grid, tile_bytes or _WORKER_BYTES)
+
+
+@contextmanager
+def calls_on(subject: object, progress: Progress) -> Iterator[Callable[..., Callable[[], Any]]]:
+    """Send an object to the cluster once. `call(method, *arguments)` then starts one of its methods on some worker.
+
+    What that returns waits for the result.
+    """
+
+    def result(future: Any) -> Any:
+        with _named_errors():
+            while not future.done():
+                _threads(client, progress)
+                progress.check()
+                time.sleep(_POLL_SECONDS)
+            return future.result()
+
+    def call(method: Callable[..., Any], *arguments: object) -> Callable[[], Any]:
+        with _named_errors():
+            return partial(result, client.submit(_checked_call, _VERSION, method, held, *arguments, pure=False))
+
+    with ExitStack() as stack:
+        with _named_errors():
+            client = stack.enter_context(_client(progress))
+            held = client.submit(pickle.loads, pickle.dumps(subject), key=f"arenalab-bars-{secrets.token_hex(8)}")
+        yield call
+
+
+@contextmanager
+def _client(progress: Progress) -> Iterator[Any]:
+    """A client of the user's cluster, once that has workers and all of them have this version."""
     address = os.environ.get(SETTING, "").strip()
     if not address:
         raise _unavailable(f"No scheduler is named: {SETTING} is not set.")
+    with distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
+        _threads(client, progress)
+        for worker_version in client.run(version, "arenalab").values():  # before any bar is sent
+            if worker_version != _VERSION:
+                raise _unavailable(_mismatch(worker_version, _VERSION))
+        yield client
+
+
+@contextmanager
+def _named_errors() -> Iterator[None]:
     try:
-        with distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
-            yield from _sweep(client, task, grid, tile_bytes or _WORKER_BYTES)
+        yield
     except LabError:
         raise
     except Exception as error:  # the network's errors, the scheduler's and any that a worker raised
@@ -56,9 +100,6 @@ def _unavailable(reason: str) -> LabError:
 
 def _sweep(client: Any, task: SweepTask, grid: Grid, tile_bytes: int) -> Iterator[tuple[Box, Sums]]:
     threads, bars = _threads(client, task.progress), len(task.bars)
-    for worker_version in client.run(version, "arenalab").values():  # before any bar is sent
-        if worker_version != _VERSION:
-            raise _unavailable(_mismatch(worker_version, _VERSION))
     most = min(_BOX_SECONDS / task.workload.variant_seconds, _BOX_VARIANTS * bars)
     limits = DeviceLimits(threads, math.inf, most, _SEND_SECONDS + _SETUP_SECONDS_A_BAR * bars)
     boxes = Tiler(task.workload, grid, bars, cache_steps=False).cut(limits).boxes()
@@ -71,7 +112,7 @@ def _sweep(client: Any, task: SweepTask, grid: Grid, tile_bytes: int) -> Iterato
     threads_counted_at = time.monotonic()
     while True:
         for box in islice(boxes, max(0, 3 * threads - len(running))):
-            running[client.submit(sweep_box, _VERSION, payload, box, tile_bytes, pure=False)] = box
+            running[client.submit(_checked_call, _VERSION, sweep_box, payload, box, tile_bytes, pure=False)] = box
         if not running:
             return
         task.progress.check()
@@ -99,10 +140,15 @@ def _mismatch(worker_version: str, own_version: str) -> str:
     return f"A worker has arenalab {worker_version}, and this is {own_version}."
 
 
-def sweep_box(caller_version: str, payload: bytes, box: Box, tile_bytes: int) -> Floats:
-    """Sweep one box on a worker. It checks the version again, since the worker may have joined during the sweep."""
+def _checked_call(caller_version: str, function: Callable[..., Any], *arguments: object) -> Any:
+    """Run a function on a worker. It checks the version again, since the worker may have joined late."""
     if caller_version != _VERSION:
         raise RuntimeError(_mismatch(_VERSION, caller_version))
+    return function(*arguments)
+
+
+def sweep_box(payload: bytes, box: Box, tile_bytes: int) -> Floats:
+    """Sweep one box on a worker."""
     grid, bars, first, costs, program = pickle.loads(payload)
     part = grid.box(box)
     return gathered(part, cpu.sweep(SweepTask(grid.rule, bars, first, costs, program=program), part, 1, tile_bytes))

@@ -1,6 +1,7 @@
 """Chooses a grid's best variant on training bars, and works out what the training gates need to know of it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -63,6 +64,25 @@ class SelectedVariant(BestVariant):
     capital_needed: float | None
 
 
+class Eligible(NamedTuple):
+    """For each variant, whether it is `slow` to warm up, and whether it is not and has the `wanted` events too."""
+
+    slow: Bools
+    enough: Bools
+    wanted: float
+
+
+def eligible(sweep: GridSweep, sealed_bars: int) -> Eligible:
+    """Which variants may be chosen: those that can expect enough independent trades on the sealed bars."""
+    grid = sweep.grid
+    slow = np.zeros(grid.size, np.bool_)  # a long warm-up can act as a calendar
+    for bars in (engine.bars for engine in sweep.engines):
+        warmup = warmups(grid.rule.reads(bars), grid.values, bars)
+        slow |= np.broadcast_to(warmup > len(bars) / 2, grid.shape).ravel()
+    wanted = WANTED_EVENTS * sweep.bars / sealed_bars if sealed_bars else 1
+    return Eligible(slow, ~slow & (sweep.estimates.events >= wanted), wanted)
+
+
 def best_variant(
     universe: Universe,
     grid: Grid,
@@ -77,13 +97,8 @@ def best_variant(
     If that variant breaks the `limits`, it takes the next by estimate that keeps them, if it finds one.
     """
     sweep = GridSweep.run(universe, grid, "score", progress)
-    slow = np.zeros(grid.size, np.bool_)  # a long warm-up can act as a calendar
-    for window in universe.windows:
-        warmup = warmups(grid.rule.reads(window.bars), grid.values, window.bars)
-        slow |= np.broadcast_to(warmup > len(window.bars) / 2, grid.shape).ravel()
-    events = np.where(slow, 0, sweep.estimates.events)
-    wanted = WANTED_EVENTS * sweep.bars / sealed_bars if sealed_bars else 1
-    index, enough = int(events.argmax()), events >= wanted
+    slow, enough, wanted = eligible(sweep, sealed_bars)
+    index = int(np.where(slow, 0, sweep.estimates.events).argmax())
     if quick and enough.any():
         index = int(np.where(enough, sweep.estimates.figures, -np.inf).argmax())
     elif enough.any() and (leaders := sweep.leaders(1, ~slow, wanted)):

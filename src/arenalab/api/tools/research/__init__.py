@@ -12,6 +12,7 @@ from arenalab.api.tools.research.models import (
     Minutes,
     OptionalSessionId,
     Parent,
+    Patience,
     Seed,
     SeenUntil,
     SessionId,
@@ -21,7 +22,8 @@ from arenalab.api.tools.research.models import (
 )
 from arenalab.api.tools.research.prechecks import check_fixed_settings, check_session_open, check_start
 from arenalab.api.tools.research.running import finish, proof_with_report, search_here, submit
-from arenalab.api.tools.research.sessions import abandon, get, resume, run, search_cost, start, stop
+from arenalab.api.tools.research.sessions import abandon, check_device, get, resume, run, search_notes, start, stop
+from arenalab.research.background import SearchRequest
 
 __all__ = [
     "Goal",
@@ -34,6 +36,8 @@ __all__ = [
     "Minutes",
     "OptionalSessionId",
     "Parent",
+    "Patience",
+    "SearchRequest",
     "Seed",
     "SeenUntil",
     "SessionId",
@@ -41,6 +45,7 @@ __all__ = [
     "Status",
     "Submitted",
     "abandon",
+    "check_device",
     "check_fixed_settings",
     "check_session_open",
     "check_start",
@@ -50,8 +55,8 @@ __all__ = [
     "proof_with_report",
     "resume",
     "run",
-    "search_cost",
     "search_here",
+    "search_notes",
     "start",
     "stop",
     "submit",

@@ -34,6 +34,10 @@ MaxAttempts = Annotated[
     Annotated[Integer, Field(ge=1, le=10**10)] | None,
     Field(description="Stop after this many new attempts. Default: 20000, unless minutes is given."),
 ]
+Patience = Annotated[
+    Annotated[Integer, Field(ge=1, le=10**10)] | None,
+    Field(description="Stop after this many attempts with no clear gain. For a night: 5000000."),
+]
 Seed = Annotated[
     Integer, Field(ge=0, lt=2**63, description="The random seed. The same seed repeats the same search. Default 0.")
 ]

@@ -99,7 +99,7 @@ def _reason(context: Context, node: Node) -> str:
     }[node.outcome]
 
 
-def search_here(context: Context, key: str, minutes: float | None, max_attempts: int | None, seed: int) -> None:
+def search_here(context: Context, key: str, request: background.SearchRequest) -> None:
     """Run a search in this process until it reaches a limit. If a background search is running, wait for it first."""
     from arenalab.judge.startup import load_whole_engine
     from arenalab.research import loop
@@ -115,7 +115,7 @@ def search_here(context: Context, key: str, minutes: float | None, max_attempts:
             context.progress.step(0, 1, f"Waiting for a background search, which has made {so_far}")
             time.sleep(0.5)
     try:
-        run = background.begin(context.ledger, key, minutes, max_attempts, seed, foreground=True)
+        run = background.begin(context.ledger, key, request, foreground=True)
         error = loop.search(context.ledger, run, context.progress)
     finally:
         lock.release()

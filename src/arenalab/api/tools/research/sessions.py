@@ -26,7 +26,8 @@ from arenalab.ledger.records import Node, Session
 from arenalab.research import background
 from arenalab.stats.deflated import best_of_luck
 
-_ATTEMPTS_A_MINUTE = 400_000  # roughly, on daily bars. The score that luck reaches barely depends on it
+_NIGHT_PATIENCE, _LONG_SEARCH = 5_000_000, 20_000_000  # attempts
+_ATTEMPTS_A_MINUTE = 2_000_000  # roughly, on daily bars. The score that luck reaches barely depends on it
 _RUNNERS_UP = 3
 _MAX_SCRIPT_CHARACTERS = 3000  # a longer script would crowd the rest out of a result
 
@@ -80,20 +81,35 @@ def start(context: Context, request: DatasetRequest, goal: str | None, limits: L
     return opened.model_copy(update={"warnings": warnings})
 
 
-def run(context: Context, key: str, minutes: float | None, max_attempts: int | None, seed: int) -> Status:
+def run(context: Context, key: str, request: background.SearchRequest) -> Status:
     """Start a search in a background process, and return at once."""
-    session = background.begin(context.ledger, key, minutes, max_attempts, seed)
+    check_device(request.device)
+    session = background.begin(context.ledger, key, request)
     started = status(context, session)
     background.ensure_working(context.ledger, session)
-    cost = search_cost(context, session.key, minutes, max_attempts)
-    return started.model_copy(update={"warnings": [*started.warnings, cost]})
+    return started.model_copy(update={"warnings": [*started.warnings, *search_notes(context, session.key, request)]})
 
 
-def search_cost(context: Context, key: str, minutes: float | None, max_attempts: int | None) -> Note:
-    """What a search with these limits will cost the session's markets."""
-    limits = [max_attempts, minutes and round(minutes * _ATTEMPTS_A_MINUTE)]
+def check_device(device: str) -> None:
+    """Refuse a GPU or a cluster that cannot be used, now and not after the search's first steps."""
+    if device in ("cuda", "dask"):
+        from arenalab.judge.startup import try_device
+
+        try_device(device)
+
+
+def search_notes(context: Context, key: str, request: background.SearchRequest) -> list[Note]:
+    """What a search with these limits will cost the session's markets, and for a long one how to pay less."""
+    limits = [request.max_attempts, request.minutes and round(request.minutes * _ATTEMPTS_A_MINUTE)]
     more = min((limit for limit in limits if limit), default=background.DEFAULT_ATTEMPTS)
-    return _cost_to_market(most_attempts(context.ledger, tree.session(context.ledger, key).symbols), more)
+    notes = [_cost_to_market(most_attempts(context.ledger, tree.session(context.ledger, key).symbols), more)]
+    if more >= _LONG_SEARCH and not request.patience:
+        message = (
+            "A long search goes on raising that bar after it has stopped finding better rules. With a patience of "
+            f"{_NIGHT_PATIENCE}, it stops once so many attempts in a row have brought no clear gain."
+        )
+        notes.append(Note("autoresearch.no_patience", message))
+    return notes
 
 
 def _cost_to_market(attempts: int, more: int) -> Note:

@@ -1,0 +1,122 @@
+"""Where the grids of a search's generation are swept: in this process, in one for each core, or on a Dask cluster.
+
+A local worker runs this module, reads its jobs from its standard input, and ends when that closes. So it cannot outlive
+a search that was killed. Python's own process pool would, and would also run the user's main script again.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from queue import SimpleQueue
+from typing import IO, Any
+
+from arenalab.core.progress import Progress
+from arenalab.core.threads import thread_count
+from arenalab.engine.backends import devices
+from arenalab.judge.runs.screening import Screen, Screened
+
+Pending = Callable[[], Screened | None]
+"""Waits for a sweep, or runs it, and returns its result."""
+Submit = Callable[[str, float], Pending]
+"""Takes the script and the `pooled_share` of `Screen.sweep`."""
+
+_MOST_PROCESSES = 8  # the one process that proposes and counts the grids cannot feed more
+_MOST_COPIED_BARS = 200_000  # each process has its own copy. A sweep of more bars fills every core by itself
+_POLL_SECONDS = 0.2
+
+
+@contextmanager
+def workers(screen: Screen, device: str, progress: Progress) -> Iterator[Submit]:
+    """Start the workers for a search on this device, and stop them afterwards."""
+    processes = min(thread_count(), _MOST_PROCESSES)
+    bars = sum(len(window.bars) for window in screen.universe.windows)
+    if device == "dask":
+        devices.back_end(device)
+        from arenalab.engine.backends import cluster
+
+        with cluster.calls_on(screen, progress) as call:
+            yield partial(call, Screen.sweep)
+    elif device == "cuda" or processes == 1 or bars > _MOST_COPIED_BARS:
+        yield lambda script, share: partial(screen.sweep, script, share, progress)
+    else:
+        with _local_processes(screen, processes) as submit:
+            yield lambda script, share: partial(_result, submit(script, share), progress)
+
+
+@contextmanager
+def _local_processes(screen: Screen, count: int) -> Iterator[Callable[[str, float], "Future[Screened | None]"]]:
+    idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
+
+    def sweep(*job: object) -> Screened | None:
+        process = idle.get()
+        assert process.stdin and process.stdout
+        try:
+            _send(job, process.stdin)
+            answer: Screened | str | None = pickle.load(process.stdout)
+        finally:
+            idle.put(process)
+        if isinstance(answer, str):
+            raise RuntimeError(f"a worker of the search failed:\n{answer}")
+        return answer
+
+    with ExitStack() as stack:
+        threads, processes = ThreadPoolExecutor(count, "arenalab-search"), []
+        for _ in range(count):
+            processes.append(process := _start())
+            stack.callback(_close, process)
+        stack.callback(threads.shutdown, cancel_futures=True)
+        for process in processes:
+            stack.callback(process.kill)  # first of all, so that no thread waits for an answer
+            assert process.stdin
+            _send(screen, process.stdin)
+            idle.put(process)
+        yield partial(threads.submit, sweep)
+
+
+def _start() -> "subprocess.Popen[bytes]":
+    """A worker in a process group of its own, so that Ctrl+C reaches the search alone."""
+    options: dict[str, Any] = {"start_new_session": True}
+    if sys.platform == "win32":
+        options = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+    command, variables = [sys.executable, "-P", "-m", __name__], {**os.environ, "ARENALAB_THREADS": "1"}
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(command, env=variables, **pipes, **options)
+
+
+def _close(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError), process:  # a job may be left unsent
+        process.kill()
+
+
+def _send(value: object, pipe: IO[bytes]) -> None:
+    pickle.dump(value, pipe)
+    pipe.flush()
+
+
+def _result(future: "Future[Screened | None]", progress: Progress) -> Screened | None:
+    while True:
+        progress.check()
+        with suppress(TimeoutError):
+            return future.result(_POLL_SECONDS)
+
+
+def _work(jobs: IO[bytes], answers: IO[bytes]) -> None:
+    """Answer each job with its result, or with the text of its error."""
+    screen: Screen = pickle.load(jobs)
+    while True:
+        job = pickle.load(jobs)
+        try:
+            _send(screen.sweep(*job), answers)
+        except Exception:
+            _send(traceback.format_exc(), answers)
+
+
+if __name__ == "__main__":
+    with suppress(EOFError):
+        _work(sys.stdin.buffer, sys.stdout.buffer)
