@@ -15,6 +15,7 @@ PARTS = {
     "order_scale": "the same for the general tier",
     "small": "the fixed cost of a small sweep",
     "start": "from a new process to its first results",
+    "host": "the CPU's share of a CUDA sweep, with no GPU",
     "gpu": "the CUDA tests on a real GPU, then its speed; only when named",
 }
 

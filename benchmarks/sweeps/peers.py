@@ -15,7 +15,7 @@ from benchmarks.sweeps.tables import figure, spread, table, verdict
 from benchmarks.sweeps.workloads import Workloads
 
 LAB, FASTEST = "**arenalab**", "the fastest library"
-TARGETS = {FASTEST: {"W1": 75, "W2": 150, "W3": 50, "W4": 1}, LOOP: {"W1": 4, "W2": 10, "W3": 4}}
+TARGETS = {FASTEST: {"W1": 150, "W2": 250, "W3": 100, "W4": 10}, LOOP: {"W1": 4, "W2": 12, "W3": 6}}
 PACKAGES = ("raptorbt", "vectorbt", "vectorbt-rust", "backtesting")
 
 

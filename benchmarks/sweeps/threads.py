@@ -9,7 +9,7 @@ from arenalab.engine.backends.cpu import thread_count
 from benchmarks.sweeps.market import RULES
 from benchmarks.sweeps.tables import spread, table, verdict
 
-TARGET = 1.6  # for two threads
+TARGET = 1.7  # for two threads
 
 
 def _hashing(threads):

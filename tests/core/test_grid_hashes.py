@@ -1,6 +1,7 @@
 """The ledger stores packed formulas, so what one stands for is fixed."""
 
 import random
+import zlib
 
 import numpy as np
 import pytest
@@ -10,6 +11,12 @@ from arenalab.ir.fingerprint import hash_formula, variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.languages.arena.parser import parse
 from tests.support.random_rules import random_rule
+
+PACKED = (
+    b'[[2,2],[{"values":[[1.0],[NaN]]},{"values":[[0.0,0.1]]},[12900419083752327130'
+    b",true,[[0],[1]]],[17123849128740995341,false,[[2],3955498375465532209]]],[3]]"
+)
+HASHES = [12503055762813006333, 7805798865451863765, 2161712379260060310, 10187517614868748158]
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -24,5 +31,5 @@ def test_the_packed_form_is_pinned():
     formula = HashFormula((2, 2))
     parts = [formula.number(np.array(each)) for each in ([[1.0], [np.nan]], [[-0.0, 0.1]], 7.0)]
     formula.root = formula.operation(5, False, [parts[2], formula.operation(9, True, parts), parts[2]])
-    stored = HashFormula.unpacked(bytes.fromhex("PACKED"))
+    stored = HashFormula.unpacked(zlib.compress(PACKED))
     assert formula.hashes().tolist() == stored.hashes().tolist() == HASHES

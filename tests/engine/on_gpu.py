@@ -12,10 +12,16 @@ import numpy as np
 
 from arenalab import Lab, LabError
 from arenalab.core.bars import Costs
+from arenalab.core.progress import Progress
 from arenalab.engine.fast.tiling import gathered
 from arenalab.engine.run import Engine
+from arenalab.engine.signals.compute import Signals
+from arenalab.engine.signals.plan import Plan, oriented
+from arenalab.indicators import TABLE, Role
+from arenalab.ir.expr import Expr, Op, column, number
 from arenalab.ir.grid import Grid
 from arenalab.languages.arena.parser import parse
+from arenalab.passes.expand import expand, formula_body
 from tests.support.random_rules import TICK, random_bars, random_rule, random_series_case
 
 SCRIPT = """strategy "Cross"
@@ -27,6 +33,54 @@ entry:
 exit:
     trailing_stop: stop%
 """
+SERIES = [
+    "-close[n] + n * open - high / (close - open)",
+    "min(close[n], open) - max(low, high[3]) + abs(close - open)",
+    "sqrt(close - open) + log(close - open)",
+    "IF(close > open, n, close[n])",
+]
+
+
+def loops_from(rows):
+    """The GPU computes an indicator that has at least so many rows."""
+    return patch("arenalab.engine.backends.cuda_rows._FEWEST_LOOPS", rows)
+
+
+def every_series():
+    """The loops and operations whose rows the GPU filled, once every series has equalled the CPU's to the bit."""
+    from arenalab.engine.backends import cuda_rows, cuda_series
+
+    bars, ran = random_bars(random.Random(1), 90), set()
+    task = SimpleNamespace(bars=bars, progress=Progress())
+    gap, n = formula_body("(close - open)[2]", ()), Expr(Op.PARAM, name="n")
+    given = {Role.SERIES: gap, Role.LENGTH: n, Role.NUMBER: formula_body("1 / n", ("n",))}
+    flag = Expr(Op.CHOOSE, (formula_body("close > open", ()), number(1), number(0)))
+    others = [flag, column("low"), column("close")]
+    nodes = [formula_body(text, ("n",)) for text in SERIES]
+    for name, entry in TABLE.items():
+        for sources in ([gap, *others[1:]], others) if entry.loop else ():
+            args = [
+                sources[k] if each.role is Role.SERIES else given[each.role] for k, each in enumerate(entry.arguments)
+            ]
+            nodes.append(Expr(Op.CALL, tuple(args), name))
+
+    def watched(kernel, items, *arguments):
+        ran.add(cuda_series.ARITHMETIC[arguments[2]] if kernel is cuda_series.arithmetic else kernel.__name__)
+        launch(kernel, items, *arguments)
+
+    launch, values = cuda_rows.launch, {"n": np.array([2.0, 7.0, 200.0])}
+    with loops_from(0), patch.object(cuda_rows, "launch", watched), patch.object(cuda_rows, "_LAUNCH_STEPS", 180):
+        for node in nodes:
+            plan = Plan([root := oriented(node if node.op is Op.CALL else expand(node))])
+            rows = plan.peak_rows({"n": 3})
+            on_cpu, on_gpu = (
+                Signals(bars, plan, rows, Progress()),
+                cuda_rows.GpuRows(task, SimpleNamespace(plan=plan, rows=rows)),
+            )
+            expected, at = on_cpu.compute(values)[root], on_gpu.runner.compute(values)[root]
+            np.testing.assert_array_equal(on_gpu._series.copy_to_host()[at], on_cpu.series[expected], str(node))
+    wanted = {*cuda_series.ARITHMETIC, "choose", *(f"indicator_{name}" for name in cuda_series.LOOPS)}
+    return {"missed": sorted(wanted - ran), "ran": len(ran)}
 
 
 def random_rules(count):
@@ -42,7 +96,10 @@ def random_rules(count):
             bars = replace(bars, dividends=bars.close * 0.005 * (np.arange(len(bars)) % 40 == 0))
         engine, grid = Engine(rule, bars, rng.choice((0, 70)), costs), Grid.whole(rule)
         expected = gathered(grid, engine.sweep(grid))
-        with patch("arenalab.engine.backends.cuda._FIRST_SLICE_BARS", 64 if seed % 3 else 8192):
+        with (
+            patch("arenalab.engine.backends.cuda_rows._FIRST_SLICE_BARS", 64 if seed % 3 else 8192),
+            loops_from(seed % 2 * 3),
+        ):
             found = gathered(grid, engine.sweep(grid, rng.choice((None, 1, 60_000)), "cuda"))
         np.testing.assert_array_equal(found, expected, rule.text)
         trades += expected[:, 0].sum()
@@ -56,14 +113,15 @@ def series_rules(count):
         script, bars = random_series_case(random.Random(seed), 200)
         engine, grid = Engine(parse(script), bars, 0, Costs(5, 1, TICK, 0.0001)), Grid.whole(parse(script))
         expected = gathered(grid, engine.sweep(grid))
-        np.testing.assert_array_equal(gathered(grid, engine.sweep(grid, None, "cuda")), expected, script)
+        with loops_from(0):
+            np.testing.assert_array_equal(gathered(grid, engine.sweep(grid, None, "cuda")), expected, script)
         trades += expected[:, 0].sum()
     return trades
 
 
 def slices(seconds_a_bar):
     """The slices of a million bars, on a clock by which each bar takes so long."""
-    from arenalab.engine.backends import cuda
+    from arenalab.engine.backends import cuda_rows as cuda
 
     found, clock = [], SimpleNamespace(now=0.0)
     with patch.object(cuda, "perf_counter", lambda: clock.now):
@@ -95,13 +153,13 @@ def faulty(home):
 
 def failing_launches():
     """What each of several sweeps gives when its first launch raises an error, before and after a good start."""
-    from arenalab.engine.backends import cuda
+    from arenalab.engine.backends import cuda_rows
 
     rule = parse(SCRIPT)
     engine, grid = Engine(rule, random_bars(random.Random(0), 130), 0, Costs(5, 0, TICK, 0.0001)), Grid.whole(rule)
 
     def outcome(error):
-        with patch.object(cuda, "_launch", side_effect=error, wraps=cuda._launch):
+        with patch.object(cuda_rows, "launch", side_effect=error, wraps=cuda_rows.launch):
             try:
                 return np.array_equal(
                     gathered(grid, engine.sweep(grid, None, "cuda")), gathered(grid, engine.sweep(grid))
@@ -143,7 +201,10 @@ def ptx():
 
     numba.cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(7, 5))
     from arenalab.engine.backends.cuda_kernels import SIGNATURES
+    from arenalab.engine.backends.cuda_series import LOOPS, indicator
 
+    for name in LOOPS:
+        indicator(name)
     found = {}
     for kernel, signature in SIGNATURES.items():
         text, _ = cuda.compile_ptx(kernel, signature, cc=(7, 5))

@@ -64,6 +64,11 @@ def test_the_series_forms_give_the_sums_of_the_cpu(check):
     assert check("series_rules", 100 if ON_GPU else 8) > 100
 
 
+def test_the_gpu_computes_every_indicator_and_operation_to_the_last_bit(check):
+    found = check("every_series")
+    assert found["missed"] == [] and found["ran"] > 25
+
+
 def test_launches_cover_the_bars_in_slices_that_follow_the_measured_time(check):
     seconds_a_bar = 5e-6  # 5 seconds in one launch
     found = check("slices", seconds_a_bar, simulated=True)
@@ -87,7 +92,7 @@ def test_the_sweep_ranks_and_counts_as_on_the_cpu(check, tmp_path):
 
 def test_the_kernels_compile_for_a_real_gpu_with_no_product_fused_into_a_sum(check):
     kernels = check("ptx", simulated=False)
-    assert kernels.keys() == {"compare", "combine", "simulate_variants"}
+    assert kernels.keys() > {"compare", "combine", "simulate_variants", "arithmetic", "choose", "indicator_RSI"}
     assert all(kernel["target"] == "sm_75" and kernel["fused"] == [] for kernel in kernels.values()), kernels
     assert kernels["simulate_variants"]["kept"] > 30
 
@@ -149,7 +154,7 @@ def test_a_missing_extra_is_named(device, lab, monkeypatch):
         (100, 100, False, "cpu"),  # over before the kernels are compiled
         (300, 300, True, "cuda"),
         (2000, 2000, False, "cuda"),
-        (50_000, 1, True, "cpu"),  # nearly all indicators, which the host would compute on one thread
+        (50_000, 1, True, "cuda"),  # nearly all indicators
     ],
 )
 def test_auto_tries_the_gpu_only_where_it_pays(fast, slow, warm, first, monkeypatch):

@@ -62,7 +62,8 @@ def test_worker_processes_and_a_crash_change_nothing(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(LabError):
         patch.setattr(NodeScorer, "store", failing)
         owner(lab).research("X", max_attempts=ATTEMPTS, seed=3, keep_open=True)
-    assert listed(lab)["attempts"] == (done := tree_of(lab)[-1][-1])
+    done = tree_of(lab)[-1][-1]
+    assert listed(lab)["attempts"] == done
     owner(lab).research("X", max_attempts=ATTEMPTS - done, seed=3, keep_open=True)
     assert tree_of(lab) == expected
 
@@ -92,14 +93,14 @@ def test_workers_are_sent_no_sealed_bar(tmp_path):
         scorer = NodeScorer(ledger, tree.session(ledger, key), Progress())
         with Generations.on("cpu", scorer) as generations:
             sent = pickle.dumps(generations.screen)
-    times, trained = market(bars=700).time, len(scorer.universe.windows[0].bars)
+    times, trained = market(bars=1500).time, len(scorer.universe.windows[0].bars)
     assert times[trained - 2 : trained].tobytes() in sent and times[-2:].tobytes() not in sent
     assert len(sent) < 12 * 8 * trained
 
 
 def test_a_generation_varies_a_rule_that_reads_another_market(tmp_path):
     lab = small_lab(tmp_path)
-    bring(lab, market("random_walk", 700), "OTHER")
+    bring(lab, market("random_walk", 1500), "OTHER")
     key = lab.start_autoresearch("X").session_id
     other = 'ON("OTHER:1d", RSI(5)) > 1'
     own = script(f"close > EMA(9) and {other}", f"close < EMA(9) and {other}", "signal_exit: on_entry_failure")

@@ -5,12 +5,12 @@ from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Node
 from tests.support.markets import bring, market, owner
 
-ATTEMPTS = 24_000
+ATTEMPTS = 16_000
 
 
 def small_lab(folder):
     lab = Lab(folder)
-    bring(lab, market(bars=700))
+    bring(lab, market(bars=1500))
     return lab
 
 

@@ -5,6 +5,7 @@ window, so that rounding does not build up over millions of bars.
 """
 
 import math
+from operator import mul  # for a product that feeds a sum. CUDA would fuse the two, so it binds this name anew
 
 import numpy as np
 
@@ -65,7 +66,7 @@ def smooth(out: Series, source: Series, n: Length, share: Number) -> None:
         level += source[i] - source[0]
     out[n - 1] = level = source[0] + level / n
     for i in range(n, len(source)):
-        out[i] = level = level + share * (source[i] - level)
+        out[i] = level = level + mul(share, source[i] - level)
 
 
 @loop(
@@ -82,10 +83,10 @@ def wma(out: Series, source: Series, n: Length) -> None:
         base, total, weighted = source[first], 0.0, 0.0
         for k in range(n):
             total += source[first - k] - base
-            weighted += (n - k) * (source[first - k] - base)
+            weighted += mul(n - k, source[first - k] - base)
         out[first] = base + weighted / weight_sum
         for i in range(first + 1, min(first + n, len(source))):
-            weighted += n * (source[i] - base) - total
+            weighted += mul(n, source[i] - base) - total
             total += source[i] - source[i - n]
             out[i] = base + weighted / weight_sum
 
@@ -109,14 +110,14 @@ def stdev(out: Series, source: Series, n: Length) -> None:
         if i >= n:
             new, old = source[i] - base, source[i - n] - base
             total += new - old
-            squares += new * new - old * old
+            squares += mul(new, new) - mul(old, old)
             peak = max(peak, squares)
         # Sum the window afresh once every n bars, and whenever subtraction has cancelled most of the digits.
         if i >= next_restart or (equal_run < n and squares - total * total / n < 1e-3 * peak):
             base, total, squares, next_restart = source[i], 0.0, 0.0, i + n
             for k in range(i - n + 1, i + 1):
                 total += source[k] - base
-                squares += (source[k] - base) * (source[k] - base)
+                squares += mul(source[k] - base, source[k] - base)
             peak = squares
         out[i] = 0.0 if equal_run >= n else math.sqrt(max(squares - total * total / n, 0.0) / n)
 
@@ -214,8 +215,8 @@ def rsi(out: Series, source: Series, n: Length) -> None:
     share = 1 / n
     for i in range(1, len(source)):
         gain, loss = max(source[i] - source[i - 1], 0.0), max(source[i - 1] - source[i], 0.0)
-        up += share * (gain - up if i > n else gain)
-        down += share * (loss - down if i > n else loss)
+        up += mul(share, gain - up if i > n else gain)
+        down += mul(share, loss - down if i > n else loss)
         out[i] = 100.0 if down <= EQUAL else 0.0 if up <= EQUAL else 100 * up / (up + down)
 
 
@@ -244,7 +245,7 @@ def parabolic(out: Series, high: Series, low: Series, close: Series, start: Numb
     level, peak = (low[0], high[1]) if rising else (high[0], low[1])
     acceleration = start
     for i in range(1, len(close)):
-        level += acceleration * (peak - level)
+        level += mul(acceleration, peak - level)
         if level > low[i] if rising else level < high[i]:
             level, peak = (max(high[i], peak), low[i]) if rising else (min(low[i], peak), high[i])
             rising, acceleration = not rising, start
@@ -307,9 +308,9 @@ def correl(out: Series, a: Series, b: Series, n: Length) -> None:
             gap_a, gap_b = a[k] - a[i], b[k] - b[i]
             sum_a += gap_a
             sum_b += gap_b
-            squares_a += gap_a * gap_a
-            squares_b += gap_b * gap_b
-            products += gap_a * gap_b
+            squares_a += mul(gap_a, gap_a)
+            squares_b += mul(gap_b, gap_b)
+            products += mul(gap_a, gap_b)
         together = products - sum_a * sum_b / n
         spreads = (squares_a - sum_a * sum_a / n) * (squares_b - sum_b * sum_b / n)
         out[i] = together / math.sqrt(spreads) if abs(together / n) > EQUAL else 0.0

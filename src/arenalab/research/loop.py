@@ -66,14 +66,8 @@ class _Search:
                 if room is not None and room <= 0:
                     break
                 self.beam.refresh(self.ledger, run.key)
-                if (
-                    run.patience
-                    and (since := done - (self.beam.record.in_session if self.beam.record else 0)) >= run.patience
-                ):
-                    return (
-                        f"The search stopped because its best score has not risen by {CLEAR_GAIN} in the last {since:,} "
-                        "attempts. Finish the session, or search on with more patience."
-                    )
+                if stalled := self._stalled(done):
+                    return stalled
                 self._report(done)
                 if self.step < SINGLE_STEPS or (room is not None and room < _LEAST_ROOM):
                     self._take_step(room)
@@ -81,6 +75,15 @@ class _Search:
                 generations = generations or workers.enter_context(Generations.on(run.device or "auto", self.scorer))
                 self._take_generation(generations, room)
         return None
+
+    def _stalled(self, done: int) -> str | None:
+        since = done - (self.beam.record.in_session if self.beam.record else 0)
+        if not self.run.patience or since < self.run.patience:
+            return None
+        return (
+            f"The search stopped because its best score has not risen by {CLEAR_GAIN} in the last {since:,} attempts. "
+            "Finish the session, or search on with more patience."
+        )
 
     def _out_of_time(self) -> bool:
         return bool(self.run.deadline and time.time() >= self.run.deadline)

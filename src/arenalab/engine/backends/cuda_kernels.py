@@ -17,7 +17,7 @@ from arenalab.engine.signals import bitwise
 SIMULATED = bool(cuda.config.ENABLE_CUDASIM)
 
 
-def _device(function: Callable[..., Any]) -> Any:
+def device(function: Callable[..., Any]) -> Any:
     return function if SIMULATED else cuda.jit(device=True)(function)  # the simulator runs plain Python as it is
 
 
@@ -26,7 +26,7 @@ def _for_device(module: ModuleType, **bindings: Callable[..., Any]) -> SimpleNam
     names = dict(vars(module))
     for name, part in vars(module).items():
         if is_jitted(part):
-            names[name] = _device(FunctionType(part.py_func.__code__, names, name))
+            names[name] = device(FunctionType(part.py_func.__code__, names, name))
     names.update(bindings)
     return SimpleNamespace(**names)
 
@@ -48,10 +48,11 @@ else:
         return cuda.libdevice.dmul_rn(a, b)  # never fused with a sum, so it rounds as on the CPU
 
 
+unfused_mul = device(_mul)
 _bits = _for_device(bitwise)
 _add_ordering, _orderings = _bits.add_ordering, _bits.orderings
 _comparison_word, _combined_word = _bits.comparison_word, _bits.combined_word
-_sim = _for_device(simulate, trailing_zeros=_device(_trailing_zeros), mul=_device(_mul))
+_sim = _for_device(simulate, trailing_zeros=device(_trailing_zeros), mul=unfused_mul)
 _begin, _advance, _finish = _sim.begin, _sim.advance, _sim.finish
 uint = bitwise.uint
 STATE_ROWS = len(SimState._fields) - 1 + len(ReturnStats._fields)
@@ -82,7 +83,7 @@ def _load_state(cells: Any) -> Any:
     )
 
 
-_store, _load = _device(_store_state), _device(_load_state)
+_store, _load = device(_store_state), device(_load_state)
 
 
 def compare(series: Any, left: Any, right: Any, levels: Any, tests: Any, rows: Any, bits: Any) -> None:

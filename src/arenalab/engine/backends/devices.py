@@ -35,6 +35,7 @@ _EXTRAS = {
 _LEAST_VARIANTS = 4096  # a GPU runs one variant on each thread, and each of its threads is slow
 _VARIANT_BARS_A_SECOND = 1e8  # a sweep that at this slow pace ends before the GPU has started is not worth modelling
 _COLD_SECONDS = 20.0  # to compile for the GPU and check it, once in a process
+_HOST_SECONDS = 1e-6  # that the CPU spends on each variant of a sweep on the GPU
 _WARM_SECONDS = 0.2  # to start each later sweep
 
 
@@ -69,7 +70,7 @@ def cause(error: BaseException) -> str:
 
 
 def _gpu_pays(task: SweepTask, grid: Grid) -> bool:
-    """Whether, by the model, the CPU needs longer than the GPU's start plus twice the indicators that it waits for."""
+    """Whether, by the model, the CPU needs longer than the GPU's start, and than twice the CPU's own part then."""
     extra = _EXTRAS["cuda"]
     started = getattr(sys.modules.get(extra.module), "started", None)
     start = _WARM_SECONDS if started and started.is_set() else _COLD_SECONDS
@@ -78,5 +79,4 @@ def _gpu_pays(task: SweepTask, grid: Grid) -> bool:
     if os.environ.get("NUMBA_ENABLE_CUDASIM", "0") != "0" or not find_spec(extra.package):
         return False
     tiler = Tiler(task.orders, grid, len(task.bars))
-    tiling = tiler.cut(cpu.limits(tiler, thread_count()))
-    return tiling.seconds > 2 * tiler.indicator_seconds(tiling) + start
+    return tiler.cut(cpu.limits(tiler, thread_count())).seconds > start + 2 * _HOST_SECONDS * grid.size

@@ -8,8 +8,8 @@ import numpy as np
 from arenalab.core.arrays import Floats, Ints
 from arenalab.core.bars import MAX_BARS
 from arenalab.engine.fast import simulate as sim
-from arenalab.engine.signals.compute import NodeResults
 from arenalab.engine.signals.plan import oriented
+from arenalab.engine.signals.running import NodeResults
 from arenalab.ir.expr import Expr, Kind, Op, joined, number
 from arenalab.ir.rule import Amount, Measure, Rule, Side
 from arenalab.passes.expand import expand
@@ -129,9 +129,3 @@ def group_by_exits(variants: VariantParams) -> tuple[Ints, Ints]:
     for column in varying:
         starts_group[1:] |= column[order[1:]] != column[order[:-1]]
     return order, np.cumsum(starts_group)
-
-
-def distance_rows(variants: VariantParams) -> Ints:
-    """The row of series behind each distance that the variants have, with repeats. A constant distance gives -1."""
-    int_params = variants.int_params
-    return np.asarray(int_params[:, :, _DISTANCE_ROWS][int_params[:, :, sim.DISTANCE_UNIT :] != sim.ABSENT])

@@ -117,16 +117,6 @@ class Tiler:
         """The modelled seconds for the whole grid as one tile, on one thread."""
         return self._seconds(self.grid.shape, DeviceLimits(1, math.inf, math.inf))
 
-    def indicator_seconds(self, tiling: Tiling) -> float:
-        """The modelled seconds that one thread spends on series, which run on the CPU whatever the device."""
-        counts = self.plan.combinations(self._sizes(tiling.shape))
-        tiles, runs = self._tile_counts(tiling.shape)
-        return self.bars * sum(
-            (runs if index < self.plan.cached_steps else tiles) * _cost(node) * counts[self.plan.params_read[node]]
-            for index, step in enumerate(self.plan.steps)
-            if (node := step.nodes[0]).kind is Kind.SERIES
-        )
-
     def cut(self, limits: DeviceLimits) -> Tiling:
         """Halve one axis after another until a tile is within the limits, and then while that saves time."""
         shape = self.grid.shape

@@ -18,8 +18,9 @@ from arenalab.engine.general.kernel import kernel
 from arenalab.engine.general.machine import Machine
 from arenalab.engine.general.records import Bar, Broker, ClosedTrade, Fill, Heap, dtype_of
 from arenalab.engine.general.results import GeneralReplay
-from arenalab.engine.signals.compute import NodeResults, Signals
+from arenalab.engine.signals.compute import Signals
 from arenalab.engine.signals.plan import oriented
+from arenalab.engine.signals.running import NodeResults
 from arenalab.ir.expr import Expr, Op
 from arenalab.ir.program import MORE_STEPS_PER_BAR, STEPS_PER_RUN, Do, Order, Program, Size, Term, TradeField
 from arenalab.passes.expand import expand
