@@ -7,7 +7,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class HashFormula:
 
     def operation(self, state: int, unordered: bool, parts: Sequence[Part]) -> Part:
         """Add an operation, which `state` tells from every other, on parts that were added before."""
-        left = []
+        left: list[Part] = []
         for part in parts:
             if isinstance(part, int) and (unordered or not left):
                 state = (state + _mix(part) if unordered else _mix(state) + part) & _MASK
@@ -102,8 +102,10 @@ def _part(stored: int | list[int]) -> Part:
 
 def _mix(words: Hash) -> Hash:
     """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014). An array wraps round by itself."""
+    mixed: Any = words
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        words = (words ^ (words >> shift)) * factor
-        if isinstance(words, int):
-            words &= _MASK
-    return words ^ (words >> 31)
+        mixed = (mixed ^ (mixed >> shift)) * factor
+        if isinstance(mixed, int):
+            mixed &= _MASK
+    words = mixed ^ (mixed >> 31)
+    return words

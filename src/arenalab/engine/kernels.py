@@ -19,7 +19,8 @@ _building, _compiled_once = Lock(), cache(compiled)
 def kernel(function: Kernel, signature: str) -> Kernel:
     """The function's machine code. The first call in a process may take seconds."""
     with _building:
-        return _compiled_once(function, signature)
+        made: Kernel = _compiled_once(function, signature)
+    return made
 
 
 def simulate_tile(market_fields: tuple[Any, ...], *arguments: object) -> None:
