@@ -7,7 +7,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -107,5 +107,4 @@ def _mix(words: Hash) -> Hash:
         mixed = (mixed ^ (mixed >> shift)) * factor
         if isinstance(mixed, int):
             mixed &= _MASK
-    words = mixed ^ (mixed >> 31)
-    return words
+    return cast(Hash, mixed ^ (mixed >> 31))
