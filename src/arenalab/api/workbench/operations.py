@@ -100,10 +100,13 @@ class Workbench(Admin):
         minutes: research.Minutes = None,
         max_attempts: research.MaxAttempts = None,
         seed: research.Seed = 0,
+        patience: research.Patience = None,
     ) -> Result:
         """Say what a search with these limits would cost the session's markets."""
         with self._context() as context:
-            return Result(summary=research.search_cost(context, session_id, minutes, max_attempts).message, next=[])
+            request = research.SearchRequest(minutes, max_attempts, patience=patience)
+            notes = research.search_notes(context, session_id, request)
+            return Result(summary=" ".join(note.message for note in notes), next=[])
 
     @operation()
     def stop_autoresearch(self, session_id: research.SessionId) -> research.Status:
