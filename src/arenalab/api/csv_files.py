@@ -16,7 +16,7 @@ _ROWS_PER_WRITE = 100_000
 
 
 def _iso_times(seconds: Sequence[int]) -> list[str]:
-    return [f"{text}Z" for text in np.datetime_as_string(np.array(seconds, "datetime64[s]"))]
+    return [f"{text}Z" for text in np.datetime_as_string(np.array(seconds, "datetime64[s]")).tolist()]
 
 
 def write_trades(home: Home, ids: Sequence[str], markets: Sequence[TradeTable]) -> tuple[Path, list[Path]]:

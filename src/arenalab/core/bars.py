@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -23,6 +23,12 @@ _LATER_IN_WORDS = {
     "point_value": "a point value of {}",
 }
 NO_DIVIDENDS = "none"  # stands for the fingerprint of dividends that are known to be 0 on every bar
+_MOST_BARS_REMEMBERED = 150_000  # so that `_sha256` keeps under 30 MB
+
+
+@lru_cache(maxsize=4)  # each call reads the same bars again, and comparing them is far quicker than hashing them
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +97,12 @@ class Bars:
     @cached_property
     def fingerprint(self) -> str:
         """The SHA-256 of the six columns, one after another, as little-endian 8-byte numbers."""
+        columns = (np.ascontiguousarray(getattr(self, name), "<i8" if name == "time" else "<f8") for name in COLUMNS)
+        if len(self) <= _MOST_BARS_REMEMBERED:
+            return _sha256(b"".join(column.data for column in columns))
         digest = hashlib.sha256()
-        for name in COLUMNS:
-            digest.update(np.ascontiguousarray(getattr(self, name), "<i8" if name == "time" else "<f8").data)
+        for column in columns:
+            digest.update(column.data)
         return digest.hexdigest()
 
     @cached_property

@@ -18,6 +18,7 @@ from arenalab.ir.program_series import request_of
 from arenalab.ir.rule import Rule
 from arenalab.judge.training_window import TrainingWindow
 from arenalab.judge.universe import Universe
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Version
 from arenalab.passes.expand import expand, own_market_nodes
@@ -26,16 +27,21 @@ from arenalab.stats.lead import shows_next_bar
 
 def find(ledger: Ledger, timeframes: Iterable[Timeframe], *rules: Rule) -> list[Dataset]:
     """The other datasets that these rules read when they trade bars of these timeframes, in order of id."""
-    found = []
+    found, absent = [], {}
     for name in sorted(
         {name for timeframe in set(timeframes) for rule in rules for name in rule.references(timeframe)}
     ):
         try:
             found.append(find_or_derive(ledger, name))
         except LabError as error:
-            call = f"request.security reads {name}" if rules[0].language == "pine" else f'ON("{name}", ...)'
-            raise LabError(error.code, f"{call}: {error.message}", error.hint, **error.details) from None
-    return found
+            absent[name] = error
+    if not absent:
+        return found
+    (name, first), *others = absent.items()
+    lines = [line for rule in rules if isinstance(rule, PineRule) for line in rule.lines_reading(name)]
+    call = f"Line {lines[0]}: request.security reads {name}" if lines else f'ON("{name}", ...)'
+    also = f" The script also needs {', '.join(other for other, _ in others[:20])}." * bool(others)
+    raise LabError(first.code, f"{call}: {first.message}{also}", first.hint, **first.details)
 
 
 def stored(ledger: Ledger, versions: Sequence[int]) -> list[Dataset]:

@@ -11,6 +11,7 @@ from arenalab.data.datasets import Dataset
 from arenalab.data.markets import Market
 from arenalab.ir.rule import Rule
 from arenalab.judge.models import Attempts
+from arenalab.languages.pine_rules.rule import PineRule
 from arenalab.ledger import attempts
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.documents import key_of
@@ -82,9 +83,8 @@ class TrainingWindow:
         if refusal := self.dataset.refusal_to_trade:
             return refusal
         if short := rule.not_longer_than(self.bars.timeframe):
-            if rule.language == "pine":
-                message = f"The script requests {short} bars, which are shorter than those of {self.dataset.id}."
-                return LabError(Code.UNSUPPORTED, message, f"Use a dataset with bars of {short} or shorter.")
+            if isinstance(rule, PineRule):
+                return rule.shorter_requests(self.bars.timeframe, self.dataset.id)
             message = f'HTF("{short}", ...) needs bars shorter than {short}, and those of {self.dataset.id} are not.'
             return LabError(Code.TYPE, message, "Give HTF a longer timeframe, or use a dataset with shorter bars.")
         if not self.bars.volume.any() and "volume" in columns_read(rule, self.bars):

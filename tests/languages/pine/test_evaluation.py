@@ -91,6 +91,24 @@ SHARED = {  # the runtime has these rules too
         [5 * (at >= 3) for at in EVERY],
     ),
     "division by zero is na": ("x = na(1 / (bar_index % 2)) ? 0 : 1", [at % 2 for at in EVERY]),
+    "but it compares as an infinity": (
+        "y = (bar_index % 3 - 1) / (bar_index % 2)\nx = y > 1e9 ? 1 : y < -1e9 ? 2 : 3",
+        [3 if at % 2 else (2, 3, 1)[at % 3] for at in EVERY],
+    ),
+    "so a ratio of gains to no losses gives 100": (
+        "ratio = 3 / (bar_index % 2)\nx = 100 - 100 / (1 + ratio)",
+        [75 if at % 2 else 100 for at in EVERY],
+    ),
+    "an infinity can be capped": ("x = math.min(2 / (bar_index % 2), 5)", [2 if at % 2 else 5 for at in EVERY]),
+    "nz replaces an infinity": ("y = 2 / (bar_index % 2)\nx = nz(y / 2, 7)", [1 if at % 2 else 7 for at in EVERY]),
+    "an infinity has a history": (
+        "big(y) =>\n    y[1] > 9\nx = big(1 / (bar_index % 2)) ? 1 : 0",
+        [at % 2 for at in EVERY],
+    ),
+    "an infinity crosses": (
+        "x = ta.crossover(1 / (bar_index % 2), 9) ? 1 : 0",
+        [at > 0 and at % 2 == 0 for at in EVERY],
+    ),
     "division keeps its fraction": ("x = 7 / 2", [3.5] * len(BARS)),
     "a length drops its fraction": ("x = ta.sma(close, 7 / 2)", mean(CLOSE, 3)),
     "% has the dividend's sign": ("x = (0 - bar_index) % 3", [-(at % 3) for at in EVERY]),

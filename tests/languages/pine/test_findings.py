@@ -34,6 +34,9 @@ FOUND = {  # the body, whose last line raises the concern
     "every seventh bar": ("x = bar_index % 7 == 0", Concern.BAR_INDEX),
     "a start date": ('x = time >= input.time(timestamp("1 Jan 2020"))', Concern.DATE_RANGE),
     "an end date": ("x = time < timestamp(input.int(2030), 1, 1)", Concern.DATE_RANGE),
+    "a setting that nothing reads": ("x = true\npyramiding = 3", Concern.IGNORED_SETTING),
+    "a close of no entry": ('x = true\nstrategy.close("Buy")', Concern.UNKNOWN_ENTRY),
+    "an exit of no entry": ('x = true\nstrategy.exit("X", from_entry = "l", loss = 50)', Concern.UNKNOWN_ENTRY),
 }
 HARMLESS = {
     "a closed bar": f"x = close > {DAILY}, high[1], {ON})",
@@ -44,6 +47,11 @@ HARMLESS = {
     "a count of bars": "var at = 0\nif close > open\n    at := bar_index\nx = bar_index - at > 5",
     "the hour and the weekday": "x = hour > 9 and dayofweek != dayofweek.friday",
     "a trail in ticks": f"{TRAIL} ta.atr(14) / syminfo.mintick)",
+    "a variable with a setting's name": "slippage = 2\nx = close > open + slippage",
+    "a close of an entry that is off": (
+        'x = true\nif input.bool(false)\n    strategy.entry("S", strategy.short)\nstrategy.close("S")'
+    ),
+    "a close of a computed id": 'x = true\nstrategy.entry("S" + "1", strategy.short)\nstrategy.close("S1")',
 }
 
 
@@ -68,6 +76,13 @@ def test_honest_code_raises_none(what):
 
 def test_version_2_looks_ahead_unless_it_says_otherwise():
     assert found(gated('x = close > security(tickerid, "D", high)', 2)) == [(3, Concern.LOOKAHEAD)]
+
+
+@pytest.mark.parametrize("version", [2, 4, 5])
+def test_a_setting_that_is_written_as_a_variable_is_found(version):
+    text = gated("strategy.initial_capital = 50000\nx = true", version)
+    assert found(text) == [(3, Concern.IGNORED_SETTING)]
+    assert read_pine(text).properties["initial_capital"].span is None
 
 
 def test_every_tick_is_found_in_the_header():

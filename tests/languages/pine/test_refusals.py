@@ -43,6 +43,9 @@ REFUSED = {  # the body, whose last line is the one at fault, and some words of 
     "a field set with =": ("type P\n    int n\nx = 1\np = P.new()\np.n = 2", "with :="),
     "a setting as a variable": ("x = 1\nstrategy.commission.percent = 0.1", "arguments of strategy()"),
     "an open string": ('x = "one', "no closing quote"),
+    "curly quotes": ("x = \u201cone\u201d", "straight ones"),
+    "a typeset minus": ("x = close \u2212 open", "minus sign of the keyboard"),
+    "HTML": ("x = close &gt; open", "Pine Editor"),
     "Python": ('x = eval("1")', "no function 'eval'"),
 }
 

@@ -21,6 +21,7 @@ from arenalab.stats.metrics import compounded
 
 RUN_FAILED = "proof.run_failed"
 _LEVERAGE = 1.5  # times equity, from which it is worth a warning
+_TINY = 0.01  # of equity
 _PAIR = re.compile(r"\w{2,}?(USD[TC]?|EUR|GBP|JPY|CHF|CAD|AUD|NZD|BTC|ETH)")
 
 
@@ -42,6 +43,7 @@ def script_warnings(run: BacktestResult, backtest: bool = True) -> list[Note]:
         *_costs(rule, first),
         *_trailing(rule, run),
         *_currency(rule, run),
+        *_tiny_size(rule, run),
     ]
 
 
@@ -92,6 +94,18 @@ def _currency(rule: PineRule, run: BacktestResult) -> Iterator[Note]:
         )
 
 
+def _tiny_size(rule: PineRule, run: BacktestResult) -> Iterator[Note]:
+    """A script that names no size trades 1 unit, so its return rounds to 0 whether or not it earns."""
+    size = rule.script.properties["default_qty_value"]
+    largest = max(leg.replay.max_leverage for leg in run.legs)
+    if 0 < largest < _TINY and not (size.span or size.overridden):
+        yield Note(
+            "pine.tiny_size",
+            f"The position never passed {plain(float(f'{100 * largest:.2g}'))}% of equity, so returns and drawdowns "
+            "look tiny. Set initial_capital, or default_qty_type and default_qty_value, in strategy() or properties.",
+        )
+
+
 def market_warnings(run: MarketRun) -> list[Note]:
     """The warning on leverage, which Pine does not cap unless the script sets a margin."""
     if (reached := run.replay.max_leverage) <= _LEVERAGE:
@@ -102,6 +116,8 @@ def market_warnings(run: MarketRun) -> list[Note]:
 
 def why_no_trades(rule: PineRule, run: MarketRun) -> list[str]:
     """Sentences on what may have kept the script from trading."""
+    if not rule.entries(run.bars):
+        return ["With these inputs, on these bars' timeframe, the script never calls strategy.entry or strategy.order."]
     sentences = []
     if rule.script.date_tests and not rule.open_dates:
         line = rule.script.date_tests[0].line

@@ -169,7 +169,7 @@ def _request(analysis: Analysis, request: flat.Request, faults: list[Fault]) -> 
             timeframe = timeframe_of(str(request.timeframe.value))
         except ValueError as error:
             faults.append(fault_of(error, request.at))
-    return Request(analysis.source.line(request.at), symbol.removeprefix(HEIKIN_ASHI) or None, timeframe)
+    return Request(*analysis.source.place(request.at), symbol.removeprefix(HEIKIN_ASHI) or None, timeframe)
 
 
 def _order_call(source: Source, order: flat.Order) -> OrderCall:

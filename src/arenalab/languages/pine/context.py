@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from arenalab.core.errors import Code, did_you_mean, quoted
 from arenalab.languages.pine import flat, syntax
 from arenalab.languages.pine.flat import UNDEFINED, Block, Const, Leaf, Op, Value, Var, is_na, missing
+from arenalab.languages.pine.infinities import CARRYING, COMPARING, unwrapped
 from arenalab.languages.pine.limits import KEPT_VALUES, MAX_OFFSET
 from arenalab.languages.pine.operations import is_plain_bool, operation
 from arenalab.languages.pine.script import Input, Setting
@@ -73,6 +74,7 @@ class Context:
         self.conditions: list[str] = []  # the text of those around the code in hand
         self.kept_values = KEPT_VALUES
         self.at = 0
+        self._unbounded: dict[Var, Var] = {}
 
     @contextmanager
     def writing(self, block: Block | None = None) -> Iterator[Block]:
@@ -89,8 +91,33 @@ class Context:
         return missing(fault)
 
     def op(self, name: str, type_: Type, *args: Value) -> Value:
-        value = operation(name, type_, args, self.at)
-        return self.declare(value) if isinstance(value, Op) and value.depth > _MAX_DEPTH else value
+        inner = tuple(map(unwrapped, args)) if name in COMPARING or name in CARRYING else args
+        may_be_infinite = name == "quotient" or (name in CARRYING and inner != args)
+        value = operation(name, type_, inner, self.at)
+        if isinstance(value, Op) and value.depth > _MAX_DEPTH:
+            value = self._declare_unbounded(value) if may_be_infinite else self.declare(value)
+        return self._finite(value) if may_be_infinite else value
+
+    def _finite(self, value: Value) -> Value:
+        return operation("finite", value.type, (value,), self.at) if value.varies else value
+
+    def _declare_unbounded(self, value: Value) -> Var:
+        var = self.declare(value)
+        var.unbounded = True
+        return var
+
+    def divided(self, type_: Type, left: Value, right: Value) -> Value:
+        """The operator `/`. A divisor that changes from bar to bar may be 0, which gives an infinity."""
+        return self.op("quotient" if right.varies else "divide", type_, left, right)
+
+    def declare_fixed(self, value: Value) -> Var:
+        """A variable of the script that is never reassigned. A second one beside it keeps its infinities."""
+        if (inner := unwrapped(value)) is value:
+            return self.declare(value)
+        unbounded = self._declare_unbounded(inner)
+        var = self.declare(self._finite(unbounded))
+        self._unbounded[var] = unbounded
+        return var
 
     def declare(self, value: Value, mutable: bool = False) -> Var:
         """A new variable that has this value."""
@@ -149,6 +176,10 @@ class Context:
                 return missing(Fault(Code.SCRIPT_TOO_LARGE, f"An offset may be at most {MAX_OFFSET:,}.", self.at))
             if not (reach := int(bars)):
                 return series
+        if isinstance(series, Op) and (inner := unwrapped(series)) is not series:
+            return self._finite(self.back(self._declare_unbounded(inner), offset))
+        if isinstance(series, Var) and series in self._unbounded:
+            return self._finite(self.back(self._unbounded[series], offset))
         if not isinstance(series, Var) and not (isinstance(series, Leaf) and series.family == "bar"):
             series = self.declare(series)
         if isinstance(series, Var):

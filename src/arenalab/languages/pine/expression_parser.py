@@ -10,6 +10,12 @@ from arenalab.languages.pine.tokens import Sort, Token, string_value
 _LEVELS = (("or",), ("and",), ("==", "!="), ("<", ">", "<=", ">="), ("+", "-"), ("*", "/", "%"))
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs}
 RESERVED = {"and", "or", "not", "if", "else", "for", "true", "false"}
+_MISCOPIED = {
+    "\u2018\u2019\u201c\u201d\u201e": 'Replace the curly quotes with straight ones, such as ".',
+    "\u2013\u2014\u2212": "Replace it with the minus sign of the keyboard, -.",
+    "&": "Pine writes `and` for &&. If this is HTML, such as &gt; or &quot;, copy the script from the Pine Editor.",
+    "|": "Pine writes `or` for ||.",
+}
 
 
 class ExpressionParser:
@@ -53,7 +59,10 @@ class ExpressionParser:
         found = "the line ends" if token.sort is Sort.END else f"found {quoted(token.text, 30)}"
         if token.sort is Sort.STRAY and token.text[0] in "\"'":
             return Fault(Code.SYNTAX, "This string has no closing quote.", token.start)
-        return Fault(Code.SYNTAX, f"Expected {what}, but {found}.", token.start)
+        advice = next(
+            (text for signs, text in _MISCOPIED.items() if token.sort is Sort.STRAY and token.text in signs), ""
+        )
+        return Fault(Code.SYNTAX, f"Expected {what}, but {found}. {advice}".rstrip(), token.start)
 
     def expression(self) -> Node:
         self._deeper()

@@ -27,7 +27,7 @@ from arenalab.languages.pine.scopes import Scope
 from arenalab.languages.pine.source import Fault, Source, unsupported
 from arenalab.languages.pine.value_types import BOOL, COLOR, FLOAT, INT, NA, STRING, UNKNOWN, Field, Type, fits, joined
 
-_ARITHMETIC = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"}
+_ARITHMETIC = {"+": "add", "-": "subtract", "*": "multiply", "%": "remainder"}
 _COMPARISONS = {">": "above", ">=": "at_least", "<": "above", "<=": "at_least", "==": "equals", "!=": "differs"}
 
 
@@ -166,7 +166,8 @@ class Expressions(Context, ABC):
         if sign in _COMPARISONS:
             return self.op(_COMPARISONS[sign], BOOL, *((left, right) if sign[0] == ">" else (right, left)))
         whole = left.type in (INT, BOOL) and right.type in (INT, BOOL)
-        result = self.op(_ARITHMETIC[sign], INT if whole else FLOAT, left, right)
+        type_ = INT if whole else FLOAT
+        result = self.divided(type_, left, right) if sign == "/" else self.op(_ARITHMETIC[sign], type_, left, right)
         if sign == "/" and whole and self.version <= 5 and isinstance(result, Const) and result.literal:
             return self.op("truncate", INT, result)
         return result

@@ -8,6 +8,7 @@ from arenalab.languages.pine.analysis import Analysis
 from arenalab.languages.pine.builtin_variables import CALENDAR, SOURCES
 from arenalab.languages.pine.date_ranges import Results
 from arenalab.languages.pine.flat import Const, Leaf, Op, Value, Var, is_true
+from arenalab.languages.pine.idle_lines import idle_lines
 from arenalab.languages.pine.request_faults import is_own_timeframe
 from arenalab.languages.pine.script import Concern, Finding, Property
 from arenalab.languages.pine.slicing import LAST_BAR
@@ -65,7 +66,8 @@ def findings(analysis: Analysis, properties: Mapping[str, Property], dates: Resu
             found.add((leaf.at, Concern.PRESENT_TIME if leaf.name == "timenow" else Concern.LAST_BAR))
     if (every_tick := properties["calc_on_every_tick"]).value:
         found.add((every_tick.span.start if every_tick.span else analysis.script.call.start, Concern.EVERY_TICK))
-    return tuple(sorted({Finding(analysis.source.line(at), concern, _MESSAGES[concern]) for at, concern in found}))
+    flattering = {Finding(analysis.source.line(at), concern, _MESSAGES[concern]) for at, concern in found}
+    return tuple(sorted(flattering | idle_lines(analysis)))
 
 
 def looks_ahead(request: flat.Request) -> bool:

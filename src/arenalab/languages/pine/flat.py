@@ -54,6 +54,7 @@ class Var(Value):
     mutable: bool = False
     value: Value | None = None  # what one that is not mutable is declared as
     reach: int = 0  # the most bars that it is read back
+    unbounded: bool = False  # it may hold the infinity of a division by zero
 
 
 @dataclass(eq=False, slots=True)

@@ -225,7 +225,7 @@ class Flattener(Statements):
         if site.name.endswith(".new"):
             return library_calls.new_container(self, site, args, types)
         if name == "ta.rsi" and self.version <= 4 and args[1].varies and args[1].type is not INT:
-            ratio = self.op("add", FLOAT, constant(1), self.op("divide", FLOAT, *map(self.number, args)))
+            ratio = self.op("add", FLOAT, constant(1), self.divided(FLOAT, *map(self.number, args)))
             return self.op("subtract", FLOAT, constant(100), self.op("divide", FLOAT, constant(100), ratio))
         return library_calls.call_library(self, site, args)
 

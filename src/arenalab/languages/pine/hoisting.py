@@ -3,6 +3,7 @@
 Each form here gives what the machine would, to the last bit. An operation with no such form stays in the machine.
 """
 
+import math
 from collections.abc import Sequence
 
 from arenalab.core.arrays import EQUAL
@@ -12,6 +13,7 @@ from arenalab.ir.program import Calendar, Do
 from arenalab.ir.program_series import as_number
 from arenalab.languages.pine import flat
 from arenalab.languages.pine.builtin_variables import CALENDAR, SOURCES
+from arenalab.languages.pine.infinities import SPELLED_OUT, spelled_out
 from arenalab.languages.pine.limits import MAX_OFFSET
 from arenalab.languages.pine.value_types import BOOL
 
@@ -59,9 +61,17 @@ def hoisted_operation(node: flat.Op, args: Sequence[Expr]) -> Expr | None:
         return Expr(Op.HISTORY, (numbers[0], number(int(args[1].value))))
     if name == "divide" and args[1].op is Op.NUMBER and abs(args[1].value) > EQUAL:
         return Expr(Op.DIVIDE, numbers)
+    if name in SPELLED_OUT:
+        return spelled_out(name, numbers, number(math.inf), _arithmetic)
     if name == "or_else" and args[0].kind is Kind.CONDITION:
         return args[0]
     return series.applied(Do[name.upper()], *numbers) if name.upper() in Do.__members__ and name != "calendar" else None
+
+
+def _arithmetic(do: Do, x: Expr, y: Expr) -> Expr:
+    found = series.applied(do, x, y)
+    assert found is not None
+    return found
 
 
 def _logic(node: flat.Op, args: Sequence[Expr]) -> Expr | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.times import parse_time
+from arenalab.ir.rule import setting_text
 from arenalab.languages.pine import syntax
 from arenalab.languages.pine.builtin_variables import SOURCES, builtin_variable
 from arenalab.languages.pine.context import Context
@@ -154,7 +155,7 @@ def checked(found: Input, value: Setting) -> Setting:
     if not wanted and found.options and value not in found.options:
         wanted = "one of " + ", ".join(quoted(option, 30) for option in found.options[:20])
     if wanted:
-        message = f"{name}, on line {found.line}, must be {wanted}, but is given {quoted(value)}."
+        message = f"{name}, on line {found.line}, must be {wanted}, but is given {quoted(setting_text(value))}."
         raise LabError(Code.INVALID_ARGUMENT, message, "Give it another value.")
     return value
 

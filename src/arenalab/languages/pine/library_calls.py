@@ -8,6 +8,7 @@ from typing import TypeVar
 from arenalab.languages.pine import flat, syntax
 from arenalab.languages.pine.context import Context, Site
 from arenalab.languages.pine.flat import UNDEFINED, Const, Value, constant
+from arenalab.languages.pine.infinities import unwrapped
 from arenalab.languages.pine.old_names import OLD_PARAMETERS
 from arenalab.languages.pine.parser import parse
 from arenalab.languages.pine.source import Fault, Source, unsupported
@@ -137,6 +138,8 @@ def call_library(cx: Context, site: Site, args: list[Value]) -> Value:
         raise site.wrong(f"needs {'an' if namespace == 'array' else 'a'} {namespace}, but is given a {first.name}")
     if namespace not in CONTAINERS and name not in ("valuewhen", "fixnan", "change", "pivot_point_levels"):
         args = [cx.number(arg) for arg in args]
+    if name in ("cross", "crossover", "crossunder"):
+        args = list(map(unwrapped, args))
     if name in ("sort", "sort_indices") and not first.element.is_number:
         raise unsupported(f"{site.name} of {first.element.name}s", site.at)
     if name == "concat" and args[1].type.region:

@@ -11,7 +11,7 @@ from arenalab.languages.pine.limits import MAX_OFFSET
 from arenalab.languages.pine.operations import COMPARISONS
 from arenalab.languages.pine.source import Source
 from arenalab.languages.pine.texts import string_number
-from arenalab.languages.pine.value_types import BOOL, FLOAT
+from arenalab.languages.pine.value_types import BOOL, FLOAT, Type
 
 _ON_HEAP = (Do.NEW_ARRAY, Do.SIZE, Do.GET, Do.REMOVE, Do.FIND, Do.VIEW, *CHANGES)
 
@@ -48,6 +48,9 @@ class _Library(Flattener):
 
     def number(self, value: Value) -> Value:
         return value
+
+    def divided(self, type_: Type, left: Value, right: Value) -> Value:
+        return self.op("divide", type_, left, right)
 
     def truth(self, value: Value) -> Value:
         return super().truth(value) if value.type.is_number else self.op("truth", BOOL, value)

@@ -5,6 +5,7 @@ One that is named after a `Do` is that instruction. The others are:
 - `choose(condition, a, b)`, and `and` and `or`, none of which computes an operand that it does not need;
 - `back(variable or series, offset)`, and `truth(x)`, which is 1 or 0;
 - `refused(a missing value, others)`, which is never run;
+- `quotient(x, y)` and `finite(x)`, which `infinities.py` explains;
 - `concat(a, b)` and `str.tostring(x)`;
 - those in `FIXED_ARGUMENTS`, which need some arguments to be constants once the chart and the inputs are known.
 """
@@ -37,6 +38,8 @@ _ARITHMETIC: dict[str, Callable[..., float]] = {
     "subtract": operator.sub,
     "multiply": operator.mul,
     "divide": operator.truediv,
+    "quotient": lambda x, y: x / y if y else x * math.inf,
+    "finite": lambda x: x + (x - x),
     "remainder": math.fmod,
     "power": math.pow,
     "min": min,

@@ -34,7 +34,7 @@ def parse(source: Source) -> syntax.Tree:
     if faults:
         raise source.error(faults)
     tree.inputs = {call: parser.input_names.get(call, "") for call in parser.inputs}
-    tree.inner_risk_rules = parser.inner_risk_rules
+    tree.inner_risk_rules, tree.dotted_settings = parser.inner_risk_rules, parser.dotted_settings
     return tree
 
 
@@ -44,6 +44,7 @@ class _Parser:
         self.inputs: list[syntax.Call] = []
         self.input_names: dict[syntax.Call, str] = {}
         self.inner_risk_rules: list[syntax.Call] = []
+        self.dotted_settings: list[tuple[int, str]] = []
         self.scopes: list[dict[str, Target]] = [{}]
         self.loops: list[set[str]] = []  # for each open loop, the names that it reassigns
 
@@ -70,7 +71,8 @@ class _Parser:
             block += self.statements(under)
         self.scopes.pop()
         if not block:
-            raise Fault(Code.SYNTAX, "Expected an indented block after this line.", at.next.start)
+            message = "Expected an indented block after this line. Copying from a web page can drop the indents."
+            raise Fault(Code.SYNTAX, message, at.next.start)
         return block
 
     def _statement(self, at: ExpressionParser, under: deque[Line], after: deque[Line]) -> Node:
@@ -135,6 +137,8 @@ class _Parser:
         if self.version >= 6 or (first == "strategy" and name != "strategy.initial_capital"):
             advice = " Give settings as arguments of strategy()." * (first == "strategy")
             raise Fault(Code.SYNTAX, f"A variable's name cannot have a dot.{advice}", at.next.start)
+        if first == "strategy":
+            self.dotted_settings.append((at.next.start, name))
         return [Target(at.name())]
 
     def _starts_block(self, at: ExpressionParser) -> bool:

@@ -77,12 +77,13 @@ class Request:
     """A `request.security` call that reaches an order. None stands for the chart's own symbol or timeframe."""
 
     line: int
+    column: int
     symbol: str | None
     timeframe: Timeframe | None
 
 
 class Concern(StrEnum):
-    """Something in a script that may flatter its backtest."""
+    """Something in a script that may flatter its backtest, or that does not do what it seems to."""
 
     LOOKAHEAD = auto()  # a longer bar is read before it has closed, with `lookahead_on` and no offset
     REPAINTING = auto()  # history is honest, but live trades will differ
@@ -94,6 +95,8 @@ class Concern(StrEnum):
     ABSOLUTE_TIME = auto()  # a date or a year reaches an order, other than through a date range
     BAR_INDEX = auto()  # a bar's number, and not only a count of bars, reaches an order
     DATE_RANGE = auto()  # the bar's time is compared with a fixed date; `open_dates` takes such tests out
+    IGNORED_SETTING = auto()  # a variable is named after an argument of `strategy()`, and sets nothing
+    UNKNOWN_ENTRY = auto()  # an order closes an entry by an id that none has
 
 
 @dataclass(frozen=True, order=True)

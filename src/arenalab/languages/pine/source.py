@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 
 from arenalab.core.errors import Code, LabError
 from arenalab.ir.problems import Problem, script_error
@@ -18,6 +19,7 @@ if ta.crossunder(close, average)
 LATEST_VERSION = 6
 _SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000\f\v]")
 _FENCED = re.compile(r"^ *(?:```|~~~)[^\n]*\n(.*?)(?:^ *(?:```|~~~)[^\n]*$|\Z)", re.M | re.S)
+_EXPAND = re.compile(r"^Expand \([0-9]+ lines\)(?=\s*\Z)", re.M)  # the button under a published script
 _DECLARATION = re.compile(r"^[ \t\ufeff]*(?:strategy|indicator|study|library)[ \t]*\(", re.M)
 _VERSION = re.compile(r"^[ \t\ufeff]*//[ \t]*@version[ \t]*=[ \t]*([0-9]{1,3})", re.M)
 _SIGNS_OF_VERSION = {
@@ -46,7 +48,8 @@ class Source:
         if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
             message = f"The script is larger than {MAX_BYTES // 1024} KB."
             raise LabError(Code.SCRIPT_TOO_LARGE, message, "Take out its comments and drawing code.")
-        self.code = _unfenced(_SPACES.sub(" ", text).replace("\r\n", " \n").replace("\r", "\n"))
+        code = _unfenced(_SPACES.sub(" ", text).replace("\r\n", " \n").replace("\r", "\n"))
+        self.code = _EXPAND.sub("", code)
         self._starts = [0, *(found.end() for found in re.finditer("\n", self.code))]
         stated = _VERSION.search(self.code)
         guesses = (version for version, sign in _SIGNS_OF_VERSION.items() if sign.search(self.code))
@@ -58,6 +61,11 @@ class Source:
         """The line of a character, from 1."""
         return bisect_right(self._starts, at)
 
+    def place(self, at: int) -> tuple[int, int]:
+        """The line and the column of a character, both from 1."""
+        line = self.line(at)
+        return line, at - self._starts[line - 1] + 1
+
     def excerpt(self, start: int, end: int, limit: int = 200) -> str:
         """Some of the code, on one line."""
         text = " ".join(self.code[start:end].split())
@@ -65,12 +73,14 @@ class Source:
 
     def error(self, faults: list[Fault]) -> LabError:
         """One error that lists all the faults."""
-        places = [(self.line(fault.at), fault) for fault in faults]
-        error = script_error(
-            Problem(line, fault.at - self._starts[line - 1] + 1, fault.code, fault.message) for line, fault in places
-        )
-        error.details["example"] = EXAMPLE
-        return error
+        return pine_error(Problem(*self.place(fault.at), fault.code, fault.message) for fault in faults)
+
+
+def pine_error(problems: Iterable[Problem]) -> LabError:
+    """One error that lists all the problems, with an example in Pine."""
+    error = script_error(problems)
+    error.details["example"] = EXAMPLE
+    return error
 
 
 def _unfenced(text: str) -> str:

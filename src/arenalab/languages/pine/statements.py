@@ -87,7 +87,7 @@ class Statements(Expressions, ABC):
             known = self.held(derived(value))
             var = self.declare(known, mutable=True)
         else:
-            var = self.declare(value)
+            var = self.declare_fixed(value)
             known = value if isinstance(value, Const) else var
         var.type = type_
         self.scope.names[target.name] = binding = Binding(var, self.block, self.at, known)

@@ -174,3 +174,4 @@ class Tree:
     body: Block = field(default_factory=list)
     inputs: dict[Call, str] = field(default_factory=dict)
     inner_risk_rules: list[Call] = field(default_factory=list)  # the calls of `strategy.risk.*` inside blocks
+    dotted_settings: list[tuple[int, str]] = field(default_factory=list)  # where `strategy.NAME` is declared

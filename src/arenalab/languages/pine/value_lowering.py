@@ -14,6 +14,7 @@ from arenalab.ir.program_series import as_number
 from arenalab.languages.pine import flat
 from arenalab.languages.pine.flat import Const, Leaf, Missing, Value, Var, constant, is_na, resolved
 from arenalab.languages.pine.hoisting import BAR_SERIES, as_condition, hoisted_operation
+from arenalab.languages.pine.infinities import SPELLED_OUT, plain_division, spelled_out
 from arenalab.languages.pine.operations import FIXED_ARGUMENTS, operation
 from arenalab.languages.pine.script import Chart
 from arenalab.languages.pine.source import Fault
@@ -73,7 +74,7 @@ class ValueLowering(ABC):
                 return Expr(Op.PARAM, name=value.name)
             return BAR_SERIES.get(value.name) or self.indicator(value.name)
         if isinstance(value, flat.Op) and value not in self._exprs:
-            self._exprs[value] = self._of_time(value) or self._hoisted(value)
+            self._exprs[value] = self._of_time(value) or self._hoisted(plain_division(value))
         return self._exprs.get(value)
 
     def folded(self, value: Value) -> Value:
@@ -135,7 +136,10 @@ class ValueLowering(ABC):
             raise value.fault
         if not isinstance(value, flat.Op) or self.expr(value):
             return code.assign(into, self.operand(value))
+        value = plain_division(value)
         name, args = value.name, value.args
+        if name in SPELLED_OUT:
+            return code.assign(into, spelled_out(name, list(map(self.operand, args)), number(math.inf), code.compute))
         if name == "choose" and isinstance(decides := self.folded(args[0]), Const):
             return self.compute(args[1 if flat.is_true(decides) else 2], into)
         if name in ("and", "or", "choose"):

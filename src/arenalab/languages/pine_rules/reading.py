@@ -1,6 +1,7 @@
 """Makes a rule of a Pine strategy and a call's choices, and refuses choices that the script cannot take."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -37,10 +38,9 @@ def _cached(text: str, choices_json: str) -> PineRule:
     if len(choices.ranges) > MAX_RANGES:
         raise LabError(Code.SWEEP_TOO_LARGE, f"At most {MAX_RANGES} inputs may have a range.", "Sweep fewer at once.")
     params = tuple(_param(_input(script, name), bounds) for name, bounds in choices.ranges.items())
-    held = {_input(script, name).name for name in choices.params}
-    for at, param in enumerate(params):
-        if param.name in held or any(param.name == other.name for other in params[:at]):
-            message = f"The input {quoted(param.name)} is set twice."
+    for name, count in Counter(_input(script, name).name for name in (*choices.params, *choices.ranges)).items():
+        if count > 1:
+            message = f"The input {quoted(name)} is set twice."
             raise LabError(Code.INVALID_ARGUMENT, message, "Give it one value in params, or one range in ranges.")
     inputs |= {param.name: param.shown(param.default) for param in params}
     script = read_pine(text, inputs, properties, choices.open_dates and bool(script.date_tests))

@@ -6,13 +6,15 @@ from decimal import Decimal
 from typing import ClassVar
 
 from arenalab.core.bars import Bars, Costs
-from arenalab.core.errors import LabError
+from arenalab.core.errors import Code, LabError
 from arenalab.core.times import Timeframe
 from arenalab.ir.expr import Expr
+from arenalab.ir.problems import Problem
 from arenalab.ir.program import Command, Order, Program
 from arenalab.ir.program_builder import Builder
 from arenalab.ir.rule import Language, Rule, Setting, Side
 from arenalab.languages.pine import Chart, PineScript, build_program
+from arenalab.languages.pine.source import pine_error
 
 _MOST_INPUTS_NAMED = 40  # a result has no room for more, so beyond this it names only those that were chosen
 
@@ -107,6 +109,20 @@ class PineRule(Rule):
         own = (each.timeframe for each in self.script.requests if each.timeframe and not each.symbol)
         shortest = min(own, default=timeframe)
         return shortest if shortest < timeframe else None
+
+    def shorter_requests(self, timeframe: Timeframe, dataset: str) -> LabError:
+        """The refusal of its requests for bars of its own market that are shorter than a dataset's."""
+        message = "This requests {0} bars, which are shorter than those of {1}. Use a dataset of {0} or less."
+        return pine_error(
+            Problem(each.line, each.column, Code.UNSUPPORTED, message.format(each.timeframe, dataset))
+            for each in self.script.requests
+            if each.timeframe and not each.symbol and each.timeframe < timeframe
+        )
+
+    def lines_reading(self, dataset: str) -> list[int]:
+        """The lines that request the symbol of another dataset."""
+        symbol = dataset.rpartition(":")[0]
+        return sorted({each.line for each in self.script.requests if each.symbol and _ticker(each.symbol) == symbol})
 
     def reads(self, bars: Bars) -> list[Expr]:
         return list(self.program(bars).inputs)
