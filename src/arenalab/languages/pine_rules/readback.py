@@ -105,7 +105,8 @@ def flattery(rule: PineRule, left_out: tuple[Concern, ...] = ()) -> list[Note]:
             f"Line {lines}: the script's date range was opened, so that it trades on all the bars that are judged."
         )
         notes.append(Note("pine.dates_opened", message))
-    if not (rule.properties["commission_value"] or rule.properties["slippage"]):
+    costs = (script.properties[name] for name in ("commission_value", "slippage"))
+    if not any(each.value or (each.overridden and each.span) for each in costs):  # the call may have set them aside
         line = Source(script.text).line(script.header.start)
         message = (
             f"Line {line}: strategy() sets no commission and no slippage, so on "
