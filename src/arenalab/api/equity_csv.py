@@ -63,8 +63,7 @@ def _amounts(values: Floats) -> list[Texts]:
     """Amounts with 7 decimals. If any is under 100 or too large for that, all are written in their shortest form."""
     if not 100 <= values.min() <= values.max() < 1e11:
         starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-        texts = np.array([repr(value) for value in values[starts].tolist()], np.bytes_)
-        return [np.repeat(texts, np.diff(starts, append=len(values)))]
+        return [np.repeat(values[starts].astype(np.bytes_), np.diff(starts, append=len(values)))]
     rest, columns = np.rint(values * 1e7).astype(np.int64), []
     for pattern, size in (("%04d", _GROUP), (".%03d", 1000)):
         higher = rest // size
