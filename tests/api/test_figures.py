@@ -1,7 +1,6 @@
 """The figures, files and checks of a backtest, each against a slow calculation of its own."""
 
 import json
-from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -250,14 +249,6 @@ def test_late_fills_on_the_general_tier_are_one_more_attempt(lab):
     assert result["robustness"]["break_even_bps"] is None and result["attempts"] == {"new": 2, "total": 2}
     assert result["robustness"]["delayed"]["net_return"] != result["metrics"]["net_return"]
     assert backtest(lab, text, "NOISE", fee_bps=500, robustness=True)["attempts"] == {"new": 0, "total": 2}
-
-
-def test_the_trades_file_shows_no_noise_of_floats(lab):
-    bring(lab, market(bars=1000))
-    closed = trades(backtest(lab, script("close > EMA(15)\n    size: 3 units"), fee_bps=5))[:-1]
-    prices = [(Decimal(row["entry_price"]), Decimal(row["exit_price"])) for row in closed]
-    exact = [3 * (left - entered - (left + entered) * Decimal("0.0005")) for entered, left in prices]
-    assert len(closed) > 20 and [Decimal(row["pnl"]) for row in closed] == exact
 
 
 def test_the_robustness_of_a_rule_without_trades_says_so(lab):

@@ -40,20 +40,13 @@ def _trade_rows(table: TradeTable) -> list[tuple[int, str, str]]:
     trades, times = table.trades, [trade.entry_time for trade in table.trades]
     entries, exits = _iso_times(times), _iso_times([trade.exit_time for trade in trades])
     fills = [
-        f"{t.side},{entered},{t.entry_price!r},{left},{t.exit_price!r},{t.qty!r},{pnl!r},{t.exit_reason}"
-        for t, entered, left, pnl in zip(trades, entries, exits, _rounded_pnl(table), strict=True)
+        f"{t.side},{entered},{t.entry_price!r},{left},{t.exit_price!r},{t.qty!r},{t.pnl!r},{t.exit_reason}"
+        for t, entered, left in zip(trades, entries, exits, strict=True)
     ]
     measured = [] if table.excursions is None else [table.excursions]
     numbers = np.column_stack([table.returns, table.fees, *measured]).ravel().tolist()
     pattern = "%.12g,%.12g,%.12g,%.12g\n" if measured else "%.12g,%.12g,,\n"
     return list(zip(times, fills, (pattern * len(trades) % tuple(numbers)).splitlines(), strict=True))
-
-
-def _rounded_pnl(table: TradeTable) -> list[float]:
-    """Each profit to the 13th digit of the position's value, below which there is only the noise of subtracting."""
-    value = table.qty * table.costs.point_value * np.maximum(np.abs(table.entry_prices), np.abs(table.exit_prices))
-    scale = 10.0 ** np.clip(12 - np.floor(np.log10(np.maximum(value, 1e-9))), 0, None)
-    return list((np.rint(table.pnl * scale) / scale + 0.0).tolist())
 
 
 def _write_rows(home: Home, dataset_column: str, lines: list[str]) -> Path:
