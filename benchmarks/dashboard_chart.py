@@ -6,7 +6,6 @@ the server's for opening the chart and for each range, and that of the page's ma
 """
 
 import shutil
-import statistics
 import tempfile
 import threading
 import time
@@ -65,7 +64,8 @@ def page_times(page, name):
 
     def busy():
         metrics = tools.send("Performance.getMetrics")["metrics"]
-        return 1000 * next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+        seconds = {each["name"]: each["value"] for each in metrics}
+        return 1000 * np.array([seconds["TaskDuration"], seconds["ScriptDuration"]])
 
     def measure(label, steps, settle):
         spent = []
@@ -75,7 +75,8 @@ def page_times(page, name):
             page.wait_for_timeout(settle)
             page.evaluate(FRAME)
             spent.append(busy() - before)
-        print(f"  {label}: median {statistics.median(spent):.1f} ms, slowest {max(spent):.1f} ms")
+        (whole, scripts), slowest = np.median(spent, axis=0), np.max(spent)
+        print(f"  {label}: median {whole:.1f} ms, of which {scripts:.1f} in JavaScript; slowest {slowest:.1f} ms")
 
     def keys(names):
         return [lambda key=key: page.press(".frame", key) for key in names]

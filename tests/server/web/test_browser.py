@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -13,11 +14,12 @@ from arenalab.api.workbench.operations import Workbench
 from arenalab.core.times import parse_time
 from arenalab.core.trades import Trade
 from arenalab.server import access, http
+from arenalab.server.web import actions
 from tests.support import binance, pine_lists
 from tests.support.markets import FOLLOW, as_file, every, follow, listed, market, owner, prove, trades
 from tests.support.mcp_servers import HUGE
 
-PATIENCE = 60_000  # milliseconds after which a test gives up; none measures time
+PATIENCE = 40_000  # milliseconds after which a test gives up; none measures time
 NAME = "<img src=x onerror=alert(1)><b>bold</b>"
 AMBIGUOUS = "date,open,high,low,close\n" + "".join(
     f"{day:02}/02/2024,{day},{day + 2},{day},{day + 1}\n" for day in range(1, 13)
@@ -128,6 +130,16 @@ def test_an_empty_home_leads_to_an_import_with_its_questions_and_to_a_download(l
     press(web, "The day is first: 01/02 is 1 February")
     shows(web, "SHORT:", "is stored", "the market's settings")
 
+    swapped = re.sub(r"(\d\d)/02/", r"03/\1/", AMBIGUOUS)
+    mixed = {"A_WRONG.csv": "<html></html>", "DAYS.csv": AMBIGUOUS.replace("/02/", "/05/"), "MONTHS.csv": swapped}
+    chosen = [{"name": name, "mimeType": "text/csv", "buffer": text.encode()} for name, text in mixed.items()]
+    web.set_input_files("input[multiple]", chosen)
+    press(web, "Import")
+    for name, answer, start in (("DAYS", "day", "2024-05-01"), ("MONTHS", "month", "2024-03-01")):
+        web.locator(".task .task", has_text=f"{name}.csv").get_by_role("button", name=f"The {answer} is").click()
+        shows(web, f"{name}:1d is stored", "A_WRONG.csv: ")
+        assert listed(lab, f"{name}:1d")["start"].startswith(start)
+
     for seed, name in enumerate(("ONE_1d.csv", "more/TWO.csv"), 1):
         (tmp_path / "bars" / name).parent.mkdir(exist_ok=True)
         Path(as_file(lab, market(bars=400, seed=seed))).rename(tmp_path / "bars" / name)
@@ -181,6 +193,8 @@ def test_a_market_has_its_whole_chart_its_patterns_and_its_settings(lab, web):
     shows(web, same.reading, f"the condition holds ({same.events:,} bars)")
 
     tab(web, "Settings")
+    web.reload()  # the tab is in the address
+    shows(web, "All 8,400 training bars")
     web.get_by_label("Fee", exact=True).fill("12.5")
     press(web, "Save")
     shows(web, "M:1d is updated")
@@ -223,6 +237,12 @@ def test_a_script_is_written_backtested_swept_and_proved(lab, web):
     press(web, "Open the seal and prove\u2026")
     web.keyboard.press("Enter")  # Cancel has the focus
     expect(web.get_by_role("dialog")).to_have_count(0)
+    press(web, "Open the seal and prove\u2026")
+    web.get_by_role("dialog").locator(".primary").dispatch_event("click", {"detail": 2})  # a double click's second half
+    assert web.evaluate("document.querySelector('dialog').open")
+    visit(web, "#/history")
+    expect(web.get_by_role("dialog")).to_have_count(0)
+    web.go_back()
     assert listed(lab, "W:1d")["openings"] == 0
     confirm(web, "Open the seal and prove")
     expect(web.locator("h1")).to_have_text(f"{NAME} survives")
@@ -270,6 +290,7 @@ def test_pine_is_pasted_backtested_swept_compared_and_proved(lab, web):
     tab(web, "Sweep")
     for part, value in {"from": "10", "to": "25", "step": "5"}.items():
         web.get_by_label(f"Length {part}").fill(value)
+    expect(web.get_by_label("Length", exact=True)).to_be_hidden()
     press(web, "Sweep")
     expect(web.frame_locator(".report").locator(".heat td")).to_have_count(4)
     visit(web, "#/history?dataset=P:1d&kind=sweep")
@@ -287,6 +308,7 @@ def test_pine_is_pasted_backtested_swept_compared_and_proved(lab, web):
 
 
 def test_a_sweep_shows_its_progress_outlives_a_reload_and_is_cancelled(lab, web):
+    before = listed(lab, "NOISE:1d")["attempts"]
     write(web, HUGE, "NOISE:1d")
     shows(web, "4,000,000 variants")
     tab(web, "Sweep")
@@ -296,7 +318,56 @@ def test_a_sweep_shows_its_progress_outlives_a_reload_and_is_cancelled(lab, web)
     shows(web, "4,000,000 variants")
     web.locator("#jobs").get_by_role("button", name="Cancel").click()
     expect(web.locator("#jobs .progress")).to_have_count(0)
-    assert listed(lab, "NOISE:1d")["attempts"] == 0
+    assert listed(lab, "NOISE:1d")["attempts"] == before
+
+
+def test_work_that_ends_out_of_sight_leaves_its_result_or_its_error(web, monkeypatch):
+    gate, sweep = threading.Semaphore(0), actions.OPERATIONS["run_sandbox_sweep"]
+
+    def held(*arguments, **options):
+        gate.acquire(timeout=PATIENCE / 1000)
+        return sweep(*arguments, **options)
+
+    monkeypatch.setitem(actions.OPERATIONS, "run_sandbox_sweep", held)
+    for script, outcome in ((FOLLOW, "See the history"), (FOLLOW.replace("EMA", "EMAA"), "EMAA")):
+        write(web, script, "DEMO_GOOG:1d")
+        tab(web, "Sweep")
+        press(web, "Sweep")
+        expect(web.locator(".task").get_by_role("button", name="Cancel")).to_be_visible()
+        web.reload()
+        expect(web.locator("#jobs")).to_contain_text("Sweeping")
+        gate.release()
+        expect(web.locator("#jobs")).to_contain_text(outcome)
+        press(web, "Dismiss")
+        expect(web.locator("#jobs")).to_be_empty()
+
+
+def test_a_replaced_script_can_be_brought_back_and_its_answers_do_not_pass_to_another(web):
+    mine = FOLLOW.replace("Test", NAME)
+    write(web, mine, "DEMO_GOOG:1d")
+    tab(web, "Prove")
+    for exchange in (
+        lambda: web.get_by_role("combobox", name="Market").select_option("DEMO_IBM:1d"),
+        lambda: web.get_by_label("Examples").select_option(index=1),
+    ):
+        web.get_by_label("Seen until").fill("never")
+        exchange()
+        expect(web.get_by_label("Seen until")).to_have_value("")
+    web.get_by_label("Examples").select_option(index=2)
+    web.reload()
+    expect(web.get_by_label("Earlier scripts").locator("option")).to_have_text(["Earlier\u2026", re.compile(NAME[:8])])
+    shows(web, "The script")
+    web.get_by_label("Earlier scripts").select_option(index=1)
+    shows(web, f"'{NAME}' starts")
+
+    def open_file(content):
+        web.get_by_label("A script's file").set_input_files({"name": "f", "mimeType": "", "buffer": content})
+
+    open_file(b"PK\x03\x04\x00\x00")
+    shows(web, "f is not a text file")
+    assert web.evaluate("localStorage.script") == mine
+    open_file(FOLLOW.replace("Test", "From Notepad").encode("utf-16"))
+    shows(web, "'From Notepad' starts")
 
 
 def test_the_ais_work_appears_and_opens_in_the_editor_without_being_run(lab, web):
@@ -359,6 +430,7 @@ def test_research_is_started_stopped_finished_and_abandoned(lab, web):
     web.get_by_label("Goal").fill(NAME)
     press(web, "Open a session")
     web.get_by_label("Minutes").fill("10")
+    web.get_by_label("Patience").fill("5000000")
     try:
         confirm(web, "Start the search")
         shows(web, "running", "condition:")
@@ -413,7 +485,10 @@ def test_every_page_fits_three_widths_names_its_controls_and_follows_the_theme(l
     def check(address):
         for width in (390, 800, 1280):
             web.set_viewport_size({"width": width, "height": 800})
-            assert web.evaluate(CUT_OFF) == [], (address, width)
+            deadline = time.monotonic() + PATIENCE / 1000
+            while cut_off := web.evaluate(CUT_OFF):  # a chart takes some frames to follow the window
+                assert time.monotonic() < deadline, (address, width, cut_off)
+                web.wait_for_timeout(100)
 
     def backgrounds():
         for scheme in ("dark", "light"):

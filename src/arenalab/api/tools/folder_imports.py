@@ -23,6 +23,7 @@ from arenalab.data.settings import Settings
 from arenalab.data.updates import extended
 
 _STOPS_ALL = (Code.CANCELLED, Code.HOME_BUSY, Code.HOME_UNWRITABLE)
+_MOST_IN_ERROR = 10  # how many files' own errors are given when no file could be imported
 
 
 class StoredDataset(BaseModel, frozen=True):
@@ -158,19 +159,21 @@ def _untied_seam(earlier: Bars, later: Bars) -> tuple[int, ...]:
 
 
 def _result(stored: list[StoredDataset], errors: dict[Path, LabError]) -> ImportedFolder:
+    failed = [
+        FailedFile(file=file.name, code=error.code, message=error.message, hint=error.hint)
+        for file, error in errors.items()
+    ]
     if not stored:
         file, error = next(iter(errors.items()))
         message = f"None of the {counted(len(errors), 'file')} could be imported. {file.name}: {error.message}"
-        raise LabError(error.code, message, error.hint, **error.details)
+        listed = [each.model_dump() for each in failed[:_MOST_IN_ERROR]]
+        raise LabError(error.code, message, error.hint, **error.details, failed=listed)
     imported = sum(each.files for each in stored)
     return ImportedFolder(
         summary=f"Imported {imported:,} of {counted(imported + len(errors), 'file')}, as "
         f"{counted(len(stored), 'dataset')}.",
         datasets=stored,
-        failed=[
-            FailedFile(file=file.name, code=error.code, message=error.message, hint=error.hint)
-            for file, error in errors.items()
-        ],
+        failed=failed,
         notes=[],
         next=[Call.to("list_sandbox_datasets")],
     )

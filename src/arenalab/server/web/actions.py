@@ -45,7 +45,7 @@ def run(home: Home, name: str, arguments: Mapping[str, Any], progress: Progress)
     finally:
         if folder:
             uploads.discard(folder)
-    for failure in [body["error"]] if "error" in body else body.get("failed", []):
+    for failure in [body["error"], *body["error"].get("failed", [])] if "error" in body else body.get("failed", []):
         failure["asks_for"] = _ANSWERS.findall(f"{failure['message']} {failure['hint']}")
     worded: handlers.Body = in_page_terms(body, folder)
     return worded

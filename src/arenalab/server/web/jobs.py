@@ -11,7 +11,7 @@ from arenalab.api.jobs import Body, Job, ProgressReport, RunTool
 from arenalab.core.errors import Code, LabError
 
 _WAIT_SECONDS = 0.5  # how long a request waits for the result before it answers with the progress
-_MAX_UNCOLLECTED = 32  # finished jobs whose results no page has asked for
+_MAX_KEPT = 32  # finished jobs whose results a page may still ask for
 
 
 class PageJobs:
@@ -20,22 +20,26 @@ class PageJobs:
     def __init__(self, run: RunTool) -> None:
         self._run = run
         self._jobs: dict[str, tuple[Job, asyncio.Task[None]]] = {}
+        self._slow: set[str] = set()
 
     def start(self, operation: str, arguments: Mapping[str, Any]) -> str:
         """Run an operation on a worker thread, and return the id of its job."""
-        for key in [key for key, (_, task) in self._jobs.items() if task.done()][:-_MAX_UNCOLLECTED]:
+        for key in [key for key, (_, task) in self._jobs.items() if task.done()][:-_MAX_KEPT]:
             del self._jobs[key]
+            self._slow.discard(key)
         key, job = f"job_{secrets.token_hex(10)}", Job(operation, arguments, may_be_job=True)
         self._jobs[key] = job, asyncio.create_task(self._work(job))
         return key
 
     async def outcome(self, key: str) -> Body:
-        """The job's result, after which it is forgotten, or else its progress."""
+        """The job's result, or else its progress. A result that took its time is kept, as any tab may be showing it."""
         job, task = self._find(key)
         await asyncio.wait([task], timeout=_WAIT_SECONDS)
         if not task.done():
+            self._slow.add(key)
             return _state_of(key, job)
-        self._jobs.pop(key, None)
+        if key not in self._slow:
+            self._jobs.pop(key, None)
         task.result()
         return job.body
 

@@ -77,6 +77,7 @@ _NAMES = {
     "closes_only": "Closes only",
     "utc_offset": "The chart's time zone",
     "max_attempts": "Attempts",
+    "patience": "Patience",
     "max_drawdown": "Largest drawdown",
     "min_trades_per_year": "Fewest trades a year",
     "max_trades_per_year": "Most trades a year",

@@ -1,6 +1,6 @@
 // Shows the page that the address names, and keeps it current.
 // A page is a function that returns { title, node }, and optionally enter(), refresh() and leave().
-import { byId, fill, h } from "./lib/dom.js";
+import { byId, currentAddress, fill, h } from "./lib/dom.js";
 import { watchHome } from "./lib/home.js";
 import { empty, errorNotice } from "./lib/widgets.js";
 import { addDataPage } from "./pages/add-data.js";
@@ -36,10 +36,11 @@ let page = null;
 const missingPage = () => ({ title: "Not found", node: empty("There is no such page", "Pick one from the navigation.") });
 
 function show() {
-  const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
+  const [path, query] = currentAddress();
   const [build, section] = PAGES.get(path) ?? [missingPage];
+  document.querySelector("dialog[open]")?.close(); // its question was about the page that is left
   page?.leave?.();
-  page = build(Object.fromEntries(new URLSearchParams(query)));
+  page = build(query);
   main.replaceChildren(page.node);
   document.title = `${page.title} \u00b7 arenalab`;
   for (const link of document.querySelectorAll("#side nav a")) link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;

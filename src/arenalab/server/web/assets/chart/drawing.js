@@ -1,4 +1,6 @@
 // Draws one loaded range of candles, lines and marks with the chart library, in the page's colours.
+import { numberFormat } from "../lib/format.js";
+
 const PANE_SHARE = 0.3; // the height of a lower pane, as a share of the candles'
 
 /** How each kind of mark looks, and what one of them and several are called. */
@@ -40,11 +42,12 @@ export function drawing(element, opened) {
   const volume = opened.has_volume && chart.addSeries(HistogramSeries, { ...quiet, priceScaleId: "volume", priceFormat: { type: "volume" } });
   const candles = chart.addSeries(CandlestickSeries, { ...quiet, priceFormat, borderVisible: false });
   const markers = createSeriesMarkers(candles, [], { autoScale: false, zOrder: "top" });
-  const anyScale = { type: "custom", minMove: 1e-8, formatter: (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 4, notation: "compact" }) };
+  const anyScale = { type: "custom", minMove: 1e-8, formatter: numberFormat({ maximumSignificantDigits: 4, notation: "compact" }) };
   const lines = opened.panes.map((pane, at) => pane.lines.map(() =>
     chart.addSeries(LineSeries, { ...quiet, lineWidth: 1.5, crosshairMarkerVisible: false, priceFormat: at ? anyScale : priceFormat }, at)));
-  let shown = null;
+  let shown = null, prices = [];
 
+  candles.data = () => prices; // the library's markers call this in every frame, and its own version copies every candle
   if (volume) volume.priceScale().applyOptions({ scaleMargins: { top: 0.85, bottom: 0 } });
   candles.priceScale().applyOptions({ scaleMargins: { top: 0.08, bottom: 0.12 } });
   chart.panes().forEach((pane, at) => pane.setStretchFactor(at ? PANE_SHARE : 1));
@@ -69,10 +72,8 @@ export function drawing(element, opened) {
     markers.setMarkers([]);
     if (volume) volume.setData(points(range.volume));
     range.lines.forEach((pane, at) => pane.forEach((values, k) => lines[at][k].setData(points(values))));
-    candles.setData([
-      ...range.time.map((time, at) => ({ time, open: range.open[at], high: range.high[at], low: range.low[at], close: range.close[at] })),
-      ...range.sealed_time.map((time) => ({ time })),
-    ]);
+    prices = range.time.map((time, at) => ({ time, open: range.open[at], high: range.high[at], low: range.low[at], close: range.close[at] }));
+    candles.setData([...prices, ...range.sealed_time.map((time) => ({ time }))]);
     markers.setMarkers(markersOf(range));
   }
 

@@ -10,9 +10,12 @@ const nextFrame = () => new Promise(requestAnimationFrame);
 export function rangeLoader(element, { chart, draw }, opened, { onView, onError }) {
   const scale = chart.timeScale(), total = opened.bars + opened.sealed_bars, startLoad = latestOnly(), stopped = new AbortController();
   let range = null, view = null, timer = null, placing = 0, released = null;
+  let width = element.clientWidth; // reading it in each frame of a drag would lay the page out again
+  const resizes = new ResizeObserver(() => { width = element.clientWidth; });
+  resizes.observe(element);
 
   const stepFor = ({ from, to }) => {
-    const room = Math.min(1500, Math.max(200, element.clientWidth / PIXELS_A_CANDLE));
+    const room = Math.min(1500, Math.max(200, width / PIXELS_A_CANDLE));
     return 2 ** Math.max(0, Math.ceil(Math.log2(Math.min(to - from, total) / room)));
   };
   const end = () => range.first + (range.time.length + range.sealed_time.length) * range.step;
@@ -58,7 +61,7 @@ export function rangeLoader(element, { chart, draw }, opened, { onView, onError 
   }
 
   scale.subscribeVisibleLogicalRangeChange((logical) => {
-    if (!logical || !range || placing || !element.clientWidth) return;
+    if (!logical || !range || placing || !width) return;
     view = { from: range.first + logical.from * range.step, to: range.first + (logical.to + 1) * range.step };
     onView(range, view);
     loadIfNeeded();
@@ -67,5 +70,5 @@ export function rangeLoader(element, { chart, draw }, opened, { onView, onError 
     released = new Promise((resolve) => ["pointerup", "pointercancel"].forEach((name) => addEventListener(name, resolve, { once: true })));
   }, { capture: true, signal: stopped.signal });
 
-  return { show, total, view: () => view, stop: () => stopped.abort() };
+  return { show, total, view: () => view, stop: () => { stopped.abort(); resizes.disconnect(); } };
 }

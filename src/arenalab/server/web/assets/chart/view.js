@@ -57,23 +57,34 @@ function mount(node, opened, onError) {
   put(node, notes(opened.warnings), toolbar, legend, frame, h("div.under-chart", caption, marksKey(opened)));
 
   const drawn = drawing(canvas, opened), scale = drawn.chart.timeScale();
-  let range = null;
-  const describe = (at) => put(legend, candleText(opened, range, Math.max(0, Math.min(Math.round(at), range.time.length - 1))));
+  let range = null, pointed, described = null;
+
+  /** The legend has the candle under the pointer, or else the last in view. */
+  function describe() {
+    const wanted = pointed ?? (loader.view().to - range.first) / range.step - 1, at = Math.max(0, Math.min(Math.round(wanted), range.time.length - 1));
+    if (at !== described) put(legend, candleText(opened, range, (described = at)));
+  }
+
   function onView(loaded, view) {
-    range = loaded;
+    if (loaded !== range) [range, pointed, described] = [loaded, undefined, null];
     const width = scale.width(), left = Math.max(0, (opened.bars - view.from) / (view.to - view.from) * width);
     const right = Math.min(width, (loader.total - view.from) / (view.to - view.from) * width);
     seal.hidden = !opened.sealed_bars || left >= width;
-    Object.assign(seal.style, { left: `${left}px`, width: `${right - left}px`, bottom: `${scale.height()}px` });
-    caption.textContent = viewText(opened, range, view);
-    describe((view.to - range.first) / range.step - 1);
+    if (!seal.hidden) Object.assign(seal.style, { left: `${left}px`, width: `${right - left}px`, bottom: `${scale.height()}px` });
+    const text = viewText(opened, range, view);
+    if (caption.textContent !== text) caption.textContent = text;
+    describe();
   }
   const loader = rangeLoader(canvas, drawn, opened, { onView, onError }), { buttons, keys, first } = controlsOf(opened, loader, drawn, onError);
-  drawn.chart.subscribeCrosshairMove(({ logical }) => range && logical !== undefined && describe(logical));
+  drawn.chart.subscribeCrosshairMove(({ logical }) => {
+    pointed = logical;
+    if (range) describe();
+  });
   scale.subscribeSizeChange(() => range && onView(range, loader.view()));
   frame.addEventListener("keydown", (event) => {
     if (!Object.hasOwn(keys, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
+    pointed = undefined;
     keys[event.key]();
   });
   darkness.addEventListener("change", drawn.paint);

@@ -5,6 +5,7 @@ import { words } from "../lib/format.js";
 import { options } from "../lib/forms.js";
 import { library } from "../lib/libraries.js";
 import { button, card, errorNotice, fold } from "../lib/widgets.js";
+import { earlierScripts, saveDraft, savedDraft } from "./drafts.js";
 import { completer, languageOf, modeOf } from "./modes.js";
 import { markProblems, problemList, readback } from "./problems.js";
 
@@ -20,19 +21,26 @@ async function loadAce(element) {
     enableKeyboardAccessibility: true, textInputAriaLabel: "The script", enableMobileMenu: false,
   });
   editor.setTheme({ cssClass: "ace-lab", cssText: "" });
-  editor.renderer.setScrollMargin(8, 8);
   editor.commands.removeCommands(["showSettingsMenu", "openCommandPalette", "openCommandPallete", "gotoline", "goToNextError", "goToPreviousError"]);
   return editor;
 }
 
+/** Notepad and PowerShell may save a script as UTF-16. */
+async function textOf(file) {
+  const content = new Uint8Array(await file.arrayBuffer());
+  return new TextDecoder({ "255,254": "utf-16le", "254,255": "utf-16be" }[content.slice(0, 2)]).decode(content);
+}
+
 /**
  * The element has `start()`, `text()`, `check()` and `replace(text)`. `onChecked` gets the check of each valid text,
- * and whether the user changed that text here. `properties` gives those with which Pine is checked.
+ * and whether the user changed that text here. `properties` gives those with which Pine is checked. `onReplaced` is called
+ * when the whole text gives way to another.
  */
-export function scriptEditor({ onChecked, onLanguage, onRun, properties }) {
+export function scriptEditor({ onChecked, onLanguage, onReplaced, onRun, properties }) {
   const surface = h("div.editor"), found = h("div.checked", { role: "status" }), label = h("span.badge.plain"), syntax = h("pre", { tabIndex: 0 });
   const examples = h("select", { ariaLabel: "Examples" }), file = h("input", { type: "file", hidden: true, ariaLabel: "A script's file" });
-  const startCheck = latestOnly();
+  const startCheck = latestOnly(), earlier = earlierScripts((text) => replace(text));
+  let own = ""; // the text, if the user wrote or changed it and so may have it nowhere else
   let editor = null, started = null, known = null, language = null, timer = null;
 
   async function check(isTyped) {
@@ -53,7 +61,12 @@ export function scriptEditor({ onChecked, onLanguage, onRun, properties }) {
       label.textContent = NAMES[language];
       onLanguage(language);
     }
-    if (text.length < MOST_FILE_BYTES) localStorage.setItem("script", text);
+    if (!text) { // a paste over the whole text passes through this too
+      if (own.trim().length > 1 && own !== known.sample) earlier.keep(own);
+      examples.value = "";
+      onReplaced();
+    }
+    saveDraft(own = text);
     clearTimeout(timer);
     timer = setTimeout(check, PAUSE_MS, true);
   }
@@ -62,6 +75,7 @@ export function scriptEditor({ onChecked, onLanguage, onRun, properties }) {
   function replace(text, isTyped = false) {
     editor.session.getUndoManager().startNewGroup();
     editor.setValue(text, -1);
+    own = "";
     return check(isTyped);
   }
 
@@ -71,7 +85,7 @@ export function scriptEditor({ onChecked, onLanguage, onRun, properties }) {
     editor.setOptions({ enableBasicAutocompletion: [completer(() => known.words[language] ?? []), fromText] });
     editor.setOptions({ enableLiveAutocompletion: editor.completers, liveAutocompletionThreshold: 2 });
     editor.commands.addCommand({ name: "run", bindKey: { win: "Ctrl-Enter", mac: "Cmd-Enter|Ctrl-Enter" }, exec: onRun });
-    editor.session.setValue(localStorage.getItem("script") || known.sample);
+    editor.session.setValue(savedDraft() || known.sample);
     editor.on("change", onEdit);
     onEdit();
     syntax.textContent = known.syntax;
@@ -79,11 +93,17 @@ export function scriptEditor({ onChecked, onLanguage, onRun, properties }) {
     await check(false);
   }
 
-  examples.addEventListener("change", () => examples.value && replace(known.examples[examples.value].script));
+  examples.addEventListener("change", () => {
+    const chosen = examples.value;
+    if (chosen) replace(known.examples[chosen].script);
+    examples.value = chosen; // so that the arrow keys go on from it
+  });
   file.addEventListener("change", async () => {
-    const [chosen] = file.files, tooLarge = { message: `${chosen.name} is too large to be a script.`, hint: "Choose a text file with ArenaScript or Pine." };
-    if (chosen.size > MOST_FILE_BYTES) put(found, errorNotice(tooLarge));
-    else replace(await chosen.text(), true);
+    const [chosen] = file.files, text = chosen.size <= MOST_FILE_BYTES && await textOf(chosen);
+    const refuse = (why) => put(found, errorNotice({ message: `${chosen.name} ${why}.`, hint: "Choose a text file with ArenaScript or Pine." }));
+    if (text === false) refuse("is too large to be a script");
+    else if (text.includes("\0")) refuse("is not a text file");
+    else replace(text, true);
     file.value = "";
   });
 
@@ -94,7 +114,7 @@ export function scriptEditor({ onChecked, onLanguage, onRun, properties }) {
   }
 
   return h("div", { text: () => editor.getValue(), replace, check, start: () => (started ??= setUp()).then(() => editor.resize()) },
-    card([["Script ", label], examples, button("Open", () => file.click()), button("Save", save), file], surface,
+    card([["Script ", label], examples, earlier, button("Open", () => file.click()), button("Save", save), file], surface,
       h("p.keys", "Ctrl+Space completes \u00b7 Ctrl+Z undoes, an example too \u00b7 Esc and then Tab leaves the editor"),
       found, fold("The syntax of ArenaScript", syntax)));
 }

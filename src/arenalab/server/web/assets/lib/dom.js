@@ -42,6 +42,12 @@ export function address(page, query = {}) {
   return `#/${page}${text && "?"}${text}`;
 }
 
+/** The path and the query of the address that is shown. */
+export function currentAddress() {
+  const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
+  return [path, Object.fromEntries(new URLSearchParams(query))];
+}
+
 /** Call the result as a request starts. It gives a test of whether that request is still the latest. */
 export function latestOnly() {
   let turn = 0;

@@ -3,12 +3,16 @@ import { h } from "./dom.js";
 
 export const DASH = "\u2013";
 const missing = (value) => value === null || value === undefined;
+/** Making a format costs far more than using it, and the chart writes numbers in every frame. */
+export const numberFormat = (options) => new Intl.NumberFormat("en-US", options).format;
+const eightDigits = numberFormat({ maximumSignificantDigits: 8 });
 
-export const thousands = (value) => value.toLocaleString("en-US");
+export const thousands = numberFormat();
 export const counted = (value, noun) => `${thousands(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const fixed = (value) => (missing(value) ? DASH : value.toFixed(2));
-export const plain = (value) => (missing(value) ? DASH : value.toLocaleString("en-US", { maximumSignificantDigits: 8 }));
+export const fixed = (value) => (missing(value) ? DASH : value.toFixed(2).replace("-0.00", "0.00"));
+export const plain = (value) => (missing(value) ? DASH : eightDigits(value));
 export const share = (value, places = 0) => (missing(value) ? DASH : `${(100 * value).toFixed(places)}%`);
+export const chance = (value) => (value < 0.01 ? "under 1%" : value > 0.99 ? "over 99%" : share(value));
 export const day = (time) => time.slice(0, 10);
 export const minute = (time) => time.slice(0, 16).replace("T", " ");
 export const localTime = (time) => minute(new Date(Date.parse(time) - 60_000 * new Date(time).getTimezoneOffset()).toISOString());

@@ -1,7 +1,7 @@
 // The place on a page in which one piece of work at a time shows its progress, and then its result or its error.
 import { cancel, run } from "./api.js";
 import { h, put } from "./dom.js";
-import { button, errorNotice, notice } from "./widgets.js";
+import { button, errorNotice, notice, onSingleClick } from "./widgets.js";
 
 /** The element that shows each running job, by the job's id. The tray shows those that are not in sight. */
 export const shownJobs = new Map();
@@ -13,7 +13,7 @@ export function progressBar(label) {
     if (total) Object.assign(bar, { max: total, value: done });
     else bar.removeAttribute("value");
     message.textContent = text;
-    Object.assign(stop, { hidden: !job.job_id, onclick: () => { stop.textContent = "Cancelling\u2026"; cancel(job); } });
+    Object.assign(stop, { hidden: !job.job_id, onclick: onSingleClick(() => { stop.textContent = "Cancelling\u2026"; cancel(job); }) });
   }
   return h("div.progress", { update }, h("div", h("b", `${label}\u2026 `), message, bar), stop);
 }
@@ -26,7 +26,7 @@ export function taskArea() {
   const node = h("div.task", { ariaLive: "polite" });
 
   async function start(label, work) {
-    if (node.ariaBusy === "true") return node.querySelector("button")?.focus();
+    if (node.ariaBusy === "true") return node.scrollIntoView({ block: "nearest" });
     const bar = progressBar(label), jobs = new Set();
     const onProgress = (job) => {
       bar.update(job);

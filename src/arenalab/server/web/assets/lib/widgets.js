@@ -1,5 +1,5 @@
 // The small pieces of which every page is built.
-import { h } from "./dom.js";
+import { address, currentAddress, h } from "./dom.js";
 import { words } from "./format.js";
 
 export const badge = (word, tone = word) => h(`span.badge.${tone}`, words(word));
@@ -62,11 +62,25 @@ export function tabs(panels, onSelect = () => {}) {
   return h("div", { select }, h("div.tabs", { role: "tablist", onkeydown }, buttons), Object.values(panels));
 }
 
+/** Tabs whose choice is part of the page's address, so that it outlasts a reload and Back. */
+export function tabsInAddress(panels, onSelect = () => {}) {
+  const [path, { tab, ...query }] = currentAddress(), [first] = Object.keys(panels);
+  const node = tabs(panels, (label) => {
+    if (panels[label].isConnected) history.replaceState(null, "", address(path, { ...query, tab: label !== first && label }));
+    onSelect(label);
+  });
+  if (Object.hasOwn(panels, tab)) node.select(tab);
+  return node;
+}
+
+/** A handler for a button that may appear under the pointer, which the second half of a double click must not press. */
+export const onSingleClick = (action) => (event) => event.detail < 2 && action();
+
 /** Ask before a step that cannot be undone. It resolves to true on `yes`. Cancel has the focus. */
 export function confirmed(title, yes, ...paragraphs) {
   return new Promise((resolve) => {
     const dialog = h("dialog", { ariaLabel: title }, h("h2", title), paragraphs.filter(Boolean).map((text) => h("p", text)),
-      h("div.row.end", button("Cancel", () => dialog.close()), button(yes, () => dialog.close("yes"), ".primary")));
+      h("div.row.end", button("Cancel", onSingleClick(() => dialog.close())), button(yes, onSingleClick(() => dialog.close("yes")), ".primary")));
     dialog.addEventListener("close", () => {
       dialog.remove();
       resolve(dialog.returnValue === "yes");

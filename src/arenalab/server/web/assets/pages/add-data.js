@@ -2,10 +2,10 @@
 import { upload } from "../lib/api.js";
 import { address, h, put } from "../lib/dom.js";
 import { bytes, counted, thousands } from "../lib/format.js";
-import { check, choice, date, fields, form, number, setValues, submit, text, valuesOf } from "../lib/forms.js";
+import { check, choice, date, fields, form, number, setValues, submit, text } from "../lib/forms.js";
 import { home, readHome } from "../lib/home.js";
 import { taskArea } from "../lib/task.js";
-import { card, errorNotice, fold, linkButton, notes, notice, pageHead, tabs } from "../lib/widgets.js";
+import { card, errorNotice, fold, linkButton, notes, notice, pageHead, tabsInAddress } from "../lib/widgets.js";
 import { dropZone } from "../parts/dropped-files.js";
 import { questionFor } from "../parts/import-questions.js";
 import { marketLink } from "../parts/market-facts.js";
@@ -48,32 +48,39 @@ function filesPanel() {
       tooMuch && h("span.loss", " That is over the limit. Send fewer at a time, or pack a large file as zip or gz."));
   }
 
-  function ask(error) {
+  /** A refused file's error and question. The answer imports that file alone, as another may need another answer. */
+  function refusal(error, own, values, area) {
     if (error.asks_for?.length) box.querySelector("details").open = true;
-    return questionFor(error, (answer) => {
-      setValues(box, { ...valuesOf(box), ...answer });
-      box.requestSubmit();
-    });
+    return [errorNotice(error), questionFor(error, (answer) => {
+      if (area === result) setValues(box, { ...values, ...answer });
+      importInto(area, own, { ...values, ...answer });
+    })];
   }
 
-  const send = (values) => result.start("Importing", async (run, onProgress) => {
+  const refusals = (failed, sent, values) => failed.map((each) => {
+    const area = taskArea(), own = sent.filter((file) => file.name === each.file);
+    put(area, refusal({ ...each, message: `${each.file}: ${each.message}` }, own, values, area));
+    return area;
+  });
+
+  const importInto = (area, sent, values) => area.start("Importing", async (run, onProgress) => {
     const operation = "holdout" in values || values.replace ? "import_data" : "import_sandbox_dataset";
     let stored;
     try {
-      stored = await run(operation, { ...values, upload: await upload(files, onProgress) });
+      stored = await run(operation, { ...values, upload: await upload(sent, onProgress) });
     } catch (error) {
       if (!error.code?.startsWith("data.")) throw error;
-      return [errorNotice(error), ask(error)];
+      if (error.failed?.length > 1) return [notice("warn", h("p", h("b", "No file was imported."), error.failed.length < sent.length && ` These are the errors of the first ${error.failed.length}.`)), refusals(error.failed, sent, values)];
+      return refusal(error, sent, values, area);
     }
     await readHome();
-    const failed = stored.failed ?? [], left = files.filter((file) => failed.some((each) => each.file === file.name));
-    choose(left);
-    if (!left.length) put(chosen);
-    const failures = failed.map((each) => errorNotice({ ...each, message: `${each.file}: ${each.message}` }));
-    return stored.dataset ? storedOne(stored) : [storedSeveral(stored), failures, left.length > 0 && ask(failed[0])];
+    const failed = stored.failed ?? [];
+    choose(files.filter((file) => !sent.includes(file) || failed.some((each) => each.file === file.name)));
+    if (!files.length) put(chosen);
+    return stored.dataset ? storedOne(stored) : [storedSeveral(stored), refusals(failed, sent, values)];
   });
 
-  const box = form(send, { hidden: true },
+  const box = form((values) => importInto(result, files, values), { hidden: true },
     h("div.wide", fields(
       text("symbol", "Symbol", { placeholder: "from each file's name", help: "A symbol that is already here gains the new bars." }),
       text("timezone", "Time zone", { placeholder: "UTC", help: "Of times without a zone, such as America/New_York." }))),
@@ -112,5 +119,5 @@ export const addDataPage = () => ({
   title: "Add data",
   node: h("div",
     pageHead("Add data", "The newest 30% of a new market is sealed. Neither you nor your AI sees it here until a proof."),
-    card(null, tabs({ "From files": filesPanel(), Download: downloadPanel(), "A longer timeframe": derivePanel() }))),
+    card(null, tabsInAddress({ "From files": filesPanel(), Download: downloadPanel(), "A longer timeframe": derivePanel() }))),
 });

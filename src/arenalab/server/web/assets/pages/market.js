@@ -4,7 +4,7 @@ import { run } from "../lib/api.js";
 import { address, fill, h } from "../lib/dom.js";
 import { counted, day, plain, thousands } from "../lib/format.js";
 import { datasetOf, home } from "../lib/home.js";
-import { card, empty, figures, linkButton, pageHead, tabs } from "../lib/widgets.js";
+import { card, empty, figures, linkButton, pageHead, tabsInAddress } from "../lib/widgets.js";
 import { historyList } from "../parts/history-list.js";
 import { marketTags, openingsText } from "../parts/market-facts.js";
 import { patternPanel } from "../parts/pattern.js";
@@ -23,7 +23,7 @@ export function marketPage({ id, entry }) {
   const dataset = datasetOf(id);
   if (!dataset) return { title: "Not found", node: empty("This home has no such dataset", h("a", { href: address("markets") }, "See the markets")) };
   const chart = chartView(), summary = h("div"), history = historyList(20, { dataset: id }), pattern = patternPanel(id, chart);
-  const panels = tabs({ History: h("div", history), "Measure a pattern": pattern, Settings: settingsPanel(dataset) });
+  const panels = tabsInAddress({ History: h("div", history), "Measure a pattern": pattern, Settings: settingsPanel(dataset) });
   const about = [
     dataset.synthetic && "Its prices are made up, so a result here says nothing about any real market. ",
     home.twins[id].length > 0 && `It is the same market as ${home.twins[id].join(", ")}, and shares their seal, attempts and openings.`,

@@ -1,10 +1,10 @@
 // One proof: its verdict and gates, its report, its export, and its forward test.
 import { run } from "../lib/api.js";
 import { address, h, put } from "../lib/dom.js";
-import { colouredPercent, counted, day, fixed, paramsText, percent, thousands } from "../lib/format.js";
+import { colouredPercent, counted, day, fixed, paramsText, percent, share, thousands } from "../lib/format.js";
 import { choice, form, submit } from "../lib/forms.js";
 import { taskArea } from "../lib/task.js";
-import { badge, button, card, confirmed, download, errorNotice, linkButton, newTab, notes, notice, pageHead, table, tabs } from "../lib/widgets.js";
+import { badge, button, card, confirmed, download, errorNotice, linkButton, newTab, notes, notice, pageHead, table, tabsInAddress } from "../lib/widgets.js";
 import { showExport } from "../parts/export.js";
 import { gatesTable } from "../parts/judging.js";
 import { marketLink, marketsCell } from "../parts/market-facts.js";
@@ -12,7 +12,7 @@ import { embeddedReport } from "../parts/report.js";
 import { forwardTest } from "../parts/signal.js";
 
 const marketsOf = (proof) => proof.markets?.map((each) => each.id) ?? [proof.dataset];
-const results = (metrics) => [colouredPercent(metrics.net_return), fixed(metrics.sharpe), percent(-metrics.max_drawdown), thousands(metrics.trades)];
+const results = (metrics) => [colouredPercent(metrics.net_return), fixed(metrics.sharpe), share(metrics.max_drawdown, 1), thousands(metrics.trades)];
 const RESULTS = ["#Return", "#Yearly Sharpe", "#Largest drawdown", "#Trades"];
 
 function verdictPanel(proof) {
@@ -61,7 +61,7 @@ function proofView(proof, isFollowed) {
     notice(`${proof.verdict}.verdict`, h("p", h("b", proof.summary)), h("ul", proof.titled_reasons.map((reason) => h("li", reason))),
       proof.advice && h("p", h("b", "What to do next: "), proof.advice)),
     notes(proof.warnings),
-    card(null, tabs({
+    card(null, tabsInAddress({
       Verdict: verdictPanel(proof), Report: report, TradingView: exportPanel(proof), "Forward test": followPanel(proof, isFollowed),
     }, showReport)),
   ];

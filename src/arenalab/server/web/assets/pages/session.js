@@ -25,7 +25,7 @@ export function sessionPage({ id }) {
   const act = (label, operation, more) => action.start(label, async (call) => {
     const result = await call(operation, { session_id: id, ...more });
     openingNotes.delete(id);
-    if (operation === "finish_autoresearch") location.hash = address("proof", { id: result.proof_id });
+    if (operation === "finish_autoresearch" && action.isConnected) location.hash = address("proof", { id: result.proof_id });
     await refresh();
   });
   const ask = (label, question, work, ...why) => button(`${label}\u2026`, async () => await confirmed(question, label, ...why) && work());
@@ -33,7 +33,7 @@ export function sessionPage({ id }) {
   async function search(limits) {
     await action.start("Starting", async (call) => {
       const cost = await call("forecast_search", { session_id: id, ...limits });
-      if (!await confirmed("Start the search?", "Start the search", cost.summary, "It goes on if you close this page or stop the server.")) return;
+      if (!action.isConnected || !await confirmed("Start the search?", "Start the search", cost.summary, "It goes on if you close this page or stop the server.")) return;
       await call("run_autoresearch", { session_id: id, ...limits });
       openingNotes.delete(id);
       await refresh();
@@ -42,6 +42,7 @@ export function sessionPage({ id }) {
   const searchForm = form(search, { hidden: true }, fields(
     whole("max_attempts", "Attempts", { min: 1, placeholder: "20000", help: "stop after this many" }),
     number("minutes", "Minutes", { min: 0, max: 10080, help: "or after this long" }),
+    whole("patience", "Patience", { min: 1, help: "or after this many attempts with no clear gain; 5000000 for a night" }),
     whole("seed", "Seed", { min: 0, placeholder: "0", help: "the same seed repeats a search" })), submit("Start the search\u2026"));
 
   const buttonsFor = (session) => [

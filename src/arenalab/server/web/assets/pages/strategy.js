@@ -27,12 +27,12 @@ function storedEntry({ entry, summary, report_url: report }) {
 }
 
 function build() {
-  const remember = (ids) => localStorage.setItem("markets", ids.join(" "));
-  const result = taskArea(), picker = marketPicker((ids) => { remember(ids); panels.Prove.refresh(); }), settings = runSettings(() => editor.check());
+  const result = taskArea(), picker = marketPicker(onMarkets), settings = runSettings(() => editor.check());
   let named = null; // the dataset that the script names: the picker follows when that changes
   const editor = scriptEditor({
     onRun: () => Object.values(panels).find((panel) => !panel.hidden).querySelector("form").requestSubmit(),
     properties: settings.properties,
+    onReplaced: () => panels.Prove.set({}),
     onLanguage(language) {
       settings.setLanguage(language);
       panels.Prove.refresh();
@@ -59,10 +59,15 @@ function build() {
   const switcher = tabs(panels, (label) => settings.moveTo(panels[label].querySelector(".settings-place"), label));
   result.addEventListener("done", () => result.scrollIntoView({ block: result.offsetHeight > 300 ? "start" : "nearest" }));
 
+  function onMarkets(ids) {
+    if (localStorage.getItem("markets") !== ids.join(" ")) panels.Prove.set({});
+    localStorage.setItem("markets", ids.join(" "));
+    panels.Prove.refresh();
+  }
+
   function choose(ids) {
     picker.choose(ids);
-    remember(ids);
-    panels.Prove.refresh();
+    onMarkets(ids);
   }
 
   async function openEntry(id) {
@@ -90,6 +95,7 @@ function build() {
   }
 
   picker.choose((localStorage.getItem("markets") ?? "").split(" ").filter(datasetOf));
+  localStorage.setItem("markets", picker.ids().join(" "));
   const node = h("div", pageHead("Strategy", "Write ArenaScript or paste Pine. A backtest describes the past; only a proof gives a verdict."),
     h("div.bench", editor, card(null, picker, switcher)), result);
   return { node, enter, refresh: () => { picker.refresh(); panels.Prove.refresh(); } };

@@ -1,6 +1,6 @@
 // The parts of a dry run or a proof: its gates and its forecast.
 import { h } from "../lib/dom.js";
-import { counted, fixed, share } from "../lib/format.js";
+import { chance, counted, fixed } from "../lib/format.js";
 import { text } from "../lib/forms.js";
 import { table } from "../lib/widgets.js";
 
@@ -18,6 +18,6 @@ export function forecastTable({ sealed_years: years, independent_markets: worth,
   return [
     h("p.soft", `What ${years.toFixed(1)} sealed years can show. It is worked out from the training bars alone, and is approximate.`, together),
     table(["If the rule truly has", "#Yearly Sharpe", "#Chance to survive", "#Sealed years for an 80% chance"],
-      prospects.map((each) => [each.assumes, fixed(each.sharpe), h("b", share(each.chance)), needed(each.years_for_80_percent)])),
+      prospects.map((each) => [each.assumes, fixed(each.sharpe), h("b", chance(each.chance)), needed(each.years_for_80_percent)])),
   ];
 }

@@ -50,7 +50,7 @@ function sealActions(dataset) {
     result.start("Changing", async (run) => {
       const done = await run(operation, { dataset: dataset.id });
       await readHome();
-      if (operation === "remove_data") location.hash = address("markets");
+      if (operation === "remove_data" && result.isConnected) location.hash = address("markets");
       return changed(done);
     });
   }));

@@ -16,7 +16,7 @@ export const trainingText = (result) =>
 const headline = ({ metrics, score, buy_and_hold: held }) => figures([
   ["Return", colouredPercent(metrics.net_return), `buy-and-hold ${percent(held.net_return)}`],
   ["Yearly Sharpe", fixed(metrics.sharpe), `buy-and-hold ${fixed(held.sharpe)}`],
-  ["Largest drawdown", percent(-metrics.max_drawdown)],
+  ["Largest drawdown", share(metrics.max_drawdown, 1)],
   ["Trades", thousands(metrics.trades), `${share(metrics.win_rate)} won`],
   ["Profit factor", fixed(metrics.profit_factor)],
   ["Training score", fixed(score), "in standard errors"],

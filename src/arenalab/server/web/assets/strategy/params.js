@@ -48,7 +48,7 @@ function rangeControl(setting) {
   };
 }
 
-/** The element has `describe(settings)`, `values()` and `set(values)`. Typed values outlast a new description. */
+/** The element has `describe(settings)`, `values()`, `set(values)` and `hide(names)`. Typed values outlast a new description. */
 function controlList(controlOf, layOut) {
   const node = h("div");
   let controls = [], described = null;
@@ -68,7 +68,8 @@ function controlList(controlOf, layOut) {
     set(typed);
   }
 
-  return Object.assign(node, { describe, values, set });
+  const hide = (names) => controls.forEach((each) => { each.node.hidden = names.includes(each.setting.name); });
+  return Object.assign(node, { describe, values, set, hide });
 }
 
 const nodesOf = (controls) => controls.map((each) => each.node);

@@ -1,6 +1,6 @@
 // The way to a proof: a dry run with its forecast, a confirmation, and only then an opening.
 import { address, fill, h } from "../lib/dom.js";
-import { counted, fixed, share } from "../lib/format.js";
+import { chance, counted, fixed } from "../lib/format.js";
 import { fields, form, setValues, submit, valuesOf, whole } from "../lib/forms.js";
 import { datasetOf, home, isLive, readHome } from "../lib/home.js";
 import { button, card, confirmed, figures, linkButton, notes, notice } from "../lib/widgets.js";
@@ -9,10 +9,10 @@ import { madeUp } from "../parts/market-facts.js";
 import { attemptsText, idsOf, withParams } from "./backtest.js";
 
 function dryRun(bench, result, request) {
-  const chances = result.forecast?.prospects.map((each) => `${share(each.chance)} with ${each.assumes}`).join("; ");
+  const chances = result.forecast?.prospects.map((each) => `${chance(each.chance)} with ${each.assumes}`).join("; ");
   const spending = [
     `This spends an opening on ${result.dataset}, which has ${counted(result.openings_left, "opening")} left. Each is stricter than the last, and none can be taken back.`,
-    `The rule needs a sealed score of ${fixed(result.z_needed)}.${chances ? ` Its chance to survive is about ${chances}.` : ""}`,
+    `The rule needs a sealed score of ${fixed(result.z_needed)}.${chances ? ` Its chance to survive is ${chances}.` : ""}`,
   ];
   /** It proves the script as it was checked, whatever the editor holds by now. */
   const prove = (label, question, why, more = {}, style = "") => button(`${label}\u2026`, async () => {
@@ -51,7 +51,10 @@ function sessionOffer(bench, session) {
     button("Submit to the session", send));
 }
 
-/** The element has `refresh()`, and `set(arguments)`. Variants tried elsewhere are never set, as they would count again. */
+/**
+ * The element has `refresh()`, and `set(arguments)`. Variants tried elsewhere are never set, as they would count again.
+ * Its answers hold for one script on one market, so they are emptied when either is exchanged.
+ */
 export function provePanel(bench) {
   const session = h("div"), own = fields(
     whole("declared_attempts", "Variants tried elsewhere", { min: 0, placeholder: "0", help: "counted as attempts, for good" }),

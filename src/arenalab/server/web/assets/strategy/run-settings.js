@@ -17,14 +17,16 @@ export function runSettings(onProperties) {
   const overrides = text("properties", "Properties", {
     className: "code", placeholder: "initial_capital=5000, pyramiding=2", help: "These replace arguments of strategy().", onchange: onProperties,
   });
-  const more = fold("Period and costs", period, costs, overrides), node = h("div.run-settings", ranges, variant, held, more);
+  const others = h("p.soft", "The other inputs keep one value:"), more = fold("Period and costs", period, costs, overrides), node = h("div.run-settings", ranges, others, variant, held, more);
   let isPine = false, tab = null;
 
   function arrange() {
     const onGrid = GRID_TABS.includes(tab);
     variant.hidden = onGrid && !isPine;
     held.hidden = !onGrid || isPine;
-    ranges.hidden = !onGrid || !isPine;
+    others.hidden = ranges.hidden = !onGrid || !isPine;
+    variant.hide(ranges.hidden ? [] : Object.keys(ranges.values()));
+    others.hidden ||= !variant.querySelector(".fields > :not([hidden])");
     overrides.hidden = !isPine;
     period.hidden = tab === "Prove";
     more.firstChild.textContent = `${period.hidden ? "Costs" : "Period and costs"}${isPine ? ", and Pine's properties" : ""}`;
@@ -42,6 +44,7 @@ export function runSettings(onProperties) {
     return { params: unlessEmpty(Object.fromEntries(fixed)), ranges: unlessEmpty(swept) };
   }
 
+  ranges.addEventListener("input", arrange);
   return {
     grid,
     properties,
@@ -57,6 +60,7 @@ export function runSettings(onProperties) {
     setGrid(values) {
       held.set(values.params);
       ranges.set(values.ranges);
+      arrange();
     },
     setLanguage(language) {
       isPine = language === "pine";
@@ -68,6 +72,7 @@ export function runSettings(onProperties) {
       variant.describe(settings);
       held.describe(isPine ? [] : settings);
       ranges.describe(settings.filter((each) => each.sweepable));
+      arrange();
     },
 
     moveTo(place, label) {

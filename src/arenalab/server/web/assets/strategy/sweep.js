@@ -1,6 +1,6 @@
 // The sweep of a script's whole grid: its best variants and its heat map.
 import { h, put } from "../lib/dom.js";
-import { colouredPercent, counted, fixed, paramsText, percent, thousands } from "../lib/format.js";
+import { colouredPercent, counted, fixed, paramsText, share, thousands } from "../lib/format.js";
 import { choice, fields, form, submit, valuesOf } from "../lib/forms.js";
 import { button, card, figures, newTab, notes, table } from "../lib/widgets.js";
 import { madeUp } from "../parts/market-facts.js";
@@ -23,7 +23,7 @@ export function sweepPanel(bench) {
     const varying = (params) => Object.fromEntries(Object.entries(params).filter(([name]) => !bench.settings.isPine() || differs(name)));
     const row = ({ params, score, metrics }) => [
       h("b", paramsText(varying(params)) || "the only variant"), fixed(score), colouredPercent(metrics.net_return), fixed(metrics.sharpe),
-      percent(-metrics.max_drawdown), thousands(metrics.trades), button("Backtest", () => backtest(params), ".small"),
+      share(metrics.max_drawdown, 1), thousands(metrics.trades), button("Backtest", () => backtest(params), ".small"),
     ];
     return [
       card([["Sweep on ", result.dataset, " ", madeUp(idsOf(result))], newTab("Open in a tab", result.report_url)],
