@@ -19,7 +19,7 @@ from tests.support import binance, pine_lists
 from tests.support.markets import FOLLOW, as_file, every, follow, listed, market, owner, prove, trades
 from tests.support.mcp_servers import HUGE
 
-PATIENCE = 40_000  # milliseconds after which a test gives up; none measures time
+PATIENCE = 240_000  # milliseconds after which a step gives up: it may have to compile the engine on a busy machine
 NAME = "<img src=x onerror=alert(1)><b>bold</b>"
 AMBIGUOUS = "date,open,high,low,close\n" + "".join(
     f"{day:02}/02/2024,{day},{day + 2},{day},{day + 1}\n" for day in range(1, 13)
@@ -161,6 +161,55 @@ def test_an_empty_home_leads_to_an_import_with_its_questions_and_to_a_download(l
         web.get_by_role("textbox", name="Timeframe").fill("1h")
         press(web, "Download")
         shows(web, "BTCUSDT:1h is stored")
+
+
+def test_work_that_ends_out_of_sight_leaves_its_result_or_its_error(web, monkeypatch):
+    gate, sweep = threading.Semaphore(0), actions.OPERATIONS["run_sandbox_sweep"]
+
+    def held(*arguments, **options):
+        gate.acquire(timeout=PATIENCE / 1000)
+        return sweep(*arguments, **options)
+
+    monkeypatch.setitem(actions.OPERATIONS, "run_sandbox_sweep", held)
+    for script, outcome in ((FOLLOW, "See the history"), (FOLLOW.replace("EMA", "EMAA"), "EMAA")):
+        write(web, script, "DEMO_GOOG:1d")
+        tab(web, "Sweep")
+        press(web, "Sweep")
+        expect(web.locator(".task").get_by_role("button", name="Cancel")).to_be_visible()
+        web.reload()
+        expect(web.locator("#jobs")).to_contain_text("Sweeping")
+        gate.release()
+        expect(web.locator("#jobs")).to_contain_text(outcome)
+        press(web, "Dismiss")
+        expect(web.locator("#jobs")).to_be_empty()
+
+
+def test_a_replaced_script_can_be_brought_back_and_its_answers_do_not_pass_to_another(web):
+    mine = FOLLOW.replace("Test", NAME)
+    write(web, mine, "DEMO_GOOG:1d")
+    tab(web, "Prove")
+    for exchange in (
+        lambda: web.get_by_role("combobox", name="Market").select_option("DEMO_IBM:1d"),
+        lambda: web.get_by_label("Examples").select_option(index=1),
+    ):
+        web.get_by_label("Seen until").fill("never")
+        exchange()
+        expect(web.get_by_label("Seen until")).to_have_value("")
+    web.get_by_label("Examples").select_option(index=2)
+    web.reload()
+    expect(web.get_by_label("Earlier scripts").locator("option")).to_have_text(["Earlier\u2026", re.compile(NAME[:8])])
+    expect(web.locator(".checked")).not_to_be_empty()
+    web.get_by_label("Earlier scripts").select_option(index=1)
+    shows(web, f"'{NAME}' starts")
+
+    def open_file(content):
+        web.get_by_label("A script's file").set_input_files({"name": "f", "mimeType": "", "buffer": content})
+
+    open_file(b"PK\x03\x04\x00\x00")
+    shows(web, "f is not a text file")
+    assert web.evaluate("localStorage.script") == mine
+    open_file(FOLLOW.replace("Test", "From Notepad").encode("utf-16"))
+    shows(web, "'From Notepad' starts")
 
 
 def test_a_market_has_its_whole_chart_its_patterns_and_its_settings(lab, web):
@@ -319,55 +368,6 @@ def test_a_sweep_shows_its_progress_outlives_a_reload_and_is_cancelled(lab, web)
     web.locator("#jobs").get_by_role("button", name="Cancel").click()
     expect(web.locator("#jobs .progress")).to_have_count(0)
     assert listed(lab, "NOISE:1d")["attempts"] == before
-
-
-def test_work_that_ends_out_of_sight_leaves_its_result_or_its_error(web, monkeypatch):
-    gate, sweep = threading.Semaphore(0), actions.OPERATIONS["run_sandbox_sweep"]
-
-    def held(*arguments, **options):
-        gate.acquire(timeout=PATIENCE / 1000)
-        return sweep(*arguments, **options)
-
-    monkeypatch.setitem(actions.OPERATIONS, "run_sandbox_sweep", held)
-    for script, outcome in ((FOLLOW, "See the history"), (FOLLOW.replace("EMA", "EMAA"), "EMAA")):
-        write(web, script, "DEMO_GOOG:1d")
-        tab(web, "Sweep")
-        press(web, "Sweep")
-        expect(web.locator(".task").get_by_role("button", name="Cancel")).to_be_visible()
-        web.reload()
-        expect(web.locator("#jobs")).to_contain_text("Sweeping")
-        gate.release()
-        expect(web.locator("#jobs")).to_contain_text(outcome)
-        press(web, "Dismiss")
-        expect(web.locator("#jobs")).to_be_empty()
-
-
-def test_a_replaced_script_can_be_brought_back_and_its_answers_do_not_pass_to_another(web):
-    mine = FOLLOW.replace("Test", NAME)
-    write(web, mine, "DEMO_GOOG:1d")
-    tab(web, "Prove")
-    for exchange in (
-        lambda: web.get_by_role("combobox", name="Market").select_option("DEMO_IBM:1d"),
-        lambda: web.get_by_label("Examples").select_option(index=1),
-    ):
-        web.get_by_label("Seen until").fill("never")
-        exchange()
-        expect(web.get_by_label("Seen until")).to_have_value("")
-    web.get_by_label("Examples").select_option(index=2)
-    web.reload()
-    expect(web.get_by_label("Earlier scripts").locator("option")).to_have_text(["Earlier\u2026", re.compile(NAME[:8])])
-    shows(web, "The script")
-    web.get_by_label("Earlier scripts").select_option(index=1)
-    shows(web, f"'{NAME}' starts")
-
-    def open_file(content):
-        web.get_by_label("A script's file").set_input_files({"name": "f", "mimeType": "", "buffer": content})
-
-    open_file(b"PK\x03\x04\x00\x00")
-    shows(web, "f is not a text file")
-    assert web.evaluate("localStorage.script") == mine
-    open_file(FOLLOW.replace("Test", "From Notepad").encode("utf-16"))
-    shows(web, "'From Notepad' starts")
 
 
 def test_the_ais_work_appears_and_opens_in_the_editor_without_being_run(lab, web):
