@@ -1,8 +1,10 @@
 """Does a long search keep its speed and its memory? `python benchmarks/research_night.py [MINUTES]` (default 30).
 
-Speed is per CPU second, so that other work on the machine does not show as a slow-down. Memory is read on Linux only.
+It runs on one core, and speed is per CPU second, so that other work on the machine shows less. Memory is read on Linux
+only.
 """
 
+import os
 import re
 import sys
 import tempfile
@@ -25,6 +27,7 @@ def resident_mb():
 
 
 def main(minutes=30.0):
+    os.environ["ARENALAB_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as home:
         Admin(home).warm_up()
         marks = [(0, time.process_time(), resident_mb())]
@@ -44,7 +47,7 @@ def main(minutes=30.0):
             )
         size = sum(file.stat().st_size for file in Path(home).glob("ledger.sqlite*"))
         print(
-            f"\n{status.nodes:,} nodes; the ledger has {size / 1e6:.1f} MB, {size / status.attempts:.0f} MB a "
+            f"\n{status.nodes:,} nodes; the ledger has {size / 1e6:.1f} MB, {size / status.attempts:.1f} MB a "
             "million attempts."
         )
 

@@ -24,9 +24,9 @@ _building = Lock()
 
 
 def kernel(progress: Progress) -> Kernel:
-    """The function that runs some variants. The first call on a PC takes some seconds, and says so."""
+    """The function that runs some variants. The first call on a PC takes about a minute, and says so."""
     if not _build.cache_info().currsize:
-        progress.step(0, 1, "Starting the general tier (its first run on a PC compiles it, in about 20 seconds)")
+        progress.step(0, 1, "Starting the general tier (its first run on a PC compiles it, in about a minute)")
     with _building:
         return _build()
 
