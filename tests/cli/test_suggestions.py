@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -50,7 +51,10 @@ def test_ctrl_c_in_research_names_the_commands_that_end_the_session(cli, home, c
             return Lab(home).get_autoresearch().nodes
 
     words = [sys.executable, "-m", "arenalab", "research", "DEMO_IBM:1d", "--minutes", "5"]
-    with subprocess.Popen(words, env=servers.environment(home), stderr=subprocess.PIPE, text=True) as search:
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores Ctrl+C
+    with subprocess.Popen(
+        words, env=servers.environment(home), stderr=subprocess.PIPE, text=True, preexec_fn=heeding
+    ) as search:
         servers.until(has_nodes)
         search.send_signal(signal.SIGINT)
         said = search.communicate()[1]

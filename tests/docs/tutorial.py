@@ -61,4 +61,5 @@ class Reader:
 def without_what_varies(page):
     """The page with timings masked, and the hashes in ids and file names, which can follow a library's version."""
     page = re.sub(r"[\d.]+ seconds on \w+", "SOME seconds", page)
+    page = re.sub(r"(Judged: +)[\d-]+", r"\1TODAY", page)
     return re.sub(r"_[0-9a-f]{20}\b", "_HASH", page)

@@ -50,7 +50,7 @@ def _fee_bps(family: str) -> float:
 def judge_market(scenario: Scenario, seed: int, number: int) -> MarketOutcome:
     """Draw and judge the scenario's market with this number."""
     rng = np.random.default_rng([seed, zlib.crc32(scenario.family.encode()), scenario.bars, number])
-    with tempfile.TemporaryDirectory(prefix="arenalab-calibration-") as home:
+    with tempfile.TemporaryDirectory(prefix="arenalab-calibration-", ignore_cleanup_errors=True) as home:
         lab = Admin(home, reports=False)
         with Ledger.open(lab.home) as ledger:  # held open, so that SQLite does not fold its log after every call
             scratch = Scratch(lab, ledger, _fee_bps(scenario.family))
