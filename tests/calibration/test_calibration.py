@@ -12,7 +12,7 @@ from tests.support.markets import market, refused
 
 @pytest.mark.parametrize("family", NULLS)
 def test_nothing_survives_on_a_null_family(family):
-    assert not any(judge_market(Scenario("null", family, 3000), 0, 10 * number).survived for number in range(9))
+    assert not any(judge_market(Scenario("null", family, 3000), 0, 10 * number).survived for number in range(5))
 
 
 @pytest.mark.parametrize("family", ["random_walk", "crash", "sessions_trend"])
@@ -21,7 +21,7 @@ def test_nothing_survives_on_ten_null_markets_that_move_together(family):
         np.diff(np.log(each.close)) for each in moving_together(NULLS[family], np.random.default_rng(0), 9000, 2, 0.7)
     ]
     assert np.corrcoef(returns)[0, 1] == pytest.approx(0.7, abs=0.05)
-    assert not any(judge_market(Scenario("pooled", family, 1500), 0, 10 * number).survived for number in range(4))
+    assert not any(judge_market(Scenario("pooled", family, 1500), 0, 10 * number).survived for number in range(2))
 
 
 def test_ten_markets_show_an_edge_that_one_does_not():

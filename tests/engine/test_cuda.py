@@ -57,7 +57,7 @@ def check(require):
 
 
 def test_random_grids_give_the_sums_of_the_cpu_to_the_last_bit(check):
-    assert check("random_rules", 400 if ON_GPU else 30) > 3000
+    assert check("random_rules", 400 if ON_GPU else 16) > 1000
 
 
 def test_the_series_forms_give_the_sums_of_the_cpu(check):

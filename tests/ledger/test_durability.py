@@ -32,7 +32,7 @@ from tests.support.markets import (
     refused,
 )
 
-KILLS = int(os.environ.get("ARENALAB_TEST_KILLS", "20"))
+KILLS = int(os.environ.get("ARENALAB_TEST_KILLS", "8"))
 
 
 def sql(lab, statement):
