@@ -14,6 +14,26 @@ pytest_plugins = ["tests.support.browser", "tests.support.script_errors", "tests
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+# Slow tests with many like cases. A run takes every third case, or all with ARENALAB_TEST_EVERY_CASE=1.
+SAMPLED = (
+    "test_properties.py::test_both_readers_agree_and_damage_gives_sound_bars_or_a_named_error[",
+    "test_on_runtime.py::test_random_rules[",
+    "test_order_forms.py::test_random_rules_give_the_same_trades[",
+    "test_compare.py::test_any_display_zone_is_inferred_or_given[",
+    "test_on_runtime.py::test_the_written_out_indicators_give_tradingviews_own_trades[",
+    "test_jobs.py::test_progress_rises_and_a_cancellation_stops_the_sweep_uncounted[",
+    "test_real_clients.py::test_opencode_walks_the_path[",
+    "test_fuzz.py::test_extreme_scripts[",
+)
+
+
+def pytest_collection_modifyitems(config, items):
+    if os.environ.get("ARENALAB_TEST_EVERY_CASE") != "1":
+        cases = ([item for item in items if name in item.nodeid] for name in SAMPLED)
+        dropped = {item for own in cases for k, item in enumerate(own) if k % 3}
+        items[:] = [item for item in items if item not in dropped]
+        config.hook.pytest_deselected(items=list(dropped))
+
 
 @pytest.fixture(scope="session")
 def shared():
