@@ -32,6 +32,10 @@ def test_unsealing_at_a_terminal(lab, monkeypatch, typed, flags, lifted):
             patch.setattr(sys, "stdout", screen)
             main(["data", "unseal", "X:1d", *flags])
         os.write(person, b"\n")  # for a question that is still waiting
-        assert (b"Lift the seal of X:1d" in os.read(person, 4000)) == (not flags)
+        print("THE END", file=screen, flush=True)
+        shown = b""
+        while b"THE END" not in shown:  # a terminal hands its text over in pieces
+            shown += os.read(person, 4000)
+        assert (b"Lift the seal of X:1d" in shown) == (not flags)
     os.close(person)
     assert (listed(lab)["sealed_from"] is None) == lifted
