@@ -12,6 +12,7 @@ import numpy as np
 from arenalab.indicators.table import SHORT_LENGTHS, Length, Number, OutputUnit, Series, loop
 
 EQUAL = 1e-10  # core.arrays.EQUAL, repeated because compiled code is cached by this file alone
+uint = np.uint64  # an unsigned index skips numba's test for a negative one, which blocks SIMD
 
 
 @loop("hold", pine="fixnan({source})")
@@ -29,7 +30,7 @@ def window_sum(out: Series, source: Series, n: Length, divisor: Number) -> None:
     """The sum of the last n values over a divisor, with both additions' rounding errors carried (Knuth's two-sum)."""
     total = rounding_error = 0.0
     for i in range(len(source)):
-        new, old = source[i], -source[i - n] if i >= n else 0.0
+        new, old = source[i], -source[uint(i - n)] if i >= n else 0.0
         step = new + old
         added = step - new
         step_error = (new - (step - added)) + (old - added)
@@ -82,13 +83,13 @@ def wma(out: Series, source: Series, n: Length) -> None:
     for first in range(n - 1, len(source), n):
         base, total, weighted = source[first], 0.0, 0.0
         for k in range(n):
-            total += source[first - k] - base
-            weighted += mul(n - k, source[first - k] - base)
+            total += source[uint(first - k)] - base
+            weighted += mul(n - k, source[uint(first - k)] - base)
         out[first] = base + weighted / weight_sum
         for i in range(first + 1, min(first + n, len(source))):
-            weighted += mul(n, source[i] - base) - total
-            total += source[i] - source[i - n]
-            out[i] = base + weighted / weight_sum
+            weighted += mul(n, source[uint(i)] - base) - total
+            total += source[uint(i)] - source[uint(i - n)]
+            out[uint(i)] = base + weighted / weight_sum
 
 
 @loop(
@@ -104,22 +105,25 @@ def stdev(out: Series, source: Series, n: Length) -> None:
     base = total = squares = peak = 0.0
     next_restart = equal_run = 0
     for i in range(len(source)):
-        equal_run = equal_run + 1 if i and abs(source[i] - source[i - 1]) <= EQUAL else 1
+        equal_run = equal_run + 1 if i and abs(source[i] - source[uint(i - 1)]) <= EQUAL else 1
         if i < n - 1:
             continue
         if i >= n:
-            new, old = source[i] - base, source[i - n] - base
+            new, old = source[i] - base, source[uint(i - n)] - base
             total += new - old
             squares += mul(new, new) - mul(old, old)
             peak = max(peak, squares)
+        spread = squares - total * total / n
         # Sum the window afresh once every n bars, and whenever subtraction has cancelled most of the digits.
-        if i >= next_restart or (equal_run < n and squares - total * total / n < 1e-3 * peak):
+        if i >= next_restart or (equal_run < n and spread < 1e-3 * peak):
             base, total, squares, next_restart = source[i], 0.0, 0.0, i + n
-            for k in range(i - n + 1, i + 1):
+            for k in range(uint(i - n + 1), uint(i + 1)):
                 total += source[k] - base
                 squares += mul(source[k] - base, source[k] - base)
-            peak = squares
-        out[i] = 0.0 if equal_run >= n else math.sqrt(max(squares - total * total / n, 0.0) / n)
+            peak, spread = squares, squares - total * total / n
+        out[i] = 0.0 if equal_run >= n else spread
+    for bar in range(uint(n - 1), uint(len(source))):  # in a pass of its own, it takes several bars at once
+        out[bar] = math.sqrt(max(out[bar], 0.0) / n)
 
 
 @loop("extreme", warmup=lambda n, sign: n - 1, stepped="htfExtreme({turn}, {source}, {n}, {sign})")
@@ -128,11 +132,11 @@ def extreme(out: Series, source: Series, n: Length, sign: Number) -> None:
     for first in range(n - 1, len(source), n):
         last, best = min(first + n, len(source)), -math.inf
         for k in range(n):  # the part of each window that lies at or before `first`
-            best = max(best, sign * source[first - k])
+            best = max(best, sign * source[uint(first - k)])
             if first + n - 1 - k < last:
-                out[first + n - 1 - k] = best
+                out[uint(first + n - 1 - k)] = best
         best = -math.inf
-        for i in range(first, last):
+        for i in range(uint(first), uint(last)):
             best = max(best, sign * source[i])
             out[i] = sign * max(best, out[i])
 
@@ -175,10 +179,10 @@ def mean_deviation(out: Series, source: Series, n: Length) -> None:
     """The mean distance of the last n values from their mean."""
     for i in range(n - 1, len(source)):
         mean = spread = 0.0
-        for k in range(i - n + 1, i + 1):
+        for k in range(uint(i - n + 1), uint(i + 1)):
             mean += source[k] - source[i]
         mean /= n
-        for k in range(i - n + 1, i + 1):
+        for k in range(uint(i - n + 1), uint(i + 1)):
             spread += abs(source[k] - source[i] - mean)
         out[i] = spread / n
 
@@ -196,7 +200,7 @@ def percentrank(out: Series, source: Series, n: Length) -> None:
     """The percentage of the n previous values that are at or below this one."""
     for i in range(n, len(source)):
         below = 0
-        for k in range(i - n, i):
+        for k in range(uint(i - n), uint(i)):
             below += source[k] - source[i] <= EQUAL
         out[i] = 100 * below / n
 
@@ -214,7 +218,8 @@ def rsi(out: Series, source: Series, n: Length) -> None:
     up = down = 0.0
     share = 1 / n
     for i in range(1, len(source)):
-        gain, loss = max(source[i] - source[i - 1], 0.0), max(source[i - 1] - source[i], 0.0)
+        now, before = source[i], source[uint(i - 1)]
+        gain, loss = max(now - before, 0.0), max(before - now, 0.0)
         up += mul(share, gain - up if i > n else gain)
         down += mul(share, loss - down if i > n else loss)
         out[i] = 100.0 if down <= EQUAL else 0.0 if up <= EQUAL else 100 * up / (up + down)
@@ -223,14 +228,14 @@ def rsi(out: Series, source: Series, n: Length) -> None:
 @loop("supertrend", warmup=lambda direction: 0, pine="trendBand({turn}, {middle}, {width}, {close}, {direction})")
 def supertrend(out: Series, middle: Series, width: Series, close: Series, direction: Number) -> None:
     """The band that trails the close, or with `direction` 1 the trend's sign. It starts in a downtrend."""
-    lower, upper, rising = middle[0] - width[0], middle[0] + width[0], False
-    for i in range(len(close)):
-        if i:
-            if middle[i] - width[i] > lower or close[i - 1] < lower:
-                lower = middle[i] - width[i]
-            if middle[i] + width[i] < upper or close[i - 1] > upper:
-                upper = middle[i] + width[i]
-            rising = close[i] >= lower if rising else close[i] > upper
+    lower, upper, rising, last_close = middle[0] - width[0], middle[0] + width[0], False, close[0]
+    out[0] = -1.0 if direction else upper
+    for i in range(1, len(close)):  # `|` and `&` make no branch, which the processor would often guess wrong
+        low, high = middle[i] - width[i], middle[i] + width[i]
+        lower = low if (low > lower) | (last_close < lower) else lower
+        upper = high if (high < upper) | (last_close > upper) else upper
+        last_close = close[i]
+        rising = (rising & (last_close >= lower)) | ((not rising) & (last_close > upper))
         out[i] = (1.0 if rising else -1.0) if direction else (lower if rising else upper)
 
 
@@ -304,7 +309,7 @@ def correl(out: Series, a: Series, b: Series, n: Length) -> None:
     """Correlation of the last n values of a and b, -1 to 1; 0 where either is flat."""
     for i in range(n - 1, len(a)):
         sum_a = sum_b = squares_a = squares_b = products = 0.0
-        for k in range(i - n + 1, i + 1):
+        for k in range(uint(i - n + 1), uint(i + 1)):
             gap_a, gap_b = a[k] - a[i], b[k] - b[i]
             sum_a += gap_a
             sum_b += gap_b

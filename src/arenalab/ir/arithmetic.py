@@ -14,7 +14,12 @@ Values = Mapping[str, float | Floats]
 
 def _divide(a: Floats, b: Floats, out: Floats | None = None) -> Any:
     """`a / b`, undefined where `b` is within the tolerance of 0."""
-    return np.divide(a, np.where(np.abs(b) > EQUAL, b, np.nan), out=out)
+    usable = (b > EQUAL) | (b < -EQUAL)
+    if out is None:
+        return np.divide(a, np.where(usable, b, np.nan))
+    np.divide(a, b, out=out)  # a long series is not copied
+    np.copyto(out, np.nan, where=np.logical_not(usable))
+    return out
 
 
 def _sqrt(x: Floats, out: Floats | None = None) -> Any:

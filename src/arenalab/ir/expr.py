@@ -129,6 +129,8 @@ RESULT_KINDS: dict[Op, Kind | Callable[[Sequence["Expr"]], Kind]] = {
     **dict.fromkeys((Op.CHOOSE, Op.LONGER, Op.CLOSED, Op.APPLIED), _constant_if_all_are),
 }
 """For every operation, the kind of its result, or how that follows from its arguments."""
+_WITH_HOLES = frozenset((Op.DIVIDE, Op.SQRT, Op.LOG, Op.IF, Op.REQUEST, Op.STEPPED, Op.TIME, Op.APPLIED))
+_ON_OTHER_BARS = (Op.ON, Op.REQUEST)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -153,16 +155,15 @@ class Expr:
         keys = [part.key for part in parts]
         header = f"{self.op}:{self.name}:{float(self.value) + 0.0!r}:".encode()
         digest = hashlib.sha256(header + b"".join(sorted(keys) if self.op in UNORDERED else keys))
-        object.__setattr__(self, "key", digest.digest())
         kind = RESULT_KINDS[self.op]
-        object.__setattr__(self, "kind", kind if isinstance(kind, Kind) else kind(self.args))
-        object.__setattr__(self, "depth", max((arg.depth + 1 for arg in self.args), default=0))
-        can_be_undefined = self.op in (Op.DIVIDE, Op.SQRT, Op.LOG, Op.IF) and self.kind is Kind.SERIES
-        can_be_undefined |= self.op in (Op.REQUEST, Op.STEPPED, Op.TIME, Op.APPLIED) and self.kind is Kind.SERIES
-        object.__setattr__(self, "has_holes", can_be_undefined or any(part.has_holes for part in parts))
-        object.__setattr__(self, "reads_longer", self.op is Op.HTF or any(arg.reads_longer for arg in self.args))
-        reads_other = self.op in (Op.ON, Op.REQUEST) or any(arg.reads_other for arg in self.args)
-        object.__setattr__(self, "reads_other", reads_other)
+        kind = kind if isinstance(kind, Kind) else kind(self.args)
+        has_holes = (self.op in _WITH_HOLES and kind is Kind.SERIES) or bool(self.inner and self.inner.has_holes)
+        depth, reads_longer, reads_other = 0, self.op is Op.HTF, self.op in _ON_OTHER_BARS
+        for arg in self.args:
+            depth, has_holes = max(depth, arg.depth + 1), has_holes or arg.has_holes
+            reads_longer, reads_other = reads_longer or arg.reads_longer, reads_other or arg.reads_other
+        vars(self).update(key=digest.digest(), kind=kind, depth=depth, has_holes=has_holes)
+        vars(self).update(reads_longer=reads_longer, reads_other=reads_other)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expr) and self.key == other.key
@@ -216,15 +217,20 @@ def walk(roots: Iterable[Expr], closed: Op | None = None) -> Iterator[Expr]:
     """
     shut = (closed, Op.ON) if closed else ()
     seen: set[bytes] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
+    stack: list[tuple[Expr | None, Iterator[Expr]]] = [(None, iter(list(roots)))]  # a node, and its arguments to come
     while stack:
-        node, args_done = stack.pop()
-        if args_done:
-            yield node
-        elif node.key not in seen:
-            seen.add(node.key)
-            stack.append((node, True))
-            stack += [(arg, False) for arg in reversed(node.args) if node.op not in shut]
+        parent, args = stack[-1]
+        for node in args:
+            if node.key not in seen:
+                seen.add(node.key)
+                if node.args and node.op not in shut:
+                    stack.append((node, iter(node.args)))
+                    break
+                yield node
+        else:
+            stack.pop()
+            if parent:
+                yield parent
 
 
 def timeframes(roots: Iterable[Expr]) -> set[str]:
@@ -246,11 +252,15 @@ def reference_names(roots: Iterable[Expr]) -> list[str]:
 def fold(roots: Iterable[Expr], visit: Callable[[Expr, list[Value]], Value]) -> dict[Expr, Value]:
     """Compute a value for every node, as `visit(node, the values of its arguments)`."""
     values: dict[Expr, Value] = {}
+    by_key: dict[bytes, Value] = {}  # which is faster to look up
     for node in walk(roots):
-        values[node] = visit(node, [values[arg] for arg in node.args])
+        values[node] = by_key[node.key] = visit(node, [by_key[arg.key] for arg in node.args])
     return values
 
 
 def rewrite(root: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """Apply `change` to every node, arguments first."""
-    return fold([root], lambda node, args: change(node.with_args(args)))[root]
+    changed: dict[bytes, Expr] = {}
+    for node in walk([root]):
+        changed[node.key] = change(node.with_args([changed[arg.key] for arg in node.args]) if node.args else node)
+    return changed[root.key]

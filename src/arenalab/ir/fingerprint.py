@@ -88,7 +88,7 @@ def _canonical_tree(rule: Rule) -> Expr:
     return _cached_tree(rule.capital, rule.long, rule.short, named)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def _cached_tree(capital: float, long: Side | None, short: Side | None, named: tuple[Expr, ...]) -> Expr:
     return rewrite(record((number(capital), _node(long), _node(short), *named), "rule"), _canonical_comparison)
 
@@ -98,7 +98,12 @@ def shape_of(rule: Rule) -> str:
 
     It is the same for every variant of a rule, whether its numbers are params or written out.
     """
-    tree, blank = _canonical_tree(rule), number(0)
+    return _shape_of_tree(_canonical_tree(rule))
+
+
+@lru_cache(maxsize=128)
+def _shape_of_tree(tree: Expr) -> str:
+    blank = number(0)
     blanked = fold([tree], lambda node, args: blank if node.kind is Kind.CONSTANT else node.with_args(args))
     return blanked[tree].key.hex()[:16]
 

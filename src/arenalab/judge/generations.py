@@ -33,10 +33,11 @@ class _Swept(NamedTuple):
     entry: Entry
     script: str
     found: Screened
+    parts: int
 
     def lead(self, figure: float) -> float:
         """By how much a training score would pass the one to beat, after the penalty."""
-        return figure - PENALTY * parts_of(self.entry.rule) - self.entry.to_beat
+        return figure - PENALTY * self.parts - self.entry.to_beat
 
 
 @dataclass(eq=False)
@@ -80,7 +81,11 @@ class Generations:
         the session's count of attempts and the step at which to go on.
         """
         pending, self._pending = self._pending, []
-        swept = [_Swept(entry, script, found) for entry, script, result in pending if (found := result())]
+        swept = [
+            _Swept(entry, script, found, parts_of(entry.rule))
+            for entry, script, result in pending
+            if (found := result())
+        ]
         if not swept:
             return False
         scorer, ledger = self.scorer, self.scorer.ledger
@@ -92,14 +97,15 @@ class Generations:
             scorer.check_running()
             unstored = total = sum(map(self._count, swept))
             for candidate in candidates:
-                unstored *= not scorer.store(candidate, step, unstored).new
+                if scorer.store(candidate, step, unstored).new:
+                    unstored = 0
         return total > 0
 
     def _leaders(self, swept: list[_Swept]) -> Iterator[Candidate]:
         """Replay the chosen variant of each grid that may beat its rival, once for each list of trades."""
         replayed = set()
         for each in swept:
-            parent, found, parts = each.entry.parent, each.found, parts_of(each.entry.rule)
+            parent, found, parts = each.entry.parent, each.found, each.parts
             if each.lead(found.upper_bound) <= 0 or (key := (found.trade_hash, parts)) in replayed:
                 continue
             if parent and parts >= parent.parts and found.trade_hash == self._trade_hash(parent):

@@ -45,6 +45,11 @@ class Pool:
         hashes, rows = np.unique(np.concatenate([self.hashes, other.hashes]), return_index=True)
         return Pool(hashes[:size], np.concatenate([self.blocks, other.blocks])[rows[:size]])
 
+    def within(self, share: float) -> "Pool":
+        """The variants whose hashes lie in this share of the range of all hashes, from 0 up."""
+        low = self.hashes / 2.0**64 <= share
+        return Pool(self.hashes[low], self.blocks[low])
+
 
 @dataclass(frozen=True)
 class AttemptScope:
@@ -109,9 +114,9 @@ def count(
     return len(fresh)
 
 
-def pooled_share(ledger: Ledger, scope: AttemptScope) -> float:
-    """The share of the hashes' range, from 0 up, in which a later attempt may still enter the sample for PBO."""
-    return _POOL_ROOM / max(_in_context(ledger, scope), 1)
+def pooled_share(ledger: Ledger, scope: AttemptScope, new: int = 0) -> float:
+    """The share of the hashes' range in which an attempt may enter the sample for PBO, once `new` more are counted."""
+    return _POOL_ROOM / max(new + _in_context(ledger, scope), 1)
 
 
 def declare(ledger: Ledger, scope: AttemptScope, request: str, declared: int) -> int:
@@ -187,8 +192,8 @@ def _first(ledger: Ledger, column: str, symbol: str, after: int, order: str) -> 
 def _append(
     ledger: Ledger, scope: AttemptScope, shape: str, new: int, hashes: Words, sample: Pool, formula: bytes | None = None
 ) -> None:
-    in_context = new + _in_context(ledger, scope)
-    kept = _isin_sorted(sample.hashes, hashes) & (sample.hashes / 2.0**64 <= _POOL_ROOM / max(in_context, 1))
+    sample = sample.within(pooled_share(ledger, scope, new))
+    kept = _isin_sorted(sample.hashes, hashes)
     pooled = np.empty(np.count_nonzero(kept), _POOLED)
     pooled["hash"], pooled["blocks"] = sample.hashes[kept], sample.blocks[kept]
     ledger.append(
@@ -197,7 +202,7 @@ def _append(
             context=scope.context,
             shape=shape,
             count=new,
-            in_context=in_context,
+            in_context=new + _in_context(ledger, scope),
             in_symbol=new + total(ledger, [scope.symbol]),
             since=scope.since,
             until=scope.until,

@@ -6,14 +6,19 @@ two numbers follows from two bits: `ge`, that the first is at least the second, 
 
 from typing import Any
 
+import numba  # noqa: F401 (before its submodules below: see the package's own import of it)
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
 
 from arenalab.core.arrays import Floats, Ints, Words
 from arenalab.core.compiler import inlined
 
 uint = np.uint64  # an unsigned index skips numba's test for a negative one, which blocks SIMD
 EQUAL = 1e-10  # core.arrays.EQUAL, repeated because numba's cache notices edits to this file only
-WORDS_PER_PASS = 8  # so that 512 bars of every series in a tile stay in the CPU's cache
+WORDS_PER_PASS = 32  # so that 2,048 bars of every series in a tile stay in the CPU's cache
+_BOUNDS = ((">=", -EQUAL), ("<=", EQUAL))  # of the gap between two numbers, for `ge` and `le`
 
 ABOVE, BELOW, AT_LEAST, AT_MOST, EQUALS, DIFFERS, CROSSES_ABOVE, CROSSES_BELOW = range(8)
 AND, OR, NOT, SHIFT = range(4)
@@ -39,6 +44,38 @@ def orderings(series: Floats, left: int, right: int, level: float, word: int) ->
                 series[uint(left), start + uint(bit)] - series[uint(right), start + uint(bit)], bit, ge, le
             )
     return ge, le
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def orderings_at_once(typing_context: Any, series: Any, left: Any, right: Any, level: Any, word: Any) -> Any:
+    """`orderings` for the CPU, as one comparison of 64 numbers. LLVM finds no such short code in the loop."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, left, right, level, word = arguments
+        floats, whole = ir.VectorType(ir.DoubleType(), 64), ir.IntType(64)
+        rows, start = context.make_array(series)(context, builder, array), builder.mul(word, whole(64))
+
+        def loaded(row: Any) -> Any:
+            first = cgutils.get_item_pointer(context, builder, series, rows, [row, start])
+            return builder.load(builder.bitcast(first, floats.as_pointer()), align=8)
+
+        words = cgutils.alloca_once(builder, context.get_value_type(signature.return_type))
+
+        def order(other: Any) -> None:
+            gap = builder.fsub(loaded(left), other)
+            tests = (builder.fcmp_ordered(sign, gap, floats([bound] * 64)) for sign, bound in _BOUNDS)
+            both = [builder.bitcast(each, whole) for each in tests]
+            builder.store(context.make_tuple(builder, signature.return_type, both), words)
+
+        with builder.if_else(builder.icmp_signed("<", right, whole(0))) as (with_level, with_series):
+            with with_level:
+                one = builder.insert_element(floats(ir.Undefined), level, whole(0))
+                order(builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), 64)(None)))
+            with with_series:
+                order(loaded(right))
+        return builder.load(words)
+
+    return types.UniTuple(types.uint64, 2)(series, types.int64, types.int64, types.float64, types.int64), build
 
 
 @inlined
@@ -77,15 +114,16 @@ def compare(series: Floats, left: Ints, right: Ints, levels: Floats, tests: Ints
     carry = np.zeros((len(left), 2), uint)
     le, ge = np.zeros(WORDS_PER_PASS + 1, uint), np.zeros(WORDS_PER_PASS + 1, uint)
     for start in range(0, bits.shape[1], WORDS_PER_PASS):
+        words = min(WORDS_PER_PASS, bits.shape[1] - start)
         for k in range(len(left)):
             left_row, right_row, level = left[k], right[k], levels[k]
             ge[0], le[0] = carry[k, 0], carry[k, 1]
-            for word in range(WORDS_PER_PASS):
-                ge[word + 1], le[word + 1] = orderings(series, left_row, right_row, level, start + word)
-            carry[k, 0], carry[k, 1] = ge[WORDS_PER_PASS], le[WORDS_PER_PASS]
+            for word in range(words):
+                ge[word + 1], le[word + 1] = orderings_at_once(series, left_row, right_row, level, start + word)
+            carry[k, 0], carry[k, 1] = ge[uint(words)], le[uint(words)]
             for j in range(len(tests)):
                 test, row = tests[j], uint(rows[j, k])
-                for word in range(WORDS_PER_PASS):
+                for word in range(words):
                     bits[row, uint(start + word)] = comparison_word(
                         test, ge[word + 1], le[word + 1], ge[word], le[word]
                     )

@@ -14,7 +14,6 @@ from arenalab.core.periods import Periods, trading_clock, trading_days
 from arenalab.core.progress import Progress
 from arenalab.core.times import DAY, Timeframe, day_of_week
 from arenalab.engine import kernels
-from arenalab.engine.signals import bitwise
 from arenalab.engine.signals.plan import Plan, RowCounts, oriented
 from arenalab.engine.signals.running import NodeResults, Operands, PlanRunner
 from arenalab.indicators import TABLE, Indicator, Role
@@ -24,12 +23,12 @@ from arenalab.ir.expr import Expr, Kind, Op
 if TYPE_CHECKING:
     from arenalab.engine.signals.for_pine import PineSeries
 
-_CACHE_LINE = 8  # floats in a line of the CPU's cache
+_CACHE_LINE = 8  # floats or words in a line of the CPU's cache
 
 
 def words_for(bars: int) -> int:
-    """The words in a row of bits, rounded up to whole passes of `bitwise.compare`."""
-    return -(-bars // (64 * bitwise.WORDS_PER_PASS)) * bitwise.WORDS_PER_PASS
+    """The words in a row of bits, rounded up to whole lines of the CPU's cache."""
+    return -(-bars // (64 * _CACHE_LINE)) * _CACHE_LINE
 
 
 def _column(bars: Bars, name: str) -> Floats | Ints:

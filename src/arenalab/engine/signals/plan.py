@@ -8,6 +8,7 @@ import math
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from arenalab.ir.expr import MIRRORED, Expr, Kind, Op, fold, rewrite
@@ -37,6 +38,7 @@ class Step:
     frees: tuple[Expr, ...]
 
 
+@lru_cache(maxsize=256)
 def oriented(expr: Expr) -> Expr:
     """Turn each comparison so that a series is on its left, and `a < b` has the same pair as `b > a`."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from arenalab.core.errors import LabError
 from arenalab.core.progress import Progress
-from arenalab.ir.fingerprint import hash_formula, shape_of
+from arenalab.ir.fingerprint import shape_of
 from arenalab.ir.grid import Grid
 from arenalab.judge.runs.selection import eligible
 from arenalab.judge.runs.sweep import GridSweep
@@ -47,24 +47,21 @@ class Screen:
         """Sweep the script's whole grid. None if it is no valid script, or cannot run on these markets."""
         try:
             grid = Grid.whole(parse(script))
-            self.universe.admit(grid.rule)
         except LabError:
+            return None
+        if self.universe.refusal(grid.rule):
             return None
         sweep = GridSweep.run(self.universe, grid, "score", progress or Progress(), self.device)
         known, enough = sweep.estimates, eligible(sweep, self.sealed_bars).enough
-        figures = np.where(enough, known.figures, -math.inf)
-        best = int(figures.argmax())
+        best = sweep.best_by_estimate(enough)
         # Under limits the search may choose any other variant, whose trades are then not known.
-        upper_bound = known.upper_bounds[enough & (self.limited | (np.arange(grid.size) == best))].max(
-            initial=-math.inf
-        )
-        pooled = known.sample.hashes / 2.0**64 <= pooled_share
+        choices = enough if self.limited else enough & (np.arange(grid.size) == best)
         return Screened(
             shape_of(grid.rule),
-            hash_formula(grid).packed(),
-            Pool(known.sample.hashes[pooled], known.sample.blocks[pooled]),
+            sweep.formula.packed(),
+            known.sample.within(pooled_share),
             best,
-            float(figures[best]),
-            float(upper_bound),
+            float(known.figures[best]) if enough[best] else -math.inf,
+            float(known.upper_bounds[choices].max(initial=-math.inf)),
             int(known.trade_hash[best]),
         )

@@ -100,7 +100,7 @@ def best_variant(
     slow, enough, wanted = eligible(sweep, sealed_bars)
     index = int(np.where(slow, 0, sweep.estimates.events).argmax())
     if quick and enough.any():
-        index = int(np.where(enough, sweep.estimates.figures, -np.inf).argmax())
+        index = sweep.best_by_estimate(enough)
     elif enough.any() and (leaders := sweep.leaders(1, ~slow, wanted)):
         index = leaders[0].index
     (run,) = sweep.runs([index])

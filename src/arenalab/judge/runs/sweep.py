@@ -12,9 +12,10 @@ from functools import partial
 import numpy as np
 
 from arenalab.core.arrays import Bools, Floats, Ints, Words
+from arenalab.core.grid_hashes import HashFormula
 from arenalab.core.progress import Progress
 from arenalab.engine.run import Engine
-from arenalab.ir.fingerprint import variant_hashes
+from arenalab.ir.fingerprint import hash_formula
 from arenalab.ir.grid import Grid
 from arenalab.judge.models import Ranking
 from arenalab.judge.results import BacktestResult, MarketRun
@@ -57,6 +58,7 @@ class GridSweep:
     engines: list[Engine]
     grid: Grid
     ranking: Ranking
+    formula: HashFormula  # which gives the `hashes`
     hashes: Words
     estimates: Estimates
     calendar: Calendar | None
@@ -69,7 +71,8 @@ class GridSweep:
         """Sweep the grid on each market."""
         universe.admit(grid.rule)
         announce_engine(progress)
-        share, hashes = with_share_of_capital(grid.rule, len(universe.windows)), variant_hashes(grid)
+        share, formula = with_share_of_capital(grid.rule, len(universe.windows)), hash_formula(grid)
+        hashes = formula.hashes()
         engines = [Engine(share, *window, progress) for window in universe.inputs]
         refuse_slow(engines, grid, device)
 
@@ -83,13 +86,13 @@ class GridSweep:
             for k, one in enumerate(engines)
         )
         if len(engines) == 1:
-            return cls(engines, grid, ranking, hashes, next(each), None)
+            return cls(engines, grid, ranking, formula, hashes, next(each), None)
         calendar = Calendar.of([(engine.bars, engine.first) for engine in engines])
         years = ((len(engine.bars) - engine.first) / engine.bars.per_year for engine in engines)
         known = estimates.pooled(zip(each, years, strict=True), ranking, len(calendar.times) / calendar.per_year)
         if grid.size <= POOLED_WHOLE and ranking != "net_return":
             known.upper_bounds[:] = np.inf
-        return cls(engines, grid, ranking, hashes, known, calendar)
+        return cls(engines, grid, ranking, formula, hashes, known, calendar)
 
     @property
     def bars(self) -> int:
@@ -132,6 +135,10 @@ class GridSweep:
             exact |= replayed
             excess = max(excess, self._excess(replayed))
         return found
+
+    def best_by_estimate(self, among: Bools) -> int:
+        """The index of the marked variant with the highest estimate, or 0 if none is marked."""
+        return int(np.where(among, self.estimates.figures, -np.inf).argmax())
 
     def _excess(self, exact: dict[int, float]) -> float:
         """The most by which any of these exact figures passed its upper bound, or 0."""
