@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from arenalab.core.home import Home
+from arenalab.core.processes import module_command, own_group
 from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Session
@@ -115,14 +116,14 @@ def ensure_working(ledger: Ledger, run: Session) -> None:
 
 
 def _spawn(home: Home, key: str) -> None:
-    command = [sys.executable, "-P", "-m", "arenalab.research.worker", str(home.root), key]
+    command = module_command("arenalab.research.worker", str(home.root), key)
     closed: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        flags = own_group()["creationflags"]
         try:  # a client may kill its server's whole job object, and may forbid leaving it
             process = subprocess.Popen(command, creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB, **closed)
         except OSError:
             process = subprocess.Popen(command, creationflags=flags, **closed)
     else:
-        process = subprocess.Popen(command, start_new_session=True, **closed)
+        process = subprocess.Popen(command, **own_group(), **closed)
     threading.Thread(target=process.wait, name="arenalab-reaper", daemon=True).start()

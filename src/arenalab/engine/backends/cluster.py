@@ -9,7 +9,7 @@ import os
 import pickle
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -52,10 +52,8 @@ def calls_on(subject: object, progress: Progress) -> Iterator[Callable[..., Call
 
     def result(future: Any) -> Any:
         with _named_errors():
-            while not future.done():
+            while not _done_among([future], progress):
                 _threads(client, progress)
-                progress.check()
-                time.sleep(_POLL_SECONDS)
             return future.result()
 
     def call(method: Callable[..., Any], *arguments: object) -> Callable[[], Any]:
@@ -115,14 +113,20 @@ def _sweep(client: Any, task: SweepTask, grid: Grid, tile_bytes: int) -> Iterato
             running[client.submit(_checked_call, _VERSION, sweep_box, payload, box, tile_bytes, pure=False)] = box
         if not running:
             return
-        task.progress.check()
-        done = [future for future in running if future.done()]
-        for future in done:
+        for future in _done_among(running, task.progress):
             yield running.pop(future), Sums(future.result())
-        if not done:
-            time.sleep(_POLL_SECONDS)
         if time.monotonic() > threads_counted_at + _RECOUNT_SECONDS:
             threads, threads_counted_at = _threads(client, task.progress), time.monotonic()
+
+
+def _done_among(futures: Collection[Any], progress: Progress) -> list[Any]:
+    """Wait until some of these are done, and return those. It gives up when it is time to count the workers again."""
+    deadline = time.monotonic() + _RECOUNT_SECONDS
+    while True:
+        progress.check()
+        if (done := [future for future in futures if future.done()]) or time.monotonic() > deadline:
+            return done
+        time.sleep(_POLL_SECONDS)
 
 
 def _threads(client: Any, progress: Progress) -> int:

@@ -17,7 +17,7 @@ from arenalab.engine.fast.tiling import Box, DeviceLimits, Tiler
 from arenalab.engine.signals.compute import Signals
 from arenalab.ir.grid import Grid
 
-_SWEEP_BYTES, _BYTES_A_BAR = 512 << 20, 160  # the tiles of all threads get the larger; one variant may need more
+_SWEEP_BYTES, _BYTES_A_BAR = 512 << 20, 200  # the tiles of all threads get the larger; one variant may need more
 _LEAST_TILE_BYTES = 24 << 20  # if each thread would get less than this, the budget grows instead
 _TILE_SECONDS = 0.8  # of modelled trading, since progress is reported between tiles
 _THREAD_SECONDS = 0.012  # less modelled work than this is not worth another thread
@@ -40,6 +40,8 @@ def sweep(task: SweepTask, grid: Grid, threads: int, tile_bytes: int | None = No
     tiler = Tiler(task.workload, grid, len(task.bars))
     allowed = limits(tiler, threads, tile_bytes)
     tiling, per_thread = tiler.cut(allowed), threading.local()
+    if not task.runner:
+        _ = task.market  # made before the tiles take their memory, since that needs some of its own
 
     def run(box: Box) -> tuple[Box, Sums]:
         task.progress.check()

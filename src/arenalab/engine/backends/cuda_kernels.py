@@ -3,6 +3,7 @@
 Each kernel strides over its work, so any launch shape gives the same results.
 """
 
+import math
 from collections.abc import Callable
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -48,11 +49,15 @@ else:
         return cuda.libdevice.dmul_rn(a, b)  # never fused with a sum, so it rounds as on the CPU
 
 
+def _floor(value: float) -> Any:
+    return float(math.floor(value)) if abs(value) < 2.0**52 else value  # a larger float is whole already
+
+
 unfused_mul = device(_mul)
 _bits = _for_device(bitwise)
 _add_ordering, _orderings = _bits.add_ordering, _bits.orderings
 _comparison_word, _combined_word = _bits.comparison_word, _bits.combined_word
-_sim = _for_device(simulate, trailing_zeros=device(_trailing_zeros), mul=unfused_mul)
+_sim = _for_device(simulate, trailing_zeros=device(_trailing_zeros), mul=unfused_mul, floor=device(_floor))
 _begin, _advance, _finish = _sim.begin, _sim.advance, _sim.finish
 uint = bitwise.uint
 STATE_ROWS = len(SimState._fields) - 1 + len(ReturnStats._fields)

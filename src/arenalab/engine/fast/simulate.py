@@ -169,6 +169,12 @@ def mul(a: float, b: float) -> float:
 
 
 @inlined
+def floor(value: float) -> float:
+    """The whole number at or below, as a float. CUDA has no NumPy functions, so it binds this name anew."""
+    return float(np.floor(value))
+
+
+@inlined
 def in_money(contract: Floats | None, points: float) -> float:
     """What a price, or a move in price, is worth on one unit."""
     return points if contract is None else points * contract[POINT_VALUE]
@@ -282,7 +288,7 @@ def order_quantity(
             size / 100 / risk, 1 / plus_unit_fees(market.contract, mul(close, 1 + costs[FEE]), 1.0)
         )
         steps = mul(equity, position_per_equity / in_money(market.contract, costs[QTY_STEP])) + 1e-6
-    return float((math.floor(steps) if abs(steps) < 2.0**52 else min(steps, MAX_QTY_STEPS)) * costs[QTY_STEP])
+    return float(min(floor(steps), MAX_QTY_STEPS) * costs[QTY_STEP])
 
 
 @inlined
@@ -310,7 +316,7 @@ def first_level_hit(
         tighter_stop = max(stop, mul(best, trail_factor) - trail_distance)
         if high >= target or low <= tighter_stop:
             exit_bar, opened = int(np.int64(bar)), mul(bar_data[bar, OPEN_TICKS], 1 - 2 * side)
-            stop_fill = float(math.floor(max(tighter_stop, -(2.0**62))))
+            stop_fill = floor(max(tighter_stop, -(2.0**62)))
             stopped = STOP_LOSS if stop_fill <= stop else TRAILING_STOP
             if opened <= tighter_stop or opened >= target:  # a gap past a level fills at the open
                 reason = stopped if opened <= tighter_stop else TAKE_PROFIT

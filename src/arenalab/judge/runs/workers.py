@@ -16,6 +16,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import IO, Any
 
+from arenalab.core.processes import module_command, own_group
 from arenalab.core.progress import Progress
 from arenalab.core.threads import thread_count
 from arenalab.engine.backends import devices
@@ -81,12 +82,10 @@ def _local_processes(screen: Screen, count: int) -> Iterator[Callable[[str, floa
 
 def _start() -> "subprocess.Popen[bytes]":
     """A worker in a process group of its own, so that Ctrl+C reaches the search alone."""
-    options: dict[str, Any] = {"start_new_session": True}
-    if sys.platform == "win32":
-        options = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-    command, variables = [sys.executable, "-P", "-m", __name__], {**os.environ, "ARENALAB_THREADS": "1"}
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen(command, env=variables, **pipes, **options)
+    return subprocess.Popen(
+        module_command(__name__), env={**os.environ, "ARENALAB_THREADS": "1"}, **pipes, **own_group()
+    )
 
 
 def _close(process: "subprocess.Popen[bytes]") -> None:
