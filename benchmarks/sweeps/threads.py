@@ -5,7 +5,7 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from arenalab.engine.backends.cpu import thread_count
+from arenalab.core.threads import thread_count
 from benchmarks.sweeps.market import RULES
 from benchmarks.sweeps.tables import spread, table, verdict
 

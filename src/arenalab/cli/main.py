@@ -16,6 +16,7 @@ from arenalab.cli.commands import COMMANDS, GROUPS, OWNERS, Command, find_operat
 from arenalab.cli.confirmation import confirm
 from arenalab.cli.hints import flag
 from arenalab.cli.options import Json
+from arenalab.core import uncompiled
 from arenalab.core.errors import Code, Interrupted, LabError
 from arenalab.core.home import Home
 from arenalab.server import access
@@ -168,6 +169,8 @@ def _show_error(words: list[str], error: LabError) -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command in `arguments`, or else in `sys.argv`. An error exits with status 1, and Ctrl+C with 130."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        uncompiled.allow()
     if words[:1] == ["--json"]:  # it is an option of each command, but often written before one
         words.append(words.pop(0))
     for stream in (sys.stdout, sys.stderr):

@@ -77,6 +77,6 @@ def simulate(market: sim.MarketArrays, signals: Signals, variants: VariantParams
     slots = min(sim.CACHE_SLOTS, 2 * len(signals.bars)) if exit_keys[0] else 0
     exit_cache, rows = np.zeros((slots, sim.CACHE_COLUMNS)), np.zeros((len(order), sim.SUM_COLUMNS))
     kernels.simulate_tile(
-        tuple(market), signals.series, signals.bits, *variants, rows, exit_cache, order, exit_keys, log
+        tuple(market), len(order), signals.series, signals.bits, *variants, rows, exit_cache, order, exit_keys, log
     )
     return Sums(rows)

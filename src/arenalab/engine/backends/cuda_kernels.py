@@ -1,16 +1,16 @@
-"""The GPU's kernels. They call the CPU's own functions, compiled again with `mul` and `trailing_zeros` replaced.
+"""The GPU's kernels. They call the CPU's own functions, compiled again with a few small ones replaced.
 
 Each kernel strides over its work, so any launch shape gives the same results.
 """
 
 import math
 from collections.abc import Callable
-from types import FunctionType, ModuleType, SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from numba import cuda
-from numba.extending import is_jitted
 
+from arenalab.core import uncompiled
 from arenalab.engine.fast import simulate
 from arenalab.engine.fast.simulate import MarketArrays, ReturnStats, SimState
 from arenalab.engine.signals import bitwise
@@ -24,18 +24,11 @@ def device(function: Callable[..., Any]) -> Any:
 
 def _for_device(module: ModuleType, **bindings: Callable[..., Any]) -> SimpleNamespace:
     """A module's compiled functions as CUDA device functions that call one another. `bindings` replace some by name."""
-    names = dict(vars(module))
-    for name, part in vars(module).items():
-        if is_jitted(part):
-            names[name] = device(FunctionType(part.py_func.__code__, names, name))
-    names.update(bindings)
-    return SimpleNamespace(**names)
+    return SimpleNamespace(**uncompiled.rebuilt(vars(module), device, **bindings))
 
 
 if SIMULATED:  # it has no libdevice, and its `ffs` sees 32 bits
-
-    def _trailing_zeros(word: Any) -> Any:
-        return (int(word) & -int(word)).bit_length() - 1 if word else 64
+    _trailing_zeros = uncompiled.trailing_zeros
 
     def _mul(a: float, b: float) -> Any:
         return a * b

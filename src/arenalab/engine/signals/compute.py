@@ -109,10 +109,10 @@ class Signals:
         return np.unpackbits(self.bits[row].view(np.uint8), count=len(self.bars), bitorder="little").view(np.bool_)
 
     def compare(self, left: Ints, right: Ints, levels: Floats, tests: Ints, rows: Ints) -> None:
-        kernels.compare()(self.series, left, right, levels, tests, rows, self.bits)
+        kernels.compare(len(left) * len(self.bars))(self.series, left, right, levels, tests, rows, self.bits)
 
     def combine(self, operation: int, left: Ints, right: Ints, rows: Ints) -> None:
-        kernels.combine()(self.bits, operation, left, right, rows)
+        kernels.combine(len(left) * self.bits.shape[1])(self.bits, operation, left, right, rows)
 
     def fill_series(self, node: Expr, operands: Operands, rows: Sequence[int]) -> None:
         if node.op is Op.CALL:
@@ -130,12 +130,15 @@ class Signals:
 
     def _fill_indicators(self, entry: Indicator, operands: Operands, rows: Sequence[int]) -> None:
         """Run a loop from the first bar on which all its sources are defined. Its warm-up is NaN."""
-        values, loop = self.values, kernels.indicator(entry.name)
+        values, arguments = self.values, list(loop_arguments(entry, operands))
+        warmups = [entry.warmup(*numbers) for _, numbers in arguments]
+        steps = len(rows) * len(self.bars) * kernels.steps_on_each_bar(entry.name, max(warmups))
+        loop = kernels.indicator(entry.name, steps)
         first_defined = cache(lambda row: _first_defined(values[row]))
-        for (sources, numbers), row in zip(loop_arguments(entry, operands), rows, strict=True):
+        for (sources, numbers), warmup, row in zip(arguments, warmups, rows, strict=True):
             self.progress.check()
             first = max(map(first_defined, sources))
-            first_value = first + entry.warmup(*numbers)
+            first_value = first + warmup
             if first_value < len(self.bars):
                 loop(values[row, first:], *[values[source, first:] for source in sources], *numbers)
             values[row, :first_value] = np.nan
