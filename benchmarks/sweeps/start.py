@@ -9,9 +9,10 @@ import time
 
 import psutil
 
-from benchmarks.sweeps.tables import table, verdict
+from benchmarks import first_release
+from benchmarks.sweeps.tables import figure, table, verdict
 
-MOST_SECONDS = 6.6  # of CPU time, for the first backtest with nothing compiled
+LEAST_RATIO = 2.5
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
 SCRIPT = 'strategy "Start"\nentry:\n    condition: {}\nexit:\n    timeout: 10\n'
 STEPS = {
@@ -24,21 +25,24 @@ STEPS = {
 def report(market, rounds):
     with tempfile.TemporaryDirectory(dir=market.home.parent) as folder:
         new, used = (_session(f"{folder}/{name}", f"{folder}/compiled") for name in ("first", "second"))
+        old = _session(f"{folder}/old", f"{folder}/old-compiled", PYTHONPATH=first_release.source(folder))
     rows = [
-        [step, *(f"{wall:.2f} ({cpu:.2f})" for wall, cpu in pair)] for step, *pair in zip(STEPS, new, used, strict=True)
+        [step, *(f"{wall:.2f} ({cpu:.2f})" for wall, cpu in timings)]
+        for step, *timings in zip(STEPS, new, used, old, strict=True)
     ]
-    good = new[1][1] < MOST_SECONDS
-    rows.append(["target for the first backtest's CPU seconds", verdict(MOST_SECONDS, good), ""])
+    sooner = old[1][0] / new[1][0]
+    good = sooner >= LEAST_RATIO
+    rows.append(["the first backtest, times sooner", f"{figure(sooner)} (target {verdict(LEAST_RATIO, good)})", "", ""])
     table(
         "Seconds by the clock, and of CPU time in brackets, over MCP on stdio.",
-        ["", "nothing compiled", "a second new home"],
+        ["", "nothing compiled", "a second new home", "the first release, nothing compiled"],
         rows,
     )
     return good
 
 
-def _session(home, compiled):
-    environment = {**os.environ, "NUMBA_CACHE_DIR": compiled}
+def _session(home, compiled, **variables):
+    environment = {**os.environ, "NUMBA_CACHE_DIR": compiled, **variables}
     command, began, timings = [sys.executable, "-m", "arenalab", "mcp"], time.perf_counter(), []
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(command, env={**environment, "ARENALAB_HOME": home}, **pipes) as server:

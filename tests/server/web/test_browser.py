@@ -495,6 +495,7 @@ def test_every_page_fits_three_widths_names_its_controls_and_follows_the_theme(l
             web.emulate_media(color_scheme=scheme)
             yield int(re.search(r"\d+", web.evaluate("getComputedStyle(document.body).backgroundColor"))[0]) > 128
 
+    lab.abandon_autoresearch(lab.start_autoresearch("DEMO_IBM:1d", goal=NAME).session_id)  # a row for the table
     for address, text in pages.items():
         visit(web, f"#/{address}")
         shows(web, text)

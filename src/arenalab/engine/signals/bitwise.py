@@ -10,6 +10,7 @@ import numba  # noqa: F401 (before its submodules below: see the package's own i
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import UniTuple
 from numba.extending import intrinsic
 
 from arenalab.core.arrays import Floats, Ints, Words
@@ -75,7 +76,7 @@ def orderings_at_once(typing_context: Any, series: Any, left: Any, right: Any, l
                 order(loaded(right))
         return builder.load(words)
 
-    return types.UniTuple(types.uint64, 2)(series, types.int64, types.int64, types.float64, types.int64), build
+    return UniTuple(types.uint64, 2)(series, types.int64, types.int64, types.float64, types.int64), build
 
 
 @inlined
