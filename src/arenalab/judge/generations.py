@@ -59,12 +59,13 @@ class Generations:
         with workers(screen, device, scorer.progress) as submit:
             yield cls(scorer, screen, submit)
 
-    def is_new(self, rule: Rule) -> bool:
-        """Whether the rule's grid has a variant that is not counted yet. The rule need not be valid."""
+    def new_share(self, rule: Rule) -> float:
+        """The share of the rule's grid that is not counted yet. The rule need not be valid."""
         grid, scorer = Grid(rule, tuple(param.values() for param in rule.params)), self.scorer
         if self._reads_references(rule) and scorer.refusal(rule):
-            return False
-        return self._universe(rule).has_fresh(scorer.ledger, shape_of(rule), variant_hashes(grid), scorer.seen)
+            return 0.0
+        hashes = variant_hashes(grid)
+        return self._universe(rule).uncounted(scorer.ledger, shape_of(rule), hashes, scorer.seen) / len(hashes)
 
     def add(self, entry: Entry) -> None:
         script, share = script_of(entry.rule), self._universe(entry.rule).pooled_share(self.scorer.ledger)

@@ -125,9 +125,9 @@ class Universe:
             self.show_references(ledger, self.context)
         return Attempts(new=new, total=total)
 
-    def has_fresh(self, ledger: Ledger, shape: str, hashes: Words, seen: attempts.Seen) -> bool:
-        """Whether any of these variants is yet to be counted on these windows."""
-        return len(seen.fresh(ledger, self._sample_scope, shape, hashes)) > 0
+    def uncounted(self, ledger: Ledger, shape: str, hashes: Words, seen: attempts.Seen) -> int:
+        """How many of these variants are yet to be counted on these windows."""
+        return len(seen.fresh(ledger, self._sample_scope, shape, hashes))
 
     def pooled_share(self, ledger: Ledger) -> float:
         """See `attempts.pooled_share`."""

@@ -22,6 +22,7 @@ from arenalab.research.proposals import CLEAR_GAIN, Beam, Proposer
 
 SINGLE_STEPS = 400  # at first nearly every other step finds a better rule, on which the next should build
 _SINGLE_GRID, _GENERATION_GRID = 400, 3000  # about how many variants a step tries
+_LEAST_NEW = 0.75  # of a grid in a generation: the rest has been counted, and is swept again for nothing
 _LEAST_ROOM = 10_000  # attempts left, under which a generation could overrun the limit
 _STEPS_FOR_EACH_IN_GENERATION, _LARGEST_GENERATION = 40, 64
 _GENERATION_BARS = 2_000_000  # its steps times the bars, so that it ends within seconds
@@ -106,13 +107,13 @@ class _Search:
         self.step += 1
 
     def _take_generation(self, generations: Generations, room: int | None) -> None:
-        """Try many grids that are made from the same beam. Each step goes on changing its rule until it is new."""
+        """Try many grids that are made from the same beam. Each step changes its rule until it is mostly new."""
         bars = sum(len(window.bars) for window in self.scorer.universe.windows)
         size = max(1, min(self.step // _STEPS_FOR_EACH_IN_GENERATION, _LARGEST_GENERATION, _GENERATION_BARS // bars))
         for _ in range(size):
             proposals = self.proposer.propose(self.run.seed or 0, self.step, self.beam, _GENERATION_GRID)
             self.step += 1
-            if new := next((each for each in proposals if generations.is_new(each.rule)), None):
+            if new := next((each for each in proposals if generations.new_share(each.rule) >= _LEAST_NEW), None):
                 if room is not None and (room := room - new.rule.variants - 1) < 0:  # 1 for a late backtest
                     break
                 generations.add(Entry(*new, self.beam.to_beat(new.parent)))

@@ -40,6 +40,11 @@ if close < average
 if close < average and shorts
     strategy.entry("Short", strategy.short)
 """
+LETTER_AND_ENTER_AT_ONCE = """letter => {
+    const editor = document.querySelector(".ace_editor").env.editor;
+    editor.execCommand("insertstring", letter);
+    editor.completer.insertMatch();
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -313,9 +318,9 @@ def test_pine_is_pasted_backtested_swept_compared_and_proved(lab, web):
     write(web, PINE.replace("ta.ema", "ta.emma"), "P:1d")
     shows(web, "Script Pine", "The script has 1 error", "Line 5")
     paste(web, ".editor", PINE.removesuffix("short)\n"))
-    web.keyboard.type("shor")
+    web.keyboard.type("sho")
     expect(web.locator(".ace_autocomplete .ace_selected")).to_contain_text("strategy.short")
-    web.keyboard.press("Enter")
+    web.evaluate(LETTER_AND_ENTER_AT_ONCE, "r")
     web.keyboard.type(")")
     shows(web, "The script is valid")
 

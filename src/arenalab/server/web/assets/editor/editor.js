@@ -84,6 +84,8 @@ export function scriptEditor({ onChecked, onLanguage, onReplaced, onRun, propert
     const fromText = ace.require("ace/ext/language_tools").textCompleter;
     editor.setOptions({ enableBasicAutocompletion: [completer(() => known.words[language] ?? []), fromText] });
     editor.setOptions({ enableLiveAutocompletion: editor.completers, liveAutocompletionThreshold: 2 });
+    // Ace narrows its list on a timer. On a busy page Enter can come first, and would then replace too few letters.
+    editor.commands.on("afterExec", () => editor.completer?.completions && editor.completer.updateCompletions(true));
     editor.commands.addCommand({ name: "run", bindKey: { win: "Ctrl-Enter", mac: "Cmd-Enter|Ctrl-Enter" }, exec: onRun });
     editor.session.setValue(savedDraft() || known.sample);
     editor.on("change", onEdit);
