@@ -111,21 +111,3 @@ def test_ceilings_that_prove_too_low_are_all_raised():
     assert replace(search, estimates=replace(search.estimates, figures=wrong, upper_bounds=wrong)).leaders(
         5
     ) == search.leaders(5)
-
-
-@pytest.mark.parametrize("top", [1, 3, 19])
-def test_leaders_that_are_replayed_on_several_threads_are_the_same(lab, monkeypatch, top):
-    script = """strategy "Threads"
-params:
-    n: min=5 max=60 step=1
-entry:
-    condition: close > SMA(n)
-exit:
-    stop_loss: 1%
-"""
-    monkeypatch.setattr("arenalab.judge.runs.sweep._THREADED_BARS", range(10**6))
-    found = []
-    for threads in ("1", "3"):
-        monkeypatch.setenv("ARENALAB_THREADS", threads)
-        found.append(lab.call("run_sandbox_sweep", {"script": script, "dataset": "NOISE:1d", "top": top})["top"])
-    assert found[0] == found[1] and len(found[0]) >= min(top, 10)

@@ -23,6 +23,7 @@ from arenalab.ir.expr import Expr, Kind, Op
 if TYPE_CHECKING:
     from arenalab.engine.signals.for_pine import PineSeries
 
+_MANY_PAIRS, _PAIRS_A_ROW = 150, 6  # from which on `bitwise.compare` gains by rounding its rows first
 _CACHE_LINE = 8  # floats or words in a line of the CPU's cache
 
 
@@ -109,7 +110,11 @@ class Signals:
         return np.unpackbits(self.bits[row].view(np.uint8), count=len(self.bars), bitorder="little").view(np.bool_)
 
     def compare(self, left: Ints, right: Ints, levels: Floats, tests: Ints, rows: Ints) -> None:
-        kernels.compare(len(left) * len(self.bars))(self.series, left, right, levels, tests, rows, self.bits)
+        shared = left[:0]
+        if len(left) >= _MANY_PAIRS and right.min() >= 0 and len(left) >= _PAIRS_A_ROW * len(np.union1d(left, right)):
+            shared = np.union1d(left, right)
+        kernel = kernels.compare(math.inf if len(shared) else len(left) * len(self.bars))
+        kernel(self.series, left, right, levels, tests, rows, self.bits, shared)
 
     def combine(self, operation: int, left: Ints, right: Ints, rows: Ints) -> None:
         kernels.combine(len(left) * self.bits.shape[1])(self.bits, operation, left, right, rows)

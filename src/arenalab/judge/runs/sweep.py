@@ -6,7 +6,6 @@ and so is every variant whose upper bound reaches the last of them. Only exact f
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,7 +14,6 @@ import numpy as np
 from arenalab.core.arrays import Bools, Floats, Ints, Words
 from arenalab.core.grid_hashes import HashFormula
 from arenalab.core.progress import Progress
-from arenalab.core.threads import thread_count
 from arenalab.engine.run import Engine
 from arenalab.ir.fingerprint import hash_formula
 from arenalab.ir.grid import Grid
@@ -36,7 +34,6 @@ _EXACT: dict[Ranking, Callable[[BacktestResult], float]] = {
     "net_return": lambda run: run.metrics.net_return,
 }
 _BATCH = 8
-_THREADED_BARS, _HELD_RUNS = range(20_000, 200_000), 16  # fewer bars gain nothing, and more would take much memory
 _BOUND_WIDENING = 3.0  # if an exact figure passes its upper bound, all bounds rise by this many times the excess
 LONG_HISTORY, _ERROR_MULTIPLE, _SMALLEST_SHARE = 200_000, 4.0, 0.05
 POOLED_WHOLE, POOLED_RIVALS = 100, 400  # pooled bounds are rough: replay a small grid whole, a large one in part
@@ -164,7 +161,7 @@ class GridSweep:
     def _rank(self, indices: list[int], found: list[Leader], top: int, least_events: float) -> dict[int, float]:
         """Replay variants, keep the best in `found`, and return each one's exact figure."""
         exact = {}
-        for index, run in zip(indices, self._measured_runs(indices, len(found) < top), strict=True):
+        for index, run in zip(indices, self.runs(indices), strict=True):
             exact[index] = figure = _EXACT[self.ranking](run)
             leads = len(found) < top or (figure, -index) > (found[-1].figure, -found[-1].index)
             if leads and run.events >= least_events:
@@ -175,25 +172,6 @@ class GridSweep:
                     self._winner.clear()
                     self._winner[index] = run
         return exact
-
-    def _measured_runs(self, indices: list[int], with_metrics: bool) -> Iterator[BacktestResult]:
-        """`runs`. Where it pays, they are made and measured on several threads, and each run keeps its figures."""
-        threads = min(thread_count(), len(indices), _BATCH)
-        if threads < 2 or self.calendar or self.engines[0].runner or self.bars not in _THREADED_BARS:
-            yield from self.runs(indices)
-            return
-
-        def measured(some: Ints) -> list[BacktestResult]:
-            runs = []
-            for run in self.runs(some.tolist()):
-                _ = run.equity, _EXACT[self.ranking](run), with_metrics and run.metrics
-                runs.append(run)
-            return runs
-
-        with ThreadPoolExecutor(threads, "arenalab-replay") as pool:
-            for start in range(0, len(indices), _HELD_RUNS):
-                for runs in pool.map(measured, np.array_split(indices[start : start + _HELD_RUNS], threads)):
-                    yield from runs
 
     def _by_estimate(self, top: int, among: Bools) -> Ints:
         indices = np.flatnonzero(among)
