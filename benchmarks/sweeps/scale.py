@@ -48,7 +48,7 @@ def scaled(market, cases, script_of, title):
         markets[bars] = markets.get(bars) or Market.of(market.home.parent, count=bars)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             script = script_of(quick, slow)
-            cpu, gigabytes = pool.submit(_measure, markets[bars], script, 3 if smaller is None else 1).result()
+            cpu, gigabytes = pool.submit(_measure, markets[bars], script).result()
         seconds.append(cpu)
         growth, memory = "", f"{gigabytes:.2f}"
         if smaller is not None:
@@ -64,9 +64,10 @@ def scaled(market, cases, script_of, title):
     return met
 
 
-def _measure(market, script, runs):
+def _measure(market, script):
+    """The least CPU seconds of three runs, and the peak memory in GB."""
     Lab(market.home).warm_up()
-    return min(market.sweep(script).cpu for _ in range(runs)), _peak_bytes() / 1e9
+    return min(market.sweep(script).cpu for _ in range(3)), _peak_bytes() / 1e9
 
 
 def _peak_bytes():
