@@ -24,6 +24,8 @@ SAMPLED = (
     "test_jobs.py::test_progress_rises_and_a_cancellation_stops_the_sweep_uncounted[",
     "test_real_clients.py::test_opencode_walks_the_path[",
     "test_fuzz.py::test_extreme_scripts[",
+    "test_longer_bars.py::test_no_later_bar_changes_an_earlier_value[",
+    "test_calibration.py::test_nothing_survives_on_ten_null_markets_that_move_together[",
 )
 
 

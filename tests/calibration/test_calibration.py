@@ -46,6 +46,11 @@ def test_the_command_finds_the_trend_and_leaves_the_users_home_alone(tmp_path):
         Calibrator().calibrate(family="trends")
 
 
+def test_a_search_is_as_long_as_it_is_asked_to_be():
+    short, longer = (judge_market(Scenario("research", "trend", 2520, attempts), 0, 0) for attempts in (1, 3000))
+    assert short.improvements <= 1 < longer.improvements
+
+
 @pytest.mark.parametrize("family", NULLS | EDGES)
 def test_every_family_draws_possible_bars(family):
     bars = market(family, 2000)

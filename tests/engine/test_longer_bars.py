@@ -57,7 +57,7 @@ def test_a_week_begins_on_monday_and_a_month_on_its_first():
 )
 @pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Europe/London", "Asia/Kolkata"])
 def test_no_later_bar_changes_an_earlier_value(timeframe, longer, zone):
-    for seed in range(3):
+    for seed in range(6):
         bars, rng = through_clock_changes(seed, timeframe, zone), random.Random(seed)
         nodes = [expression(f'HTF("{longer}", {inner})') for inner in (*INNER, "not close > open")]
         whole = evaluate(nodes, {}, bars)

@@ -7,6 +7,7 @@ import pytest
 
 from arenalab.core.errors import LabError
 from arenalab.core.progress import Progress
+from arenalab.ir.fingerprint import shape_of
 from arenalab.ir.grid import Grid
 from arenalab.judge.generations import Generations
 from arenalab.judge.research import NodeScorer
@@ -127,3 +128,29 @@ def test_a_night_without_patience_is_advised_to_have_some(tmp_path):
     assert "autoresearch.no_patience" in [note.code for note in lab.run_autoresearch(key, minutes=480).warnings]
     assert "autoresearch.no_patience" not in [n.code for n in lab.run_autoresearch(key, 480, patience=9).warnings]
     lab.abandon_autoresearch(key)
+
+
+def test_a_generation_sweeps_few_variants_that_were_counted_before(tmp_path, monkeypatch):
+    count, counts = Generations._count, []
+
+    def watched(self, swept):
+        counts.append((count(self, swept), swept.entry.rule.variants))
+        return counts[-1][0]
+
+    monkeypatch.setattr(Generations, "_count", watched)
+    searched_tree(tmp_path)
+    new, swept = map(sum, zip(*counts, strict=True))
+    assert new > 0.75 * swept > 0
+
+
+def test_generations_leave_a_shape_that_has_had_its_grids(tmp_path, monkeypatch):
+    monkeypatch.setattr("arenalab.research.loop._MOST_GRIDS", 1)
+    monkeypatch.setattr("arenalab.research.loop._MOST_RETUNES", 1)
+    add, before = Generations.add, []
+
+    def watched(self, entry):
+        before.append(self.screen.universe.grids_tried(self.scorer.ledger, shape_of(entry.rule)))
+        add(self, entry)
+
+    monkeypatch.setattr(Generations, "add", watched)
+    assert searched_tree(tmp_path)[-1][-1] == ATTEMPTS and set(before) == {0}

@@ -27,7 +27,7 @@ from arenalab.languages.choices import Choices
 from arenalab.ledger import documents
 from arenalab.ledger.database import Ledger
 
-EDGE_FEE_BPS, ARTIFACT_FEE_BPS, RESEARCH_ATTEMPTS = 10.0, 5.0, 20_000
+EDGE_FEE_BPS, ARTIFACT_FEE_BPS = 10.0, 5.0
 POOLED_MARKETS, POOLED_CORRELATION = 10, 0.7
 FAMILIES = EDGES | NULLS | ARTIFACTS | KNOWN_SHARPES | ORDER_NULLS
 
@@ -68,7 +68,7 @@ def _play(scratch: Scratch, scenario: Scenario, names: list[str], number: int) -
     """Make the scenario's proofs. Return how often a search improved on its best rule."""
     if scenario.kind == "research":
         scratch.proofs.append(
-            scratch.lab.research(datasets=names, max_attempts=RESEARCH_ATTEMPTS, seed=number).to_json()
+            scratch.lab.research(datasets=names, max_attempts=scenario.attempts, seed=number).to_json()
         )
         return scratch.lab.get_autoresearch().improvements
     if scenario.kind == "adversary":

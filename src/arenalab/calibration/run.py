@@ -22,7 +22,7 @@ from arenalab.calibration.artifacts import ARTIFACTS
 from arenalab.calibration.attacks import ATTACKS
 from arenalab.calibration.markets import EDGES, KNOWN_SHARPES, NULLS
 from arenalab.calibration.orders import ORDER_NULLS
-from arenalab.calibration.scenarios import Kind, MarketOutcome, Scenario
+from arenalab.calibration.scenarios import RESEARCH_ATTEMPTS, Kind, MarketOutcome, Scenario
 from arenalab.core.errors import Code, LabError, did_you_mean, quoted
 from arenalab.core.home import Home
 from arenalab.core.progress import Progress
@@ -98,6 +98,9 @@ class Calibrator:
         ] = "judge",
         family: Annotated[str | None, Field(description="Only this family's rows, such as garch or trend.")] = None,
         jobs: Annotated[int | None, Field(ge=1, le=61, description="Processes. Default: one a core.")] = None,
+        attempts: Annotated[
+            int, Field(ge=1, le=100_000_000, description="In each search of the kind research. Default 20,000.")
+        ] = RESEARCH_ATTEMPTS,
     ) -> Calibration:
         """Measure how often the judge is wrong, on made-up markets, through the real proof. Your home is not used."""
         from arenalab.calibration.judging import judge_market
@@ -109,7 +112,7 @@ class Calibrator:
             daily = [forward.row_of(*each) for each in zip(names, followed, strict=True)]
             summary, rows = forward.summary_of(daily), []
         else:
-            scenarios, chunk = _scenarios(kind, family), 1 if kind == "research" else 4
+            scenarios, chunk = _scenarios(kind, family, attempts), 1 if kind == "research" else 4
             judged = self._each(
                 judge_market, scenarios, [each.family for each in scenarios], seed, markets, jobs, chunk
             )
@@ -156,7 +159,7 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _scenarios(kind: str, family: str | None) -> list[Scenario]:
+def _scenarios(kind: str, family: str | None, attempts: int) -> list[Scenario]:
     scenarios = [Scenario("null", name, NULL_BARS) for name in NULLS]
     scenarios += [Scenario("adversary", name, NULL_BARS) for name in _ATTACKED]
     scenarios += [Scenario("adversary", name, bars) for name, (bars, _) in ATTACKS.items()]
@@ -166,7 +169,8 @@ def _scenarios(kind: str, family: str | None) -> list[Scenario]:
     scenarios += [Scenario("power", name, POWER_BARS) for name in KNOWN_SHARPES]
     scenarios += [Scenario("edge", name, bars) for name in EDGES for bars in EDGE_BARS]
     scenarios = [scenario for scenario in scenarios if kind in ("judge", scenario.kind)]
-    scenarios += [Scenario("research", name, NULL_BARS) for name in (*NULLS, *_SEARCHED) if kind == "research"]
+    if kind == "research":
+        scenarios += [Scenario("research", name, NULL_BARS, attempts) for name in (*NULLS, *_SEARCHED)]
     scenarios += [Scenario("pooled", name, EDGE_BARS[0]) for name in (*NULLS, *_POOLED) if kind == "pooled"]
     names = _families(list(dict.fromkeys(scenario.family for scenario in scenarios)), family)
     return [scenario for scenario in scenarios if scenario.family in names]
@@ -184,7 +188,9 @@ def _row(scenario: Scenario, outcomes: list[MarketOutcome]) -> CalibrationRow:
     survives = sum(outcome.survived for outcome in outcomes)
     low, high = rate_bounds(survives, len(outcomes))
     return CalibrationRow(
-        **vars(scenario),
+        kind=scenario.kind,
+        family=scenario.family,
+        bars=scenario.bars,
         markets=len(outcomes),
         survives=survives,
         low=round(low, 5),

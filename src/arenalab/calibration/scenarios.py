@@ -4,16 +4,21 @@ from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal["null", "edge", "power", "artifact", "orders", "pine", "adversary", "research", "pooled"]
+RESEARCH_ATTEMPTS = 20_000
 TRADABLE_GATES = frozenset(("real_fills", "cost_margin"))
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """One row of the results: a family of markets, their length in bars, and the kind of test."""
+    """One row of the results: a family of markets, their length in bars, and the kind of test.
+
+    `attempts` is the length of each search, for the kind `research`.
+    """
 
     kind: Kind
     family: str
     bars: int
+    attempts: int = RESEARCH_ATTEMPTS
 
 
 @dataclass(frozen=True)

@@ -59,13 +59,18 @@ class Generations:
         with workers(screen, device, scorer.progress) as submit:
             yield cls(scorer, screen, submit)
 
-    def new_share(self, rule: Rule) -> float:
-        """The share of the rule's grid that is not counted yet. The rule need not be valid."""
-        grid, scorer = Grid(rule, tuple(param.values() for param in rule.params)), self.scorer
+    def new_share(self, rule: Rule, most_grids: int) -> float:
+        """The share of the rule's grid that is not counted yet, or 0 once its shape has had `most_grids` grids.
+
+        The rule need not be valid.
+        """
+        scorer, shape = self.scorer, shape_of(rule)
         if self._reads_references(rule) and scorer.refusal(rule):
             return 0.0
-        hashes = variant_hashes(grid)
-        return self._universe(rule).uncounted(scorer.ledger, shape_of(rule), hashes, scorer.seen) / len(hashes)
+        if (universe := self._universe(rule)).grids_tried(scorer.ledger, shape) >= most_grids:
+            return 0.0
+        hashes = variant_hashes(Grid(rule, tuple(param.values() for param in rule.params)))
+        return universe.uncounted(scorer.ledger, shape, hashes, scorer.seen) / len(hashes)
 
     def add(self, entry: Entry) -> None:
         script, share = script_of(entry.rule), self._universe(entry.rule).pooled_share(self.scorer.ledger)

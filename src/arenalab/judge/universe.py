@@ -129,6 +129,10 @@ class Universe:
         """How many of these variants are yet to be counted on these windows."""
         return len(seen.fresh(ledger, self._sample_scope, shape, hashes))
 
+    def grids_tried(self, ledger: Ledger, shape: str) -> int:
+        """How many grids of this shape have been counted on these windows."""
+        return attempts.batches_of_shape(ledger, self._sample_scope, shape)
+
     def pooled_share(self, ledger: Ledger) -> float:
         """See `attempts.pooled_share`."""
         return attempts.pooled_share(ledger, self._sample_scope)

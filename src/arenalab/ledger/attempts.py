@@ -160,6 +160,12 @@ def of_shape(ledger: Ledger, symbols: Collection[str], shape: str) -> int:
     return sum(count for symbol, count in rows if symbol in symbols)
 
 
+def batches_of_shape(ledger: Ledger, scope: AttemptScope, shape: str) -> int:
+    """How many batches have this shape in this context. `Seen` must read them all to tell what is new."""
+    query = "SELECT count(*) FROM attempts INDEXED BY attempts_by_shape WHERE shape = ? AND context = ?"
+    return int(ledger.sql.execute(query, [shape, scope.context]).fetchone()[0])
+
+
 def was_counted(ledger: Ledger, shape: str, variant_hash: int) -> bool:
     """Whether this variant has been counted as an attempt, on any market."""
     batches = ledger.sql.execute("SELECT hashes, formula FROM attempts WHERE shape = ?", [shape])

@@ -18,11 +18,13 @@ from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Session
 from arenalab.research import background
-from arenalab.research.proposals import CLEAR_GAIN, Beam, Proposer
+from arenalab.research.proposals import CLEAR_GAIN, Beam, Proposal, Proposer
 
 SINGLE_STEPS = 400  # at first nearly every other step finds a better rule, on which the next should build
 _SINGLE_GRID, _GENERATION_GRID = 400, 3000  # about how many variants a step tries
 _LEAST_NEW = 0.75  # of a grid in a generation: the rest has been counted, and is swept again for nothing
+# The grids of one shape, and of a parent's own. Without a limit, telling what is new would slow down all night.
+_MOST_GRIDS, _MOST_RETUNES = 25, 300
 _LEAST_ROOM = 10_000  # attempts left, under which a generation could overrun the limit
 _STEPS_FOR_EACH_IN_GENERATION, _LARGEST_GENERATION = 40, 64
 _GENERATION_BARS = 2_000_000  # its steps times the bars, so that it ends within seconds
@@ -113,12 +115,16 @@ class _Search:
         for _ in range(size):
             proposals = self.proposer.propose(self.run.seed or 0, self.step, self.beam, _GENERATION_GRID)
             self.step += 1
-            if new := next((each for each in proposals if generations.new_share(each.rule) >= _LEAST_NEW), None):
+            if new := next((each for each in proposals if _is_worth_a_sweep(each, generations)), None):
                 if room is not None and (room := room - new.rule.variants - 1) < 0:  # 1 for a late backtest
                     break
                 generations.add(Entry(*new, self.beam.to_beat(new.parent)))
         if generations.commit(self.step - 1):
             self.idle_from = self.step
+
+
+def _is_worth_a_sweep(proposal: Proposal, generations: Generations) -> bool:
+    return generations.new_share(proposal.rule, _MOST_RETUNES if proposal.only_retunes else _MOST_GRIDS) >= _LEAST_NEW
 
 
 def _grid(rule: Rule, room: int | None) -> Grid | None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arenalab.ir.fingerprint import shape_of
 from arenalab.ir.rule import Rule
 from arenalab.judge.research import NodeScorer
 from arenalab.languages.arena.parser import parse
@@ -67,6 +68,11 @@ class Proposal(NamedTuple):
     rule: Rule
     parent: Node | None
     note: str
+
+    @property
+    def only_retunes(self) -> bool:
+        """Whether the rule differs from its parent in numbers alone."""
+        return self.parent is not None and shape_of(self.rule) == shape_of(_variant_of(self.parent))
 
 
 class Proposer:
