@@ -1,22 +1,25 @@
 """A search in generations counts exactly, repeats from its seed, and loses no rule that a replay would keep."""
 
 import pickle
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
-from arenalab.core.errors import LabError
+from arenalab.core.errors import Interrupted, LabError
 from arenalab.core.progress import Progress
 from arenalab.ir.fingerprint import shape_of
 from arenalab.ir.grid import Grid
 from arenalab.judge.generations import Generations
 from arenalab.judge.research import NodeScorer
+from arenalab.judge.runs import workers
 from arenalab.judge.runs.sweep import GridSweep
 from arenalab.languages.arena.parser import parse
 from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
 from arenalab.ledger.records import Batch
-from tests.support.markets import bring, listed, market, owner, script
+from tests.support.markets import bring, listed, market, owner, refused, script
 from tests.support.searches import ATTEMPTS, searched_tree, small_lab, tree_of
 
 pytestmark = pytest.mark.usefixtures("early_generations")
@@ -49,7 +52,18 @@ def test_every_variant_that_ran_is_counted_once(tmp_path, monkeypatch):
 def test_worker_processes_and_a_crash_change_nothing(tmp_path, monkeypatch):
     expected = searched_tree(tmp_path / "one")
     monkeypatch.setenv("ARENALAB_THREADS", "2")
-    assert searched_tree(tmp_path / "two") == expected
+    commit, killed = Generations.commit, []
+
+    def after_a_kill(self, step):
+        counted = commit(self, step)
+        if not killed:
+            killed.extend(each for each in psutil.Process().children() if workers.__name__ in each.cmdline())
+            killed[0].kill()
+        return counted
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Generations, "commit", after_a_kill)
+        assert searched_tree(tmp_path / "two") == expected and killed
     assert not [each for each in psutil.Process().children() if "arenalab.judge.runs.workers" in each.cmdline()]
 
     monkeypatch.setenv("ARENALAB_THREADS", "1")
@@ -112,14 +126,16 @@ def test_a_generation_varies_a_rule_that_reads_another_market(tmp_path):
         assert len({batch.context for batch in ledger.rows(Batch) if batch.formula}) == 2
 
 
-def test_patience_stops_a_search_that_no_longer_improves(tmp_path):
+def test_patience_stops_a_search_that_no_longer_improves(tmp_path, monkeypatch):
+    monkeypatch.setattr("arenalab.research.background.DEFAULT_ATTEMPTS", 100)  # which patience alone lifts
     lab = small_lab(tmp_path)
-    status = owner(lab).research("X", minutes=60, patience=3000, keep_open=True)
+    status = owner(lab).research("X", patience=3000, keep_open=True)
     (note,) = status.warnings
     assert note.code == "autoresearch.stopped_early" and "has not risen" in note.message
     scores = [(score, done) for *_, score, done, _ in tree_of(lab) if score <= status.best.score]
     first_near_best = min(done for score, done in scores if score > status.best.score - 0.2)
     assert status.state == "open" and status.attempts - first_near_best >= 3000
+    assert note.message in Path(lab.finish_autoresearch(status.session_id).report_file).read_text(encoding="utf-8")
 
 
 def test_a_night_without_patience_is_advised_to_have_some(tmp_path):
@@ -154,3 +170,24 @@ def test_generations_leave_a_shape_that_has_had_its_grids(tmp_path, monkeypatch)
 
     monkeypatch.setattr(Generations, "add", watched)
     assert searched_tree(tmp_path)[-1][-1] == ATTEMPTS and set(before) == {0}
+
+
+def test_a_worker_that_keeps_dying_stops_the_search_with_its_cause(tmp_path, monkeypatch):
+    monkeypatch.setenv("ARENALAB_THREADS", "2")
+    monkeypatch.setattr(workers, "module_command", lambda name: [sys.executable, "-c", ""])
+    lab = small_lab(tmp_path)
+    with refused("sweep.device_unavailable"):
+        owner(lab).research("X", max_attempts=ATTEMPTS, keep_open=True)
+    status = lab.get_autoresearch()
+    assert status.state == "open" and status.attempts > 0 and "memory" in status.warnings[0].message
+
+
+def test_ctrl_c_says_how_many_attempts_are_left(tmp_path, monkeypatch):
+    def interrupt(self, step):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Generations, "commit", interrupt)
+    lab = small_lab(tmp_path)
+    with pytest.raises(Interrupted) as stopped:
+        owner(lab).research("X", max_attempts=ATTEMPTS, keep_open=True)
+    assert f"--max-attempts {ATTEMPTS - lab.get_autoresearch().attempts} " in stopped.value.error.hint

@@ -236,3 +236,10 @@ def test_a_search_obeys_minutes_and_finishing_stops_one(lab, session):
     proof = lab.finish_autoresearch(session)
     with background.lock(lab.home, session).acquire(timeout=120):
         assert listed(lab)["attempts"] == proof.attempts.total
+
+
+def test_the_summary_compares_luck_with_the_score_before_its_penalty(lab, session):
+    two_parts = script("close > EMA(12) and RSI(5) > 1", "close < EMA(12) and RSI(5) > 1")
+    submitted = lab.submit_autoresearch_script(session, two_parts)
+    shown = f"is {submitted.score + submitted.penalty:.2f} ({submitted.score:.2f} after the penalty"
+    assert submitted.penalty > 0 and shown in lab.get_autoresearch(session).summary

@@ -11,9 +11,10 @@ from arenalab.core.grid_hashes import HashFormula
 from arenalab.ir.fingerprint import shape_of, variant_hashes
 from arenalab.ir.grid import Grid
 from arenalab.ir.rule import Rule
-from arenalab.judge.research import PENALTY, Candidate, NodeScorer, parts_of
+from arenalab.judge.research import Candidate, NodeScorer, parts_of
 from arenalab.judge.runs.screening import Screen, Screened
 from arenalab.judge.runs.workers import Pending, Submit, workers
+from arenalab.judge.thresholds import PENALTY
 from arenalab.judge.universe import Universe
 from arenalab.languages.arena.parser import parse
 from arenalab.languages.arena.writer import frozen_script, script_of

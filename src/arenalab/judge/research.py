@@ -21,7 +21,7 @@ from arenalab.judge.pine.naming import numbers_in
 from arenalab.judge.results import BacktestResult
 from arenalab.judge.runs.pooling import run_markets
 from arenalab.judge.runs.selection import BestVariant, best_variant
-from arenalab.judge.thresholds import WANTED_EVENTS
+from arenalab.judge.thresholds import PENALTY, WANTED_EVENTS
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import DatasetsWithCosts, Universe
 from arenalab.languages.pine_rules.rule import PineRule
@@ -33,7 +33,6 @@ from arenalab.ledger.documents import key_of
 from arenalab.ledger.records import Node, NodeOutcome, Session
 from arenalab.stats.scores import z_score
 
-PENALTY = 0.75
 _UNHEDGED_SHARE = 0.6  # the score of a rule's unhedged returns must reach this share of its training score
 
 

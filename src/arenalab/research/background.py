@@ -85,7 +85,7 @@ def begin(ledger: Ledger, key: str, request: SearchRequest, foreground: bool = F
         session = tree.live_session(ledger, key)
         if session.state == "running" and not foreground and (_can_resume(session) or has_process(ledger.home, key)):
             return session
-        more = max_attempts or (None if minutes else DEFAULT_ATTEMPTS)
+        more = max_attempts or (None if minutes or patience else DEFAULT_ATTEMPTS)
         deadline, limit = minutes and time.time() + 60 * minutes, more and tree.attempts(ledger, key) + more
         run = replace(session, state="running", deadline=deadline, attempt_limit=limit, seed=seed, problem=None)
         return ledger.append(replace(run, foreground=1 if foreground else None, device=device, patience=patience))

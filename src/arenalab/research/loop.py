@@ -83,10 +83,7 @@ class _Search:
         since = done - (self.beam.record.in_session if self.beam.record else 0)
         if not self.run.patience or since < self.run.patience:
             return None
-        return (
-            f"The search stopped because its best score has not risen by {CLEAR_GAIN} in the last {since:,} attempts. "
-            "Finish the session, or search on with more patience."
-        )
+        return f"The search stopped because its best score has not risen by {CLEAR_GAIN} in {since:,} attempts."
 
     def _out_of_time(self) -> bool:
         return bool(self.run.deadline and time.time() >= self.run.deadline)
@@ -96,7 +93,7 @@ class _Search:
         shares = [(done - self.before) / (limit - self.before)] if limit else []
         shares += [(time.time() - self.began) / (deadline - self.began)] if deadline else []
         leader = f"best score {best[0].score:.2f}" if best else "nothing kept yet"
-        self.progress.step(max(shares), 1, f"{done:,} attempts, {leader}")
+        self.progress.step(max(shares, default=0), 1, f"{done:,} attempts, {leader}")
 
     def _take_step(self, room: int | None) -> None:
         """Try one grid, and store its node."""

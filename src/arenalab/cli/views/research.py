@@ -20,7 +20,7 @@ def session(output: Output, result: Fields) -> None:
         {
             "Goal": result["goal"],
             "Limits": Limits(**result["limits"]).in_words(),
-            "Rules tried": f"{result['nodes']:,}, of which {result['improvements']:,} beat the best one before",
+            "Rules stored": f"{result['nodes']:,}, of which {result['improvements']:,} beat the best one before",
             "Attempts": f"{result['attempts']:,} on this market ({result['session_attempts']:,} in this session)",
             "Costs": formats.costs(result),
         }

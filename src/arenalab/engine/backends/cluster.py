@@ -92,7 +92,7 @@ def _named_errors() -> Iterator[None]:
 
 
 def _unavailable(reason: str) -> LabError:
-    hint = f"The user sets {SETTING} to a scheduler whose workers have this version of arenalab. Or use device 'cpu'."
+    hint = f"Nothing is lost. {SETTING} must name a scheduler whose workers have this version. Or use device 'cpu'."
     return LabError(Code.DEVICE_UNAVAILABLE, f"The Dask cluster cannot run this sweep. {reason}", hint)
 
 

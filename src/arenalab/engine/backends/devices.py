@@ -66,7 +66,7 @@ def candidates(device: str, task: SweepTask, grid: Grid) -> list[str]:
 
 def cause(error: BaseException) -> str:
     """A library's error, short and on one line."""
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300].rstrip(' :')}"
 
 
 def _gpu_pays(task: SweepTask, grid: Grid) -> bool:

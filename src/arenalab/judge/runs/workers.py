@@ -14,8 +14,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from queue import SimpleQueue
+from threading import Lock
 from typing import IO, Any
 
+from arenalab.core.errors import Code, LabError
 from arenalab.core.processes import module_command, own_group
 from arenalab.core.progress import Progress
 from arenalab.core.threads import thread_count
@@ -30,6 +32,7 @@ Submit = Callable[[str, float], Pending]
 _MOST_PROCESSES = 8  # the one process that proposes and counts the grids cannot feed more
 _MOST_COPIED_BARS = 200_000  # each process has its own copy. A sweep of more bars fills every core by itself
 _POLL_SECONDS = 0.2
+_TRIES = 3  # of one grid, each in a new process
 
 
 @contextmanager
@@ -52,32 +55,70 @@ def workers(screen: Screen, device: str, progress: Progress) -> Iterator[Submit]
 
 @contextmanager
 def _local_processes(screen: Screen, count: int) -> Iterator[Callable[[str, float], "Future[Screened | None]"]]:
-    idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
+    idle: SimpleQueue[_Worker] = SimpleQueue()
 
     def sweep(*job: object) -> Screened | None:
-        process = idle.get()
-        assert process.stdin and process.stdout
+        worker = idle.get()
         try:
-            _send(job, process.stdin)
-            answer: Screened | str | None = pickle.load(process.stdout)
+            return worker.answer(job)
         finally:
-            idle.put(process)
-        if isinstance(answer, str):
-            raise RuntimeError(f"a worker of the search failed:\n{answer}")
-        return answer
+            idle.put(worker)
 
     with ExitStack() as stack:
-        threads, processes = ThreadPoolExecutor(count, "arenalab-search"), []
-        for _ in range(count):
-            processes.append(process := _start())
-            stack.callback(_close, process)
+        threads = ThreadPoolExecutor(count, "arenalab-search")
         stack.callback(threads.shutdown, cancel_futures=True)
-        for process in processes:
-            stack.callback(process.kill)  # first of all, so that no thread waits for an answer
-            assert process.stdin
-            _send(screen, process.stdin)
-            idle.put(process)
+        for _ in range(count):
+            idle.put(worker := _Worker(screen))
+            stack.callback(worker.stop)  # before the threads are shut down, so that none waits for an answer
         yield partial(threads.submit, sweep)
+
+
+class _Worker:
+    """A process that is started when it is needed, and again if it is killed. One thread at a time may ask it."""
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen, self._lock, self._stopped = screen, Lock(), False
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def answer(self, job: tuple[object, ...]) -> Screened | None:
+        for _ in range(_TRIES):
+            try:
+                answer = self._exchange(job)
+            except (EOFError, OSError, ValueError, pickle.UnpicklingError):  # its pipes are broken, cut or closed
+                self._end_process()
+                continue
+            if isinstance(answer, str):
+                raise RuntimeError(f"a worker of the search failed:\n{answer}")
+            return answer
+        raise LabError(
+            Code.DEVICE_UNAVAILABLE,
+            f"A process of the search died {_TRIES} times in a row, perhaps for lack of memory.",
+            "Nothing is lost. Set the environment variable ARENALAB_THREADS to a lower number, and search on.",
+        )
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._end_process()
+
+    def _exchange(self, job: tuple[object, ...]) -> Screened | str | None:
+        with self._lock:
+            if self._stopped:
+                return None
+            is_new, process = self._process is None, self._process or _start()
+            self._process = process
+        assert process.stdin and process.stdout
+        if is_new:
+            _send(self._screen, process.stdin)
+        _send(job, process.stdin)
+        answer: Screened | str | None = pickle.load(process.stdout)
+        return answer
+
+    def _end_process(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:  # a job may be left unsent
+                process.kill()
 
 
 def _start() -> "subprocess.Popen[bytes]":
@@ -86,11 +127,6 @@ def _start() -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         module_command(__name__), env={**os.environ, "ARENALAB_THREADS": "1"}, **pipes, **own_group()
     )
-
-
-def _close(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(OSError), process:  # a job may be left unsent
-        process.kill()
 
 
 def _send(value: object, pipe: IO[bytes]) -> None:

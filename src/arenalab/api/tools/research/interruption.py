@@ -18,7 +18,7 @@ def explaining_interruption(context: Context, key: str) -> Iterator[None]:
         ledger = context.ledger
         ledger.sql.rollback()  # Ctrl+C can fall between the start of a transaction and the code that ends it
         finish, abandon = f"`arenalab finish {key}`", f"`arenalab abandon {key}`"
-        if not tree.session(ledger, key).live:
+        if not (session := tree.session(ledger, key)).live:
             message, hint = f"The research session {key} is closed, but its proof was interrupted.", f"Run {finish}."
         else:
             message = (
@@ -26,5 +26,7 @@ def explaining_interruption(context: Context, key: str) -> Iterator[None]:
                 f"The research session {key} is still open, so its market allows no other proof."
             )
             prove = f"{finish} proves its best rule, and " if tree.latest(ledger, key) else ""
-            hint = f"Run the same command again to search on. Otherwise, {prove}{abandon} closes it without a proof."
+            left = max((session.attempt_limit or 0) - tree.attempts(ledger, key), 0)
+            rest = f" with --max-attempts {left} for the rest of this search" if left else ""
+            hint = f"To search on, run it again{rest}. Otherwise, {prove}{abandon} closes it without a proof."
         raise Interrupted(LabError(Code.CANCELLED, message, hint, session_id=key)) from None

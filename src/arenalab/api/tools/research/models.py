@@ -32,7 +32,7 @@ Minutes = Annotated[
 ]
 MaxAttempts = Annotated[
     Annotated[Integer, Field(ge=1, le=10**10)] | None,
-    Field(description="Stop after this many new attempts. Default: 20000, unless minutes is given."),
+    Field(description="Stop after this many new attempts. Default: 20000, unless minutes or patience is given."),
 ]
 Patience = Annotated[
     Annotated[Integer, Field(ge=1, le=10**10)] | None,
@@ -75,7 +75,7 @@ class Status(Result, frozen=True):
     """The state of a research session.
 
     `attempts` is the market's total, and `luck_score` the best score that worthless rules are expected to reach in that
-    many. `nodes` counts the rules tried, and `improvements` how often the best rule has changed.
+    many. `nodes` counts the rules in its tree, and `improvements` how often the best rule has changed.
     `limits` has those that are set, and `runners_up` the next best kept rules.
     """
 

@@ -18,7 +18,7 @@ from arenalab.core.home import write_text
 from arenalab.core.notices import counted
 from arenalab.judge import store
 from arenalab.judge.models import ProofRecord
-from arenalab.judge.thresholds import WANTED_EVENTS
+from arenalab.judge.thresholds import PENALTY, WANTED_EVENTS
 from arenalab.languages.choices import Choices
 from arenalab.ledger import tree
 from arenalab.ledger.database import Ledger
@@ -34,7 +34,7 @@ def submit(
     context: Context, key: str, script: str, choices: Choices, parent_id: str | None, note: str | None
 ) -> Submitted:
     """Sweep a script's grid in a session, and record its best variant as a new node under `parent_id`."""
-    from arenalab.judge.research import PENALTY, NodeScorer
+    from arenalab.judge.research import NodeScorer
     from arenalab.judge.run_warnings import run_warnings
 
     session = tree.live_session(context.ledger, key)
@@ -81,8 +81,6 @@ def _find_node(context: Context, session: Session, name: str) -> Node:
 
 def _reason(context: Context, node: Node) -> str:
     """Why the session kept the rule or did not, and what to try next."""
-    from arenalab.judge.research import PENALTY
-
     parent = context.ledger.last(Node, session=node.session, number=node.parent) if node.parent else None
     return {
         "kept": "The rule trades often enough, made money, and scores above 0 on the last 30% of the training bars."

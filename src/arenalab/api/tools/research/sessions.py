@@ -18,6 +18,7 @@ from arenalab.ir.grid import Grid
 from arenalab.judge import store
 from arenalab.judge.limits import Limits
 from arenalab.judge.sealed_window import SealedWindow
+from arenalab.judge.thresholds import PENALTY
 from arenalab.judge.training_window import DateRange
 from arenalab.judge.universe import Universe, refuse_unfair
 from arenalab.languages import scripts
@@ -27,7 +28,8 @@ from arenalab.research import background
 from arenalab.stats.deflated import best_of_luck
 
 _NIGHT_PATIENCE, _LONG_SEARCH = 5_000_000, 20_000_000  # attempts
-_ATTEMPTS_A_MINUTE = 2_000_000  # roughly, on daily bars. The score that luck reaches barely depends on it
+# A search's rough speed on so many bars or fewer. The score that luck reaches barely depends on it.
+_ATTEMPTS_A_MINUTE, _AT_BARS = 2_000_000, 6300
 _RUNNERS_UP = 3
 _MAX_SCRIPT_CHARACTERS = 3000  # a longer script would crowd the rest out of a result
 
@@ -100,9 +102,13 @@ def check_device(device: str) -> None:
 
 def search_notes(context: Context, key: str, request: background.SearchRequest) -> list[Note]:
     """What a search with these limits will cost the session's markets, and for a long one how to pay less."""
-    limits = [request.max_attempts, request.minutes and round(request.minutes * _ATTEMPTS_A_MINUTE)]
-    more = min((limit for limit in limits if limit), default=background.DEFAULT_ATTEMPTS)
-    notes = [_cost_to_market(most_attempts(context.ledger, tree.session(context.ledger, key).symbols), more)]
+    session = tree.session(context.ledger, key)
+    bars = sum(context.dataset(None, name).version.bars for name in session.ids)
+    in_time = request.minutes and round(request.minutes * _ATTEMPTS_A_MINUTE * min(_AT_BARS / bars, 1))
+    limits = [limit for limit in (request.max_attempts, in_time) if limit]
+    more = min(limits, default=request.patience or background.DEFAULT_ATTEMPTS)
+    amount = "about" if not request.patience else "up to about" if limits else "at least"
+    notes = [_cost_to_market(most_attempts(context.ledger, session.symbols), more, amount)]
     if more >= _LONG_SEARCH and not request.patience:
         message = (
             "A long search goes on raising that bar after it has stopped finding better rules. With a patience of "
@@ -112,12 +118,12 @@ def search_notes(context: Context, key: str, request: background.SearchRequest) 
     return notes
 
 
-def _cost_to_market(attempts: int, more: int) -> Note:
+def _cost_to_market(attempts: int, more: int, amount: str = "about") -> Note:
     return Note(
         "autoresearch.raises_the_bar",
-        f"Attempts stay counted for good. After a search of about {more:,}, any rule on this market needs a training "
-        f"score near {best_of_luck(attempts + more):.1f} to open the seal, against {best_of_luck(attempts):.1f} today. "
-        "open_anyway can still test a rule that you believe in.",
+        f"Attempts stay counted for good. After a search of {amount} {counted(more, 'attempt')}, any rule on this "
+        f"market needs a training score near {best_of_luck(attempts + more):.1f} to open the seal, against "
+        f"{best_of_luck(attempts):.1f} today. A later proof of a rule that you believe in can still ask to open it.",
     )
 
 
@@ -125,7 +131,7 @@ def get(context: Context, key: str | None) -> Status:
     """The status of a session, or of the latest if `key` is None. It changes nothing, and starts nothing."""
     keys = tree.keys(context.ledger)
     if key is None and not keys:
-        hint = "Open one with start_autoresearch, or run `arenalab research`."
+        hint = "Open one with start_autoresearch."
         raise LabError(Code.NOT_FOUND, "There is no research session yet.", hint)
     session = tree.session(context.ledger, keys[-1] if key is None else key)
     cut_short = background.was_cut_short(context.ledger, session)
@@ -136,7 +142,7 @@ def get(context: Context, key: str | None) -> Status:
 def _as_stopped(run: Session) -> Session:
     """How to show a search whose process has died."""
     problem = (
-        "The search ended when its terminal was closed. Nothing is lost, and it does not start again by itself."
+        "The search was cut short, as by closing its terminal. Nothing is lost, and it does not start again by itself."
         if run.foreground
         else "The background search was cut short, as by a reboot. It resumes with run_autoresearch, or when a server "
         "starts."
@@ -205,7 +211,10 @@ def status(context: Context, session: Session) -> Status:
     stopped = [Note("autoresearch.stopped_early", session.problem)] if session.problem else []
     standing = "it has not kept a rule yet" if session.live else "it kept no rule"
     if best:
-        standing = f"its best training score is {best.score:.2f}, against about {luck:.2f} from luck alone"
+        penalty = PENALTY * improvements[-1].parts
+        less = f" ({best.score:.2f} after the penalty for complexity)" if penalty else ""
+        standing = f"its best training score is {best.score + penalty:.2f}{less}"
+        standing += f", against about {luck:.2f} from luck alone"
     return Status(
         summary=f"The research session on {label(session.ids)} is {session.state}, with {counted(total, 'attempt')} "
         f"counted on the market; {standing}.",
