@@ -150,7 +150,7 @@ def simulate_variants(
 
 
 SIGNATURES: dict[Callable[..., None], str] = {
-    compare: bitwise.COMPARE_SIGNATURE,
+    compare: "void(f8[:,::1], i8[::1], i8[::1], f8[::1], i8[::1], i8[:,::1], u8[:,::1])",
     combine: bitwise.COMBINE_SIGNATURE,
     simulate_variants: "void(f8[:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8[::1], f8[::1], f8[::1], f8[:,::1],"
     " i8, f8[:,::1], u8[:,::1], i8[:,:,::1], f8[:,:,::1], f8[:,::1], f8[:,::1], f8[:,::1], i8, i8)",
