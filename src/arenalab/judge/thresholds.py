@@ -36,4 +36,5 @@ LONGEST_MEMORY = 0.1
 # The e-values that a forward test needs, before they are multiplied by the number of rules ever followed.
 SUPPORTED = 20
 GRADUATED = 1000
+
 PENALTY = 0.75  # off a score in a research session, for each comparison and each exit after the first

@@ -43,7 +43,7 @@ if close < average and shorts
 LETTER_AND_ENTER_AT_ONCE = """letter => {
     const editor = document.querySelector(".ace_editor").env.editor;
     editor.execCommand("insertstring", letter);
-    editor.completer.insertMatch();
+    editor.textInput.getElement().dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", keyCode: 13 }));
 }"""
 
 

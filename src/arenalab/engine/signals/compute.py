@@ -110,9 +110,7 @@ class Signals:
         return np.unpackbits(self.bits[row].view(np.uint8), count=len(self.bars), bitorder="little").view(np.bool_)
 
     def compare(self, left: Ints, right: Ints, levels: Floats, tests: Ints, rows: Ints) -> None:
-        shared = left[:0]
-        if len(left) >= _MANY_PAIRS and right.min() >= 0 and len(left) >= _PAIRS_A_ROW * len(np.union1d(left, right)):
-            shared = np.union1d(left, right)
+        shared = _shared_rows(left, right)
         kernel = kernels.compare(math.inf if len(shared) else len(left) * len(self.bars))
         kernel(self.series, left, right, levels, tests, rows, self.bits, shared)
 
@@ -222,3 +220,11 @@ def _first_defined(source: Floats) -> int:
         if defined[first := int(defined.argmax())]:
             return first
     return len(source)
+
+
+def _shared_rows(left: Ints, right: Ints) -> Ints:
+    """The rows of these pairs, if each is in so many that `bitwise.compare` gains by rounding them. Otherwise none."""
+    if len(left) < _MANY_PAIRS or right.min() < 0:
+        return left[:0]
+    rows: Ints = np.union1d(left, right)
+    return rows if len(left) >= _PAIRS_A_ROW * len(rows) else left[:0]
